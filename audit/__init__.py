@@ -1,0 +1,1 @@
+"""Audit competing regression specifications."""

@@ -1,0 +1,10 @@
+"""Sizes past which an audit is refused. Each stands well above real use."""
+
+SPECIFICATIONS = 100
+FORMULA_CHARACTERS = 20_000
+FORMULA_DEPTH = 40
+TERMS = 2_000
+DESIGN_COLUMNS = 2_000
+LEVELS = 1_500
+BASIS_COLUMNS = 50
+MAGNITUDE = 1e100

@@ -1,0 +1,35 @@
+"""How a formula turns columns into a design: enough to score new rows without the training data."""
+
+from typing import Literal
+
+from audit.records.base import Record
+
+
+class Variable(Record):
+    """One expression of a formula, with what was learned from the training rows."""
+
+    name: str  # as the report prints it
+    expression: str  # in the formula language, with learned centres and scales written in
+    columns: tuple[str, ...]  # the data columns it reads
+    kind: Literal["number", "factor", "poly", "raw_poly", "bs", "ns"]
+    levels: tuple[str, ...] = ()  # the reference level first
+    degree: int = 1
+    knots: tuple[float, ...] = ()  # boundary knots included
+    centres: tuple[float, ...] = ()  # with `norms`, the recurrence of an orthogonal polynomial
+    norms: tuple[float, ...] = ()
+
+
+class TermCoding(Record):
+    name: str
+    variables: tuple[int, ...]  # positions in Encoding.variables; none for the intercept
+    all_levels: tuple[bool, ...]  # for each: whether a factor keeps a column for its reference level
+
+
+class Encoding(Record):
+    response: str  # as the report prints it
+    response_expression: str
+    response_columns: tuple[str, ...]
+    classes: tuple[str, str] | None = None  # the non-event and the event of a two-valued response
+    offsets: tuple[Variable, ...] = ()
+    variables: tuple[Variable, ...]
+    terms: tuple[TermCoding, ...]

@@ -1,0 +1,95 @@
+"""The plan: what to audit, and how."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import AllowInfNan, Field, StringConstraints
+
+from audit.records.base import FamilyName, LinkName, Record, SeType
+
+Format = Literal["html", "pdf", "json", "md", "junit"]
+FailOn = Literal["fail", "warn", "never"]
+ColumnType = Literal["number", "text", "date"]
+Finite = Annotated[float, AllowInfNan(False)]
+Positive = Annotated[Finite, Field(gt=0)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "md")
+
+
+class Reading(Record):
+    """Overrides for what the reader would infer."""
+
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    missing: tuple[str, ...] | None = None
+    types: dict[str, ColumnType] = Field(default_factory=dict)
+    names: tuple[str, ...] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+class Layout(Record):
+    """How the documents are set. It changes no number."""
+
+    detail: Literal["brief", "full"] = "brief"
+    paper: Literal["A4", "Letter"] = "A4"
+    templates: str | None = None
+
+
+class Penalty(Record):
+    l1_ratio: Annotated[float, Field(ge=0, le=1)] = 0.0
+    alpha: Positive | Literal["cv"] | None = None
+    C: Positive | Literal["cv"] | None = None
+
+
+class Spec(Record):
+    name: Text
+    formula: Text
+    family: FamilyName | None = None
+    link: LinkName | None = None
+    penalty: Penalty | None = None
+    expected_signs: dict[str, Literal["+", "-"]] = Field(default_factory=dict)
+    claimed: str | None = None
+
+
+class Waiver(Record):
+    spec: str | None = None
+    check: str
+    reason: Text
+    approver: Text
+    expires: date
+    ceiling: Finite | None = None
+
+
+class Plan(Reading, Layout):
+    name: str | None = None
+    title: str | None = None
+    owner: str | None = None
+    purpose: Literal["prediction", "inference"] = "prediction"
+    spec: tuple[Spec, ...] = ()
+    proposed: str | None = None
+    focal: tuple[str, ...] = ()
+    unavailable: tuple[str, ...] | None = None
+    where: str | None = None
+    family: FamilyName | None = None
+    link: LinkName | None = None
+    weights: str | None = None
+    cluster: str | None = None
+    time: str | None = None
+    id: str | None = None
+    se: SeType | None = None
+    hac_lags: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    test: str | None = None
+    challenger: bool = False
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    thresholds: dict[str, dict[str, Finite]] = Field(default_factory=dict)
+    waiver: tuple[Waiver, ...] = ()
+    out: str | None = None
+    format: Annotated[tuple[Format, ...], Field(min_length=1)] = DEFAULT_FORMATS
+    fail_on: FailOn = "fail"
+
+    @property
+    def se_type(self) -> SeType:
+        return self.se or ("cluster" if self.cluster else "HAC" if self.time else "HC3")

@@ -1,0 +1,125 @@
+"""An audit, as report.json holds it."""
+
+from typing import Literal
+
+from audit.records.base import SCHEMA_VERSION, Number, Record
+from audit.records.figures import Figure
+from audit.records.findings import Finding, Override, Verdict, WaiverOutcome
+from audit.records.plan import ColumnType, Plan
+from audit.records.specification import Specification, Test
+
+
+class Provenance(Record):
+    created: str  # ISO 8601, UTC
+    command: str
+    seed: int
+    plan_sha256: str
+    versions: dict[str, str]
+    files: dict[str, str] = {}  # SHA-256 of the other inputs (test file, claimed tables), by path
+
+
+class Level(Record):
+    label: str
+    rows: int
+    mean_response: Number
+
+
+class ColumnSummary(Record):
+    """One column over the rows in scope, complete or not."""
+
+    name: str
+    type: ColumnType  # dates are days since 1970
+    role: Literal["response", "predictor", "weights", "cluster", "time"]
+    missing: int
+    mean: Number = None
+    sd: Number = None
+    minimum: Number = None
+    median: Number = None
+    maximum: Number = None
+    cuts: list[float] = []  # distinct deciles; `counts[k]` values lie in (cuts[k-1], cuts[k]]
+    counts: list[int] = []
+    distinct: int | None = None  # for text
+    levels: list[Level] = []  # for predictors and responses that are used as labels
+
+
+class DataSummary(Record):
+    name: str
+    sha256: str
+    rows_read: int
+    rows_in_scope: int  # after the reader's drops and the plan's `where`
+    rows_used: int  # by the proposed specification
+    dropped: dict[str, int]  # from rows_read to rows_used, by reason
+    scope: str | None
+    inferred: list[str]
+    columns: list[ColumnSummary]
+    figures: list[Figure] = []
+
+
+class Candidate(Record):
+    name: str
+    parameters: float  # effective degrees of freedom for a penalised fit
+    r2: Number
+    adj_r2: Number
+    aic: Number
+    bic: Number
+    cv_loss: Number
+    cv_loss_se: Number  # of its paired difference from the best
+    test_loss: Number = None
+    eligible: bool
+    tied: bool
+    standing: str  # a few words on why it is, or is not, recommended
+
+
+class Pair(Record):
+    small: str
+    large: str
+    nested: bool
+    statistic: Number = None
+    df: int | None = None
+    p_value: Number = None
+    robust_p_value: Number = None
+    # Non-nested pairs: does each, in turn, gain from the other's columns?
+    small_encompasses: Test | None = None
+    large_encompasses: Test | None = None
+    message: str
+
+
+class Comparison(Record):
+    rows: int
+    rows_scored: int
+    folds: str
+    loss: str  # "RMSE" or "log loss"
+    response: str  # whose units the loss is in
+    baseline: str  # what the naive baseline predicts
+    baseline_loss: Number
+    runner_up: str | None
+    reason: str  # why the recommended candidate is recommended, or why none is
+    candidates: list[Candidate]
+    pairs: list[Pair]
+    figures: list[Figure]
+
+
+class Report(Record):
+    """What an audit and a monitoring run both report."""
+
+    schema_version: int = SCHEMA_VERSION
+    verdict: Verdict
+    reason: str  # one sentence
+    title: str
+    owner: str | None
+    findings: list[Finding]
+    not_assessed: list[str]
+    waivers: list[WaiverOutcome]
+    overrides: list[Override]
+    data: DataSummary
+    provenance: Provenance
+
+
+class Audit(Report):
+    kind: Literal["audit"] = "audit"
+    recommended: str | None
+    proposed: str  # the specification that the verdict is about
+    specifications: list[Specification]
+    comparison: Comparison
+    methods: list[str]  # what this run assumed and sampled
+    plan: Plan

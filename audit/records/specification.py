@@ -1,0 +1,154 @@
+"""One fitted specification, as report.json holds it."""
+
+from audit.records.base import FamilyName, LinkName, Number, Record, SeType
+from audit.records.encoding import Encoding
+from audit.records.figures import Figure
+
+Interval = tuple[Number, Number]
+
+
+class FitSummary(Record):
+    n: int
+    rank: int
+    df_resid: int
+    r2: Number = None
+    adj_r2: Number = None
+    r2_centred: bool = True  # false for a fit through the origin
+    sigma: Number = None
+    log_likelihood: Number = None
+    aic: Number = None
+    bic: Number = None
+    deviance: Number = None
+    dispersion: Number = None
+    condition_number: Number = None
+    converged: bool = True
+    events: int | None = None
+    clusters: int | None = None
+    hac_lags: int | None = None
+    df_inference: Number = None  # of the t distribution behind p_value and ci; null for z
+
+
+class Estimate(Record):
+    estimate: Number
+    ci: Interval
+
+
+class Coefficient(Record):
+    name: str
+    term: str
+    estimate: Number
+    standardized: Number
+    se: dict[SeType, Number]
+    p_value: Number
+    ci: Interval
+    p_classical: Number
+    vif: Number
+    ratio: Estimate | None = None  # the exponentiated estimate; see Specification.ratio_name
+    marginal: Estimate | None = None  # average marginal association, in the response's units
+    penalised_estimate: Number = None  # a finite stand-in where separation leaves no estimate
+    note: str | None = None  # why something here is null
+
+
+class Term(Record):
+    name: str
+    df: int
+    gvif: Number
+    p_value: Number
+    p_classical: Number
+    focal: bool
+
+
+class Interpretation(Record):
+    """A sentence that reads a coefficient, or several that must be read together."""
+
+    coefficients: list[str]
+    sentence: str
+
+
+class Test(Record):
+    statistic: Number = None
+    p_value: Number = None
+
+
+class Tests(Record):
+    breusch_pagan: Test = Test()
+    reset: Test = Test()
+    jarque_bera: Test = Test()
+    durbin_watson: Test = Test()  # in file order, with no p-value, unless time is declared
+
+
+class InfluentialRow(Record):
+    row: str
+    leverage: Number
+    residual: Number  # studentised
+    cooks_distance: Number
+
+
+class Influence(Record):
+    max_leverage: Number = None
+    max_cooks_distance: Number = None
+    rows: list[InfluentialRow] = []
+
+
+class TestScore(Record):
+    n: int
+    unscored: int  # rows with a missing value or a level that training never saw
+    rmse: Number = None
+    mae: Number = None
+    r2: Number = None
+    baseline_rmse: Number = None
+    log_loss: Number = None
+    baseline_log_loss: Number = None
+    auc: Number = None
+
+
+class Validation(Record):
+    """Held-out error on the specification's own rows, in the units of its response as written."""
+
+    folds: str
+    rows_scored: int
+    loo_rmse: Number = None
+    cv_rmse: Number = None
+    cv_mae: Number = None
+    cv_r2: Number = None
+    baseline_rmse: Number = None
+    cv_log_loss: Number = None
+    baseline_log_loss: Number = None
+    cv_brier: Number = None
+    cv_auc: Number = None
+    cv_gini: Number = None
+    cv_ks: Number = None
+    mean_loss: Number = None  # per row: squared error, or log loss for a two-valued response
+    mean_loss_se: Number = None
+    test: TestScore | None = None
+
+
+class PenaltySummary(Record):
+    l1_ratio: float
+    alpha: Number = None
+    C: Number = None
+    tuned: bool
+    effective_df: float
+    description: str
+
+
+class Specification(Record):
+    name: str
+    formula: str
+    family: FamilyName
+    link: LinkName
+    se_type: SeType
+    description: str  # the kind of fit, and for a two-valued response which value is the event
+    ratio_name: str | None = None  # "Odds ratio", "Rate ratio" or "Mean ratio"
+    fit: FitSummary
+    coefficients: list[Coefficient]
+    terms: list[Term]
+    interpretations: list[Interpretation]
+    tests: Tests
+    influence: Influence
+    validation: Validation
+    penalty: PenaltySummary | None = None
+    dropped: dict[str, int]  # rows of the table that this specification does not use, by reason
+    notes: list[str]
+    figures: list[Figure]
+    encoding: Encoding

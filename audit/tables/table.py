@@ -1,0 +1,96 @@
+"""The typed columns that every reader produces."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from audit import prose
+from audit.arrays import Floats, Ints, Mask
+from audit.errors import AuditError, did_you_mean
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Finite floats, NaN where missing. Dates are days since 1970."""
+
+    values: Floats
+    is_date: bool = False
+
+    @property
+    def missing(self) -> Mask:
+        return np.isnan(self.values)
+
+    def text(self, value: float) -> str:
+        if self.is_date:
+            return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00").replace("T", " ")
+        return repr(float(value) + 0.0).removesuffix(".0")
+
+    def as_labels(self) -> "Labels":
+        distinct = np.unique(self.values[~self.missing])
+        codes = np.where(self.missing, -1, np.searchsorted(distinct, self.values)).astype(np.int32)
+        return Labels(codes, tuple(map(self.text, distinct)))
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Positions in `levels`, -1 where missing. Levels are sorted: by value if all are numbers, else as text."""
+
+    codes: Ints
+    levels: tuple[str, ...]
+
+    @property
+    def missing(self) -> Mask:
+        return self.codes < 0
+
+
+Column = Numbers | Labels
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to read, spelled as the user spelled them."""
+
+    names: frozenset[str] = frozenset()  # typed as their content suggests
+    labels: frozenset[str] = frozenset()  # needed as labels, where 01234 is not 1234; may also be in `names`
+    optional: frozenset[str] = frozenset()  # of those two, the ones whose absence is no error
+    everything: bool = False  # every other named column too, typed as its content suggests
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    sha256: str
+    rows: int
+    header: tuple[str, ...]  # every column of the source, read or not
+    columns: Mapping[str, Column]  # by header name, in the source's order
+    labels: Mapping[str, Labels]  # the columns of Wanted.labels, by header name
+    locate: Callable[[int], str]  # a row's place in the source: "line 12", "row 12"
+    dropped: Mapping[str, int] = field(default_factory=dict)  # rows that are no observations, by reason
+    inferred: Sequence[str] = ()  # sentences for the report
+
+    def resolve(self, name: str) -> str:
+        return resolve(name, self.header, self.name)
+
+
+def loose(name: str) -> str:
+    """The form in which names are compared when they do not match as written."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def matches(name: str, header: Sequence[str]) -> list[str]:
+    wanted = loose(name)
+    return [column for column in header if column == name] or [column for column in header if loose(column) == wanted]
+
+
+def resolve(name: str, header: Sequence[str], source: str) -> str:
+    found = matches(name, header)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        quoted = prose.listing(f"'{column}'" for column in found)
+        raise AuditError(f"'{name}' matches {len(found)} columns of {source}: {quoted}. Rename all but one of them.")
+    hint = did_you_mean(name, header) or f" Its columns are {prose.listing(filter(None, header), 12)}."
+    raise AuditError(f"{source} has no column '{name}'.{hint}")
