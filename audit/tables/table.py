@@ -57,6 +57,15 @@ class Wanted:
     labels: frozenset[str] = frozenset()  # needed as labels, where 01234 is not 1234; may also be in `names`
     optional: frozenset[str] = frozenset()  # of those two, the ones whose absence is no error
     everything: bool = False  # every other named column too, typed as its content suggests
+    lenient: bool = False  # of those others, leave out the ones that would be refused, and say why
+
+
+class ColumnError(AuditError):
+    """One column cannot be read; the others may be sound."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
 
 
 @dataclass(frozen=True, eq=False)
