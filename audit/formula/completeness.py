@@ -1,0 +1,74 @@
+"""Which rows a formula can use, and why not the others."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from audit import limits, prose
+from audit.arrays import Mask
+from audit.errors import AuditError
+from audit.formula import syntax
+from audit.formula.frame import Frame
+from audit.formula.functions import unlagged_columns
+from audit.formula.syntax import Name, Node
+from audit.tables.table import Labels
+
+NO_EARLIER_ROW = "no earlier value for lag() or diff()"
+
+
+@dataclass
+class Usable:
+    """A shrinking set of rows. Each lost row is counted under the first reason that removed it."""
+
+    mask: Mask
+    dropped: dict[str, int] = field(default_factory=dict)
+
+    def drop(self, rows: Mask | None, reason: str) -> None:
+        if rows is not None and (lost := int(np.count_nonzero(rows & self.mask))):
+            self.dropped[reason] = self.dropped.get(reason, 0) + lost
+            self.mask = self.mask & ~rows
+
+    def copy(self) -> "Usable":
+        return Usable(self.mask, dict(self.dropped))
+
+
+def missing_reason(column: str) -> str:
+    return f"missing {column}"
+
+
+def undefined_rows(frame: Frame, node: Node) -> Mask:
+    value = frame.value(node)
+    return value.missing if isinstance(value, Labels) else ~(np.abs(value.values) <= limits.MAGNITUDE)
+
+
+def drop_incomplete(usable: Usable, frame: Frame, nodes: Iterable[Node]) -> None:
+    for node in nodes:
+        if isinstance(node, Name):
+            usable.drop(frame.missing(node.name), missing_reason(node.name))
+            continue
+        lacking = frame.lacks_input(node) & undefined_rows(frame, node)
+        for name in unlagged_columns(node):
+            if (missing := frame.missing(name)) is not None:
+                usable.drop(missing & lacking, missing_reason(name))
+        usable.drop(lacking, NO_EARLIER_ROW)
+
+
+def refuse_undefined(rows: Mask, frame: Frame, node: Node, name: str) -> None:
+    """Dropping the rows that log(x) cannot take would change the population unasked."""
+    undefined = np.flatnonzero(undefined_rows(frame, node) & rows)
+    if not len(undefined):
+        return
+    first = int(undefined[0])
+    columns = [column for column in syntax.column_names(node) if column in frame.table.columns]
+    cells = [f"{column} is {_cell(frame, column, first)}" for column in columns]
+    raise AuditError(
+        f"{name} is undefined or beyond {limits.MAGNITUDE:g} in {prose.count(len(undefined), 'row')}, first at "
+        f"{frame.table.locate(first)}, where {prose.listing(cells)}. Use another transformation, such as log1p() "
+        "for zeros, or restrict the rows with `where`."
+    )
+
+
+def _cell(frame: Frame, name: str, row: int) -> str:
+    column = frame.table.columns[name]
+    return f"'{column.levels[column.codes[row]]}'" if isinstance(column, Labels) else column.text(column.values[row])

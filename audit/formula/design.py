@@ -1,0 +1,164 @@
+"""A design that is never whole: any block of its rows is built on demand."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise, product
+
+import numpy as np
+
+from audit.arrays import Floats, Ints, Rows
+from audit.formula import bases
+from audit.formula.frame import Frame
+from audit.formula.parser import parse_expression
+from audit.records.encoding import Encoding, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One variable, as one term codes it."""
+
+    variable: Variable
+    all_levels: bool
+    frame: Frame
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.frame.numbers(parse_expression(self.variable.expression))
+
+    def codes(self, rows: Rows) -> Ints:
+        """Positions among the variable's levels; -1 for a label that training never saw."""
+        codes, recoding = self._recoding
+        return recoding.take(codes[rows])
+
+    @cached_property
+    def _recoding(self) -> tuple[Ints, Ints]:
+        labels = self.frame.labels(parse_expression(self.variable.expression))
+        position = {level: code for code, level in enumerate(self.variable.levels)}
+        return labels.codes, np.array([*(position.get(level, -1) for level in labels.levels), -1], dtype=np.int32)
+
+    @cached_property
+    def _basis(self) -> Callable[[Floats], Floats]:
+        return bases.evaluator(self.variable)
+
+    @cached_property
+    def names(self) -> list[str]:
+        name, levels = self.variable.name, self.variable.levels
+        if self.variable.kind == "factor":
+            return (
+                [f"{name}[{level}]" for level in levels]
+                if self.all_levels
+                else [f"{name}[T.{level}]" for level in levels[1:]]
+            )
+        if self.variable.kind == "number":
+            return [name]
+        return [f"{name}[{index + 1}]" for index in range(bases.width(self.variable))]
+
+    def block(self, rows: Rows) -> Floats:
+        if self.variable.kind == "number":
+            return self.values[rows][None]
+        if self.variable.kind == "factor":
+            kept = np.arange(not self.all_levels, len(self.variable.levels), dtype=np.int32)
+            return np.asarray(self.codes(rows) == kept[:, None])
+        return self._basis(self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Adjacent columns: the product of some parts. The intercept is the product of none."""
+
+    term: str
+    parts: tuple[Part, ...]
+
+    @cached_property
+    def key(self) -> tuple[tuple[Variable, bool], ...]:
+        """Equal for pieces of different specifications that hold the same numbers."""
+        return tuple((part.variable, part.all_levels) for part in self.parts)
+
+    @cached_property
+    def names(self) -> list[str]:
+        combined = product(*(part.names for part in reversed(self.parts)))
+        return [":".join(reversed(names)) or "Intercept" for names in combined]
+
+    def block(self, rows: Rows) -> Floats | float:
+        if not self.parts:
+            return 1.0
+        block = self.parts[0].block(rows)
+        for part in self.parts[1:]:
+            block = (part.block(rows)[:, None] * block).reshape(-1, block.shape[1])
+        return block
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    name: str
+    columns: Ints
+    parts: tuple[Part, ...]
+
+    @property
+    def sources(self) -> frozenset[str]:
+        """The data columns that it reads."""
+        return frozenset(column for part in self.parts for column in part.variable.columns)
+
+    @property
+    def kind(self) -> str:
+        return self.parts[0].variable.kind if len(self.parts) == 1 else "interaction"
+
+
+CONSTANT = Piece("Intercept", ())
+
+
+class Design:
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        self.pieces = tuple(pieces)
+        self.names = [name for piece in pieces for name in piece.names]
+        self.width = len(self.names)
+        ends = accumulate((len(piece.names) for piece in pieces), initial=0)
+        self.spans = [slice(start, stop) for start, stop in pairwise(ends)]
+        self.has_intercept = not pieces[0].parts
+
+    @classmethod
+    def of(cls, encoding: Encoding, frame: Frame) -> "Design":
+        pieces = []
+        for term in encoding.terms:
+            coded = zip(term.variables, term.all_levels, strict=True)
+            pieces.append(
+                Piece(term.name, tuple(Part(encoding.variables[index], full, frame) for index, full in coded))
+            )
+        return cls(pieces)
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """Without the intercept."""
+        found: dict[str, Term] = {}
+        for piece, span in zip(self.pieces, self.spans, strict=True):
+            if piece.parts:
+                columns = np.arange(span.start, span.stop)
+                if piece.term in found:
+                    columns = np.concatenate([found[piece.term].columns, columns])
+                found[piece.term] = Term(piece.term, columns, piece.parts)
+        return list(found.values())
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """One for each variable."""
+        return list({part.variable.name: part for piece in self.pieces for part in piece.parts}.values())
+
+    def block(self, rows: Rows, spare: int = 0) -> Floats:
+        """(columns + spare, rows): transposed, so that each column is contiguous. Spare columns are the caller's."""
+        size = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        block = np.empty((self.width + spare, size))
+        for piece, span in zip(self.pieces, self.spans, strict=True):
+            block[span] = piece.block(rows)
+        return block
+
+
+def design_width(encoding: Encoding) -> int:
+    def width(variable: Variable, all_levels: bool) -> int:
+        return len(variable.levels) - (not all_levels) if variable.kind == "factor" else bases.width(variable)
+
+    return sum(
+        math.prod(width(encoding.variables[index], full) for index, full in zip(t.variables, t.all_levels, strict=True))
+        for t in encoding.terms
+    )

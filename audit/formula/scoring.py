@@ -1,0 +1,25 @@
+"""A stored encoding applied to rows that it has not seen."""
+
+from audit.formula.completeness import Usable, drop_incomplete, undefined_rows
+from audit.formula.design import Design
+from audit.formula.frame import Frame
+from audit.formula.parser import parse_expression
+from audit.formula.syntax import Node
+from audit.records.encoding import Encoding
+
+
+def predictor_expressions(encoding: Encoding) -> list[Node]:
+    return [parse_expression(variable.expression) for variable in (*encoding.offsets, *encoding.variables)]
+
+
+def scorable(encoding: Encoding, design: Design, frame: Frame, scope: Usable) -> Usable:
+    """The rows that get a prediction. A new level is counted and left out, never scored as the reference."""
+    usable = scope.copy()
+    expressions = predictor_expressions(encoding)
+    drop_incomplete(usable, frame, expressions)
+    for variable, expression in zip((*encoding.offsets, *encoding.variables), expressions, strict=True):
+        usable.drop(undefined_rows(frame, expression), f"undefined {variable.name}")
+    for part in design.parts:
+        if part.variable.kind == "factor":
+            usable.drop(part.codes(slice(None)) < 0, f"new level of {part.variable.name}")
+    return usable
