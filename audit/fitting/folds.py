@@ -1,0 +1,101 @@
+"""How rows are held out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from audit.arrays import Ints, Mask
+from audit.fitting.blocks import block_rows
+
+FOLDS = 10
+MOST_UNSCORED = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    of_row: Ints
+    count: int
+    by: Literal["rows", "clusters", "time"]
+    caveat: str = ""
+
+    @property
+    def description(self) -> str:
+        ways = {
+            "rows": f"{self.count}-fold cross-validation",
+            "clusters": f"{self.count}-fold cross-validation by whole clusters",
+            "time": f"rolling-origin validation in {len(self.splits())} steps",
+        }
+        return ways[self.by] + self.caveat
+
+    def splits(self, within: Sequence[int] | None = None) -> list[tuple[list[int], int]]:
+        """Pairs of training folds and the fold that they predict. Over time, the first half only trains."""
+        folds = list(range(self.count) if within is None else within)
+        if self.by == "time":
+            return [(folds[:at], folds[at]) for at in range(max(1, len(folds) // 2), len(folds))]
+        return [([other for other in folds if other != fold], fold) for fold in folds]
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        order = np.argsort(self.of_row, kind="stable").astype(np.int32)
+        return np.split(order, np.cumsum(np.bincount(self.of_row))[:-1])
+
+    def blocks(self, width: int, folds: Sequence[int] | None = None) -> list[tuple[int, Ints]]:
+        """The folds take turns, so that each stretch of the table is gathered while it is in the cache."""
+        size = block_rows(width) // 2
+        chosen = range(self.count) if folds is None else folds
+        starts = range(0, max(len(self.members[fold]) for fold in chosen), size)
+        pieces = ((fold, self.members[fold][start : start + size]) for start in starts for fold in chosen)
+        return [(fold, rows) for fold, rows in pieces if len(rows)]
+
+    def unseen(self, codes: Ints) -> Mask:
+        """The scored rows whose label none of their training rows has."""
+        cells = codes.astype(np.int64) * self.count + self.of_row
+        occurs = np.bincount(cells, minlength=(int(codes.max()) + 1) * self.count).reshape(-1, self.count) > 0
+        new = np.zeros_like(occurs)
+        for training, fold in self.splits():
+            new[:, fold] = ~occurs[:, training].any(axis=1)
+        return np.asarray(new.ravel()[cells])
+
+
+def choose_folds(
+    shuffled: Ints, periods: Ints | None, clusters: Ints | None, strata: Mask | None, factors: Sequence[Ints]
+) -> Folds:
+    """By time, else by cluster, else by row: the first under which the factors' levels can be predicted."""
+    caveat = ""
+    for groups, make, name in ((periods, _by_time, "period"), (clusters, _by_cluster, "cluster")):
+        if groups is None:
+            continue
+        folds = make(groups, shuffled, caveat)
+        scored = sum(len(folds.members[fold]) for _, fold in folds.splits())
+        if folds.count > 1 and all(folds.unseen(codes).sum() <= MOST_UNSCORED * scored for codes in factors):
+            return folds
+        caveat += f" (not by {name}: a held-out {name} could not be predicted from the others)"
+    if strata is not None:
+        shuffled = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    count = min(FOLDS, len(shuffled))
+    of_row = np.empty(len(shuffled), dtype=np.int8)
+    of_row[shuffled] = np.resize(np.arange(count, dtype=np.int8), len(shuffled))
+    return Folds(of_row, count, "rows", caveat)
+
+
+def stretches(periods: Ints, count: int) -> Ints:
+    """For each row, one of at most `count` consecutive stretches of time that hold about equally many rows."""
+    sizes = np.bincount(periods)
+    stretch = (np.cumsum(sizes) - sizes) * count // len(periods)
+    return np.unique(stretch, return_inverse=True)[1][periods]
+
+
+def _by_time(periods: Ints, _: Ints, caveat: str) -> Folds:
+    of_row = stretches(periods, FOLDS).astype(np.int8)
+    return Folds(of_row, int(of_row.max()) + 1, "time", caveat)
+
+
+def _by_cluster(clusters: Ints, shuffled: Ints, caveat: str) -> Folds:
+    first_drawn = np.full(int(clusters.max()) + 1, len(shuffled))
+    np.minimum.at(first_drawn, clusters[shuffled], np.arange(len(shuffled)))
+    count = min(FOLDS, len(first_drawn))
+    turn = np.argsort(np.argsort(first_drawn)) % count
+    return Folds(turn.astype(np.int8)[clusters], count, "clusters", caveat)

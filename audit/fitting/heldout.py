@@ -1,0 +1,174 @@
+"""Predictions for rows that the coefficients did not see, and their errors."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from audit.arrays import Floats, Ints, Mask
+from audit.fitting.blocks import spread
+from audit.fitting.families import BINOMIAL, LOG, Family
+from audit.fitting.folds import MOST_UNSCORED
+from audit.fitting.model import Problem
+from audit.fitting.solution import Solution
+from audit.fitting.solver import descend, likelihood
+
+# Enough to converge from the full fit, and too few for a separated fold to reach certainty.
+_FOLD_ITERATIONS = 6
+
+
+def held_out_predictor(solution: Solution) -> Floats:
+    """The linear predictor of each row from the fit on its training folds; NaN where there is none."""
+    problem = solution.problem
+    eta = np.full(problem.sample.n, np.nan)
+    if not solution.converged:
+        return eta
+    fits = {fold: _fit_on(solution, training) for training, fold in problem.folds.splits()}
+
+    def predict(task: tuple[int, Ints]) -> None:
+        fold, positions = task
+        beta, uninformed = fits[fold]
+        x = problem.block(positions)
+        eta[positions] = problem.linear_predictor(beta, x, positions)
+        if uninformed.size:
+            eta[positions[np.linalg.norm(uninformed.T @ x, axis=0) > 1e-3 / abs(solution.reduced.constant[0])]] = np.nan
+
+    list(spread(predict, problem.folds.blocks(problem.design.width, list(fits)), len(eta)))
+    if solution.penalised:
+        for part in problem.design.parts:
+            if part.variable.levels:
+                eta[problem.folds.unseen(part.codes(problem.sample.in_table(slice(None))))] = np.nan
+    due = sum(len(problem.folds.members[fold]) for fold in fits)
+    return eta if np.isfinite(eta).sum() >= (1 - 2 * MOST_UNSCORED) * due else np.full(len(eta), np.nan)
+
+
+def _fit_on(solution: Solution, training: list[int]) -> tuple[Floats, Floats]:
+    """The coefficients, and the (p, k) directions that these folds say nothing about, such as an absent level."""
+    basis, penalty = solution.basis, solution.problem.model.spec.penalty
+    if solution.penalised and penalty:
+        shrinkage = replace(solution.penalised.shrinkage, folds=training)
+        strength = shrinkage.strength(penalty) or shrinkage.tune(solution.surface, solution.null)
+        return shrinkage.fit(solution.surface, strength, solution.beta, 1e-5).beta, np.zeros((len(solution.beta), 0))
+
+    plain = solution.plain_moments.of(training).gram
+    information, directions = np.linalg.eigh(plain)
+    surface, objective = solution.surface, likelihood(basis)
+    start = solution.null if solution.separation and not surface.is_quadratic else solution.beta
+    tolerance = 1e-3 * abs(solution.reduced.constant[0])
+    fit = descend(surface, objective, basis, start, training, tolerance=tolerance, iterations=_FOLD_ITERATIONS)
+    return fit.beta, basis.inverse @ directions[:, information < 1e-13 * basis.rank]
+
+
+def naive_prediction(problem: Problem, totals: Floats, offset: Floats | None) -> Floats:
+    """The mean response, or the mean rate times the exposure. `totals` sums `naive_totals` over training rows."""
+    level: Floats = totals[0] / totals[1]
+    if problem.family.binary:
+        return level.clip(1e-13, 1 - 1e-13)
+    if offset is None:
+        return level
+    return level * np.exp(offset) if problem.family.link is LOG else level + offset
+
+
+def naive_totals(problem: Problem) -> Floats:
+    """(2, folds): the numerator and denominator of the naive prediction."""
+    y, weights, offset = problem.y, problem.sample.weights, problem.offset
+    exposure = weights
+    if offset is not None and not problem.family.binary:
+        y, exposure = (y, weights * np.exp(offset)) if problem.family.link is LOG else (y - offset, weights)
+    return np.array([np.bincount(problem.folds.of_row, values) for values in (weights * y, exposure)])
+
+
+def held_out_naive(problem: Problem) -> Floats:
+    totals, training_totals = naive_totals(problem), np.full((2, problem.folds.count), np.nan)
+    for training, fold in problem.folds.splits():
+        training_totals[:, fold] = totals[:, training].sum(axis=1)
+    return naive_prediction(problem, training_totals[:, problem.folds.of_row], problem.offset)
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """Predictions beside their outcomes. Means are weighted."""
+
+    y: Floats
+    predicted: Floats
+    weights: Floats
+    binary: bool
+
+    @classmethod
+    def on(cls, rows: Mask, y: Floats, predicted: Floats, weights: Floats, binary: bool) -> "Errors":
+        return (
+            cls(y, predicted, weights, binary) if rows.all() else cls(y[rows], predicted[rows], weights[rows], binary)
+        )
+
+    def mean(self, values: Floats) -> float:
+        return float(self.weights @ values / self.weights.sum()) if len(values) else math.nan
+
+    def standard_error(self, values: Floats, groups: Ints | None = None) -> float:
+        """Of the mean; rows of one group may depend on each other."""
+        shares = self.weights * (values - self.mean(values)) / self.weights.sum()
+        if groups is not None:
+            shares = np.bincount(groups, shares)[np.bincount(groups) > 0]
+        return math.sqrt(shares @ shares * len(shares) / (len(shares) - 1)) if len(shares) > 1 else math.nan
+
+    @cached_property
+    def losses(self) -> Floats:
+        """Log loss for a two-valued response, else squared error."""
+        with np.errstate(over="ignore"):
+            return BINOMIAL.deviance(self.y, self.predicted) / 2 if self.binary else (self.y - self.predicted) ** 2
+
+    @cached_property
+    def mean_loss(self) -> float:
+        return self.mean(self.losses)
+
+    @property
+    def loss(self) -> float:
+        """Log loss or RMSE."""
+        return self.mean_loss if self.binary else math.sqrt(self.mean_loss)
+
+    @property
+    def loss_name(self) -> str:
+        return "log loss" if self.binary else "RMSE"
+
+    @cached_property
+    def squared_error(self) -> float:
+        return self.mean((self.y - self.predicted) ** 2) if self.binary else self.mean_loss
+
+    @property
+    def absolute_error(self) -> float:
+        return self.mean(np.abs(self.y - self.predicted))
+
+    @property
+    def r2(self) -> float:
+        variance = self.mean((self.y - self.mean(self.y)) ** 2)
+        return 1 - self.squared_error / variance if variance > 0 else math.nan
+
+    def deviance(self, family: Family) -> Floats:
+        return family.deviance(self.y, self.predicted)
+
+    @cached_property
+    def roc(self) -> tuple[Floats, Floats]:
+        return roc_curve(self.y, self.predicted, self.weights)
+
+    @property
+    def auc(self) -> float:
+        return area_under(*self.roc)
+
+    @property
+    def ks(self) -> float:
+        false_alarms, hits = self.roc
+        return float(np.abs(hits - false_alarms).max())
+
+
+def roc_curve(y: Floats, score: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """False and true positive rates at each distinct score; NaN with one class."""
+    if not len(y) or y.min() == y.max():
+        return np.full(2, np.nan), np.full(2, np.nan)
+    order = np.argsort(score)[::-1]
+    ends = np.append(np.flatnonzero(np.diff(score[order])), len(y) - 1)
+    hits, false_alarms = (np.append(0, np.cumsum(share[order])[ends]) for share in (weights * y, weights * (1 - y)))
+    return false_alarms / false_alarms[-1], hits / hits[-1]
+
+
+def area_under(false_alarms: Floats, hits: Floats) -> float:
+    return float(np.trapezoid(hits, false_alarms))

@@ -1,0 +1,159 @@
+"""A seeded sample of a fit's rows, held whole, for work that is too costly on every row."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audit.arrays import Floats, Ints
+from audit.fitting.algebra import inverse_root
+from audit.fitting.distributions import f_tail
+from audit.fitting.folds import stretches
+from audit.fitting.sample import Sample
+from audit.fitting.solution import Solution
+
+PROBE_ROWS = 20_000
+_FEWEST_DEPENDENCE_GROUPS = 10
+
+
+def dependence_groups(sample: Sample) -> Ints | None:
+    """Groups that are nearly independent of each other: the clusters, or stretches of time."""
+    for groups in (sample.clusters, None if sample.periods is None else stretches(sample.periods, _stretches(sample))):
+        if groups is not None and groups.max() + 1 >= _FEWEST_DEPENDENCE_GROUPS:
+            return groups
+    return None
+
+
+def _stretches(sample: Sample) -> int:
+    return int(np.clip(1.5 * math.sqrt(sample.n), _FEWEST_DEPENDENCE_GROUPS, 100))
+
+
+@dataclass(frozen=True, eq=False)
+class Working:
+    """Pearson residuals, beside an orthonormal basis (r, rows) of the weighted columns that were fitted."""
+
+    q: Floats
+    residuals: Floats
+    root_weights: Floats
+    groups: Ints | None
+    free_dispersion: bool
+
+    @cached_property
+    def leverage(self) -> Floats:
+        return np.asarray(np.einsum("ij,ij->j", self.q, self.q))
+
+    @cached_property
+    def sum_of_squares(self) -> float:
+        return float(self.residuals @ self.residuals)
+
+    def add(self, columns: Floats) -> "Addition":
+        """One least-squares step with these unweighted (k, rows) columns as well."""
+        weighted = columns * self.root_weights
+        lengths = np.sqrt(np.einsum("ij,ij->i", weighted, weighted))
+        weighted /= np.where(lengths > 0, lengths, 1)[:, None]
+        weighted -= (weighted @ self.q.T) @ self.q
+        return Addition(self, inverse_root(weighted @ weighted.T, 1e-12).T @ weighted)
+
+
+@dataclass(frozen=True, eq=False)
+class Addition:
+    base: Working
+    q: Floats  # (df, rows): orthonormal, and orthogonal to the base
+
+    @property
+    def df(self) -> int:
+        return len(self.q)
+
+    @cached_property
+    def effects(self) -> Floats:
+        return self.q @ self.base.residuals
+
+    @property
+    def df_resid(self) -> int:
+        return len(self.base.residuals) - len(self.base.q) - self.df
+
+    @cached_property
+    def classical_p(self) -> float:
+        explained = float(self.effects @ self.effects)
+        if not self.df or self.df_resid < 1:
+            return 1.0
+        noise = max(self.base.sum_of_squares - explained, 1e-300) / self.df_resid
+        if self.base.free_dispersion:
+            return f_tail(explained / self.df / noise, self.df, self.df_resid)
+        return f_tail(explained / self.df, self.df, math.inf)
+
+    @cached_property
+    def _leverage(self) -> Floats:
+        return np.asarray(np.einsum("ij,ij->j", self.q, self.q))
+
+    @cached_property
+    def _left_out_residuals(self) -> Floats:
+        """Leverage is capped, or one remote row would decide every comparison."""
+        room = np.maximum(1 - self.base.leverage - self._leverage, 0.2)
+        return np.asarray((self.base.residuals - self.effects @ self.q) / room)
+
+    @cached_property
+    def p_value(self) -> float:
+        """The larger of the classical and the robust p: each is too small where the other is not."""
+        if self.classical_p > 0.05:
+            return self.classical_p
+        scores, df_error = self.q * self._left_out_residuals, float(self.df_resid)
+        correction = 1.0
+        if self.base.groups is not None and (groups := len(np.unique(self.base.groups))) > self.df + 4:
+            scores = np.array([np.bincount(self.base.groups, row) for row in scores])
+            df_error, correction = groups - self.df, (groups - self.df) / groups
+        distance = self.effects @ inverse_root(scores @ scores.T, 0.0)
+        return max(self.classical_p, f_tail(correction * float(distance @ distance) / self.df, self.df, df_error))
+
+    @property
+    def saving(self) -> float:
+        """The fall in the held-out sum of squared Pearson residuals, to first order (Takeuchi's criterion)."""
+        optimism = 2 * self._leverage @ self._left_out_residuals**2
+        return float(self.effects @ self.effects - optimism)
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    positions: Ints  # in the sample's seeded order
+    whole: bool
+    x: Floats  # (p, rows), unweighted
+    y: Floats
+    eta: Floats
+    mu: Floats
+    weights: Floats
+    working: Working
+    to_coefficients: Floats  # (p, r): from the coordinates of working.q
+    deviance: float
+
+    @property
+    def rows(self) -> int:
+        return len(self.positions)
+
+    @property
+    def caveat(self) -> str:
+        return "" if self.whole else f" Judged on a seeded sample of {self.rows:,} rows."
+
+
+def draw_probe(solution: Solution, groups: Ints | None) -> Probe:
+    problem, width = solution.problem, solution.problem.design.width
+    positions = problem.sample.shuffled[: max(min(PROBE_ROWS, 100 * PROBE_ROWS // width), 10 * width)]
+    x = problem.block(positions)
+    eta, y, weights = (
+        problem.linear_predictor(solution.beta, x, positions),
+        problem.y[positions],
+        problem.sample.weights,
+    )
+    mu, root_weights, residuals = problem.working(eta, positions)
+    root_weights = np.ones(len(positions)) if root_weights is None else root_weights
+    z = solution.basis.inverse.T @ x * root_weights
+    gram = z @ z.T
+    root = inverse_root(gram, 1e-13 * np.trace(gram))
+    q = root.T @ z
+    free = not problem.family.binary
+    working = Working(
+        q, residuals - (q @ residuals) @ q, root_weights, None if groups is None else groups[positions], free
+    )
+    deviance = float(weights[positions] @ problem.family.deviance(y, mu))
+    whole = len(positions) == problem.sample.n
+    return Probe(positions, whole, x, y, eta, mu, weights[positions], working, solution.basis.inverse @ root, deviance)

@@ -1,0 +1,165 @@
+"""Iteratively reweighted least squares, in coordinates where the design is orthonormal.
+
+There the normal equations are as well conditioned as the working weights, whatever the design, so each
+iteration needs only fast matrix products. Least squares is the case in which the first step is exact.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from audit.arrays import Floats, Ints
+from audit.fitting.algebra import Basis, solve_gram
+from audit.fitting.blocks import spread
+from audit.fitting.compress import Reduced
+from audit.fitting.model import Problem
+
+MOST_ITERATIONS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """The deviance, and its curvature and slope in orthonormal coordinates, for each of some folds."""
+
+    grams: Floats  # (folds, r, r)
+    scores: Floats  # (folds, r)
+    deviances: Floats
+
+    def of(self, folds: Sequence[int]) -> "Moments":
+        chosen = list(folds)
+        return Moments(self.grams[chosen], self.scores[chosen], self.deviances[chosen])
+
+    @property
+    def gram(self) -> Floats:
+        return np.asarray(self.grams.sum(axis=0))
+
+    @property
+    def score(self) -> Floats:
+        return np.asarray(self.scores.sum(axis=0))
+
+    @property
+    def deviance(self) -> float:
+        return float(self.deviances.sum())
+
+
+class Surface(Protocol):
+    """The deviance as a function of the coefficients."""
+
+    @property
+    def is_quadratic(self) -> bool: ...
+
+    def at(self, beta: Floats, folds: Sequence[int]) -> Moments: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """Costs nothing per row. Exact for least squares; for other families, right to second order near `centre`."""
+
+    basis: Basis
+    centre: Floats
+    moments: Moments
+    is_quadratic = True
+
+    @classmethod
+    def of_least_squares(cls, reduced: Reduced, basis: Basis, centre: Floats) -> "Quadratic":
+        grams, scores, deviances = [], [], []
+        for factor in reduced.shared.folds:
+            x = factor[:, reduced.columns]
+            z, residuals = x @ basis.inverse, factor[:, reduced.target_column] - x @ centre
+            grams.append(z.T @ z)
+            scores.append(residuals @ z)
+            deviances.append(residuals @ residuals)
+        return cls(basis, centre, Moments(np.array(grams), np.array(scores), np.array(deviances)))
+
+    def at(self, beta: Floats, folds: Sequence[int]) -> Moments:
+        here, move = self.moments.of(folds), self.basis.coordinates @ (beta - self.centre)
+        scores = here.scores - here.grams @ move
+        return Moments(here.grams, scores, here.deviances - (here.scores + scores) @ move)
+
+
+@dataclass(frozen=True, eq=False)
+class OnRows:
+    """One pass over the rows for each evaluation."""
+
+    problem: Problem
+    basis: Basis
+    is_quadratic = False
+
+    def at(self, beta: Floats, folds: Sequence[int]) -> Moments:
+        rank, slot = self.basis.rank, {fold: index for index, fold in enumerate(folds)}
+        total = Moments(np.zeros((len(slot), rank, rank)), np.zeros((len(slot), rank)), np.zeros(len(slot)))
+        tasks = self.problem.folds.blocks(self.problem.design.width, folds)
+        rows = sum(len(positions) for _, positions in tasks)
+        sums = spread(lambda task: self._sums(beta, task[1]), tasks, rows)
+        for (fold, _), (gram, score, deviance) in zip(tasks, sums, strict=True):
+            total.grams[slot[fold]] += gram
+            total.scores[slot[fold]] += score
+            total.deviances[slot[fold]] += deviance
+        return total
+
+    def _sums(self, beta: Floats, positions: Ints) -> tuple[Floats, Floats, float]:
+        problem = self.problem
+        x = problem.block(positions)
+        # A wild trial step may overflow; its deviance is then no better, and the step is halved.
+        with np.errstate(over="ignore", invalid="ignore"):
+            mu, root_weights, residuals = problem.working(problem.linear_predictor(beta, x, positions), positions)
+            z = self.basis.inverse.T @ x
+            if root_weights is not None:
+                z *= root_weights
+            deviance = problem.sample.weights[positions] @ problem.family.deviance(problem.y[positions], mu)
+            return z @ z.T, z @ residuals, float(deviance)
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """What is added to the deviance, and the coefficients that minimise the sum's quadratic approximation."""
+
+    propose: Callable[[Moments, Floats], Floats]
+    penalty: Callable[[Floats], float] = lambda _: 0.0
+
+
+def likelihood(basis: Basis) -> Objective:
+    return Objective(lambda moments, beta: beta + basis.inverse @ solve_gram(moments.gram, moments.score))
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    beta: Floats
+    moments: Moments
+    # "flat": the deviance has stopped falling while the coefficients still move, as under separation.
+    state: Literal["converged", "flat", "unfinished"]
+
+
+def descend(
+    surface: Surface,
+    objective: Objective,
+    basis: Basis,
+    beta: Floats,
+    folds: Sequence[int],
+    *,
+    tolerance: float,
+    iterations: int = MOST_ITERATIONS,
+) -> Descent:
+    """`tolerance` bounds the length of the last step in orthonormal coordinates."""
+    moments = surface.at(beta, folds)
+    negligible, last_length = 1e-10 * moments.deviance, np.inf
+    for _ in range(iterations):
+        step = objective.propose(moments, beta) - beta
+        move = basis.coordinates @ step
+        length = float(np.linalg.norm(move))
+        if surface.is_quadratic or length <= tolerance:
+            return Descent(beta + step, Quadratic(basis, beta, moments).at(beta + step, range(len(folds))), "converged")
+        if move @ moments.gram @ move <= negligible and length > 0.9 * last_length:
+            return Descent(beta, moments, "flat")
+        ceiling = (moments.deviance + objective.penalty(beta)) * (1 + 1e-13) + 1e-3 * negligible
+        for _ in range(40):
+            trial = surface.at(beta + step, folds)
+            if trial.deviance + objective.penalty(beta + step) <= ceiling:
+                break
+            step = step / 2
+        else:
+            break
+        beta, moments, last_length = beta + step, trial, length
+    return Descent(beta, moments, "unfinished")
