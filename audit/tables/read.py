@@ -2,53 +2,172 @@
 
 import hashlib
 import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
+from audit import prose
+from audit.arrays import Mask
 from audit.errors import AuditError
 from audit.records.plan import Reading
-from audit.tables.table import Column, Labels, Numbers, Table, Wanted, matches, resolve
+from audit.tables import columns
+from audit.tables.cells import Cells, keep_rows
+from audit.tables.context import Context
+from audit.tables.formats import checked_path, open_file, open_frame
+from audit.tables.rows import find_observations
+from audit.tables.selection import Selection, select
+from audit.tables.source import Source
+from audit.tables.spelling import quoted
+from audit.tables.table import Column, ColumnError, Labels, Numbers, Table, Wanted
 
-INFER = Reading()
+INFER_ALL = Reading()
+_PLAIN_MARKERS = {"na", "n/a", "nan", "null", "<na>"}
 
 
-def read_table(source: str | os.PathLike[str] | object, wanted: Wanted, reading: Reading = INFER) -> Table:
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        try:
-            name, digest, first = path.name, hashlib.sha256(path.read_bytes()).hexdigest(), 2
-            arrow = pyarrow.csv.read_csv(path, convert_options=pyarrow.csv.ConvertOptions(strings_can_be_null=True))
-        except (OSError, pa.ArrowInvalid) as error:
-            raise AuditError(f"Cannot read {path}: {error}.") from error
-    else:
-        arrow = pa.table(source)
-        name, digest, first = "the data frame", hashlib.sha256(str(arrow.to_pydict()).encode()).hexdigest(), 1
-    header = tuple(column.strip() for column in arrow.column_names)
+def read_table(source: str | os.PathLike[str] | object, wanted: Wanted, reading: Reading = INFER_ALL) -> Table:
+    """Read the wanted columns of a file, or of a pandas or polars frame."""
+    if not isinstance(source, str | os.PathLike):
+        table = _table(open_frame(source, reading), wanted, reading)
+        return replace(table, sha256=_content_digest(table))
+    try:
+        path = checked_path(os.fsdecode(source))
+        with ThreadPoolExecutor(1) as pool:
+            digest = pool.submit(_file_digest, path)
+            return replace(_table(open_file(path, wanted, reading), wanted, reading), sha256=digest.result())
+    except (OSError, pa.ArrowException) as error:
+        raise AuditError(f"Cannot read {os.fsdecode(source)}: {getattr(error, 'strerror', None) or error}") from error
+    finally:
+        pa.default_memory_pool().release_unused()
 
-    def found(names: frozenset[str]) -> set[str]:
-        return {resolve(n, header, name) for n in names if n not in wanted.optional or matches(n, header)}
 
-    names, labels = set(header) - {""} if wanted.everything else found(wanted.names), found(wanted.labels)
-    typed = {n: _column(arrow.column(i)) for i, n in enumerate(header) if n in names | labels}
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _content_digest(table: Table) -> str:
+    digest = hashlib.sha256()
+    for name, column in (*table.columns.items(), *table.labels.items()):
+        if isinstance(column, Numbers):
+            digest.update(ascii((name, table.rows, column.is_date)).encode())
+            digest.update(np.where(column.missing, np.nan, column.values).data)  # NaN has many bit patterns
+        else:
+            digest.update(ascii((name, table.rows, column.levels)).encode())
+            digest.update(column.codes.astype(np.int32).data)
+    return digest.hexdigest()
+
+
+def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
+    if not source.header:
+        raise AuditError(f"{source.name} has no columns.")
+    chosen = select(source, wanted, reading)
+    dispensable = chosen.others - chosen.labels if wanted.lenient else set()
+    cells = _read(source, chosen, dispensable)
+    kept, dropped = find_observations(source, cells)
+    if not kept.any():
+        raise AuditError(f"{source.name} has no rows of data.")
+    if not kept.all():
+        for position in cells:
+            cells[position] = keep_rows(cells[position], kept)
+    locate, markers = _locator(source.locator(), kept), set(source.markers)
+    contexts = {
+        position: Context(source.header[position], chosen.types.get(position), source, reading, locate, markers)
+        for position in sorted(chosen.positions & cells.keys())
+    }
+    typed, labels = _typed(cells, contexts, chosen, dispensable)
+    for position in chosen.others & typed.keys():
+        if typed[position].missing.all():
+            del typed[position]
+            contexts[position].note("Left out for having no values: {}.")
+    notes = [*source.notes, *_marker_note(markers), *_column_notes(contexts.values())]
     return Table(
-        name,
-        digest,
-        arrow.num_rows,
-        header,
-        {n: c for n, c in typed.items() if n in names},
-        {n: c.as_labels() if isinstance(c, Numbers) else c for n, c in typed.items() if n in labels},
-        lambda row: f"line {row + first}",
+        name=source.name,
+        sha256="",
+        rows=int(kept.sum()),
+        header=source.header,
+        columns={source.header[position]: typed[position] for position in sorted(typed)},
+        labels={source.header[position]: labels[position] for position in sorted(labels)},
+        locate=locate,
+        dropped=dict(dropped),
+        inferred=tuple(dict.fromkeys(notes)),
     )
 
 
-def _column(cells: pa.ChunkedArray) -> Column:
-    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        return Numbers(np.array(cells.to_numpy(), dtype=np.float64))
-    if pa.types.is_temporal(cells.type):
-        return Numbers((cells.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D"), is_date=True)
-    texts = cells.to_pylist()
-    levels = {level: code for code, level in enumerate(sorted(set(texts) - {None}))}
-    return Labels(np.array([levels.get(text, -1) for text in texts], np.int32), tuple(map(str, levels)))
+def _read(source: Source, chosen: Selection, dispensable: set[int]) -> dict[int, Cells]:
+    positions = chosen.positions
+    while True:
+        try:
+            return source.read(positions or {0}, chosen.verbatim)  # one column at least, to count the rows
+        except ColumnError as error:
+            position = source.header.index(error.column)
+            if position not in dispensable & positions:
+                raise
+            source.notes.append(_left_out(error))
+            positions.remove(position)
+
+
+def _left_out(error: ColumnError) -> str:
+    return f"'{error.column}' is left out. {error}"
+
+
+def _typed(
+    cells: dict[int, Cells], contexts: Mapping[int, Context], chosen: Selection, dispensable: set[int]
+) -> tuple[dict[int, Column], dict[int, Labels]]:
+    """Numbers come first, because they show how the table spells missing."""
+    typed: dict[int, Column] = {}
+    labels: dict[int, Labels] = {}
+    by_content = chosen.named | chosen.others
+
+    @contextmanager
+    def leniently(position: int) -> Iterator[None]:
+        try:
+            yield
+        except ColumnError as error:
+            if position not in dispensable:
+                raise
+            contexts[position].notes.clear()
+            contexts[position].source.notes.append(_left_out(error))
+            by_content.remove(position)
+
+    for position, context in contexts.items():
+        with leniently(position):
+            cells[position] = columns.prepared(cells[position], context)
+            if position in by_content and (numbers := columns.as_numbers(cells[position], context)):
+                typed[position] = numbers
+                if position not in chosen.labels:
+                    del cells[position]
+    for position, context in contexts.items():
+        is_text = position in by_content and position not in typed
+        if is_text or position in chosen.labels:
+            with leniently(position):
+                column = columns.as_labels(cells.pop(position), context)
+                if is_text:
+                    typed[position] = column
+                if position in chosen.labels:
+                    labels[position] = column
+    return typed, labels
+
+
+def _locator(in_source: Callable[[int], str], kept: Mask) -> Callable[[int], str]:
+    dropped = np.flatnonzero(~kept)
+    kept_above = dropped - np.arange(len(dropped))
+    return lambda row: in_source(int(row + np.searchsorted(kept_above, row, side="right")))
+
+
+def _marker_note(markers: set[str]) -> list[str]:
+    unusual = sorted(marker for marker in markers if marker.casefold() not in _PLAIN_MARKERS)
+    return [f"Read as missing in number columns: {prose.listing(map(quoted, unusual))}."] if unusual else []
+
+
+def _column_notes(contexts: Iterable[Context]) -> list[str]:
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for context in contexts:
+        for sentence in context.notes:
+            names[sentence][f"'{context.name}'"] = None
+    return [sentence.replace("{}", prose.listing(named), 1) for sentence, named in names.items()]

@@ -1,0 +1,64 @@
+"""Giving a column its type, by its content or as the user declares it."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from audit.tables import buffers
+from audit.tables.cells import Cells, Texts, Words
+from audit.tables.context import Context
+from audit.tables.labels import numbered_labels, text_labels
+from audit.tables.quantities import as_quantity
+from audit.tables.spelling import clean, is_marker
+from audit.tables.table import ColumnError, Labels, Numbers
+
+_UNADORNED = re.compile(r"[-+]?[\d.,]+([eE][-+]\d+)?")
+
+
+def prepared(cells: Cells, context: Context) -> Cells:
+    """Without the cells that the user declares missing, and as text where a declared type needs that."""
+    if isinstance(cells, Numbers):
+        if context.declared != "date" or cells.is_date:
+            return cells
+        labels = as_labels(cells, replace(context, declared=None))
+        return Texts(labels.codes, Words(buffers.strings(labels.levels)))
+    if not context.reading.missing:
+        return cells
+    declared = set(map(clean, context.reading.missing))
+    missing = cells.rows_with(np.array([word in declared for word in cells.words.cleaned], np.bool_))
+    return replace(cells, codes=np.where(missing, -1, cells.codes))
+
+
+def as_numbers(cells: Cells, context: Context) -> Numbers | None:
+    """None if the column is one of labels."""
+    if context.declared == "text" or (isinstance(cells, Texts) and cells.categorical and not context.declared):
+        return None
+    column = as_quantity(cells, context)
+    return column and Numbers(column.values) if context.declared == "number" else column
+
+
+def as_labels(cells: Cells, context: Context) -> Labels:
+    """Numbers and dates get one spelling each; whatever else the column holds stands as written."""
+    if isinstance(cells, Texts) and (cells.ordered or context.declared == "text"):
+        return text_labels(cells, context)
+    if isinstance(cells, Texts) and not context.declared:
+        if labels := numbered_labels(cells, context):
+            return labels
+        attempt = replace(context, notes=[])
+        with suppress(ColumnError):
+            column = as_quantity(cells, attempt)
+            if column and (column.is_date or _is_unadorned(cells)):
+                context.notes.extend(attempt.notes)
+                return column.as_labels()
+        return text_labels(cells, context)
+    column = as_quantity(cells, context)
+    assert column is not None, "stored numbers and declared numbers or dates are read or refused"
+    return column.as_labels()
+
+
+def _is_unadorned(texts: Texts) -> bool:
+    """As a label, 10 mg keeps its unit, and 12E3 is a code."""
+    words = zip(texts.words.cleaned, texts.counts, strict=True)
+    return all(not word or is_marker(word) or _UNADORNED.fullmatch(word) for word, count in words if count)

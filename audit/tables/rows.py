@@ -1,0 +1,106 @@
+"""Rows that are not observations."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from audit.arrays import Ints, Mask
+from audit.tables.cells import Cells, Texts, blank_at, length
+from audit.tables.header import filled
+from audit.tables.source import EMPTY, NOTE, Source
+from audit.tables.spelling import DASHES, clean, decimal_marks, is_marker, is_note, quoted
+from audit.tables.table import loose
+from audit.tables.totals import find_totals
+
+UNITS = "units row"
+REPEATED_HEADER = "repeated header"
+TOTALS = "totals row"
+
+
+def find_observations(source: Source, cells: Mapping[int, Cells]) -> tuple[Mask, Counter[str]]:
+    """Which rows to keep, and how many go for each reason."""
+    kept = np.ones(length(next(iter(cells.values()))), np.bool_)
+    dropped = Counter(source.dropped)
+    if not len(kept):
+        return kept, dropped
+
+    def drop(reason: str, rows: Ints) -> None:
+        dropped[reason] += int(kept[rows].sum())
+        kept[rows] = False
+
+    if source.has_empty_rows:
+        drop(EMPTY, _empty_rows(source, cells, len(kept)))
+        dropped[EMPTY] -= int(np.argmax(kept[::-1]))  # those that end the table are no rows at all
+    drop(REPEATED_HEADER, _repeated_headers(source, cells))
+    drop(UNITS, _units_row(source, kept))
+    drop(NOTE, _closing_notes(source, len(kept)))
+    drop(TOTALS, find_totals(source, cells, kept))
+    return kept, +dropped
+
+
+def _empty_rows(source: Source, cells: Mapping[int, Cells], count: int) -> Ints:
+    rows: Ints = np.arange(count)
+    for position in sorted(
+        range(len(source.header)), key=lambda at: (isinstance(cells.get(at), Texts), at not in cells)
+    ):
+        if not len(rows):
+            break
+        rows = rows[blank_at(cells[position] if position in cells else source.read([position])[position], rows)]
+    return rows
+
+
+def _repeated_headers(source: Source, cells: Mapping[int, Cells]) -> Ints:
+    """Rows that give every column its own name, as where files were joined."""
+    named = {position: column for position, column in cells.items() if source.header[position]}
+    texts = {position: column for position, column in named.items() if isinstance(column, Texts)}
+    rows: Ints = np.empty(0, np.int64)
+    if not texts or any(not decimal_marks(source.header[position]) for position in named.keys() - texts.keys()):
+        return rows
+    rows = np.arange(length(next(iter(texts.values()))))
+    for position, column in sorted(texts.items(), key=lambda item: len(item[1].words)):
+        name, codes = loose(source.header[position]), column.codes[rows]
+        present = np.flatnonzero(np.bincount(codes + 1)[1:])
+        rows = rows[np.isin(codes, [code for code in present if loose(column.words[code]) == name])]
+    # One column of labels may well have its name among them.
+    return rows if len(texts) > 1 or texts.keys() & source.sample.number_columns else rows[:0]
+
+
+def _units_row(source: Source, kept: Mask) -> Ints:
+    """A first row that has no number, and words above the numbers."""
+    first, nothing = int(np.argmax(kept)), np.empty(0, np.int64)
+    if first + 2 >= len(source.sample.rows):
+        return nothing
+    row, *below = ([clean(cell) for cell in cells] for cells in source.sample.rows[first:])
+    numbers = source.sample.number_columns
+    if any(decimal_marks(row[position]) for position in numbers):
+        return nothing
+    words = [position for position in numbers if row[position] and not is_marker(row[position])]
+    if any(cells[position] == row[position] for cells in below for position in words):
+        return nothing
+    labelled = any(cell and cell not in DASHES for position, cell in enumerate(row) if position not in numbers)
+    if len(words) < 2 and (labelled or not (words or DASHES.intersection(row))):
+        return nothing
+    if len(words) == 1 and re.search(r"\d", row[words[0]]) and not re.search(r"[(\[/^]", row[words[0]]):
+        return nothing
+    source.notes.append(f"The units at {source.locator()(first)} are left out: {quoted(', '.join(filter(None, row)))}.")
+    return np.array([first])
+
+
+def _closing_notes(source: Source, count: int) -> Ints:
+    rows = []
+    for row, cells in zip(range(count - 1, 0, -1), reversed(source.tail), strict=False):
+        if filled(cells) == 1 and len(cells) > 1 and is_note(cells) and not _is_usual(source, cells):
+            rows.append(row)
+        elif filled(cells):
+            break
+    return np.array(rows, np.int64)
+
+
+def _is_usual(source: Source, cells: list[str]) -> bool:
+    """Whether a row with one cell is an observation that lacks the rest: others have a label as wordy there."""
+    position = next(position for position, cell in enumerate(cells) if cell.strip())
+    return (
+        any(filled(row) > 1 and is_note([row[position]]) for row in source.sample.rows) and ":" not in cells[position]
+    )

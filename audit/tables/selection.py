@@ -1,0 +1,67 @@
+"""Which columns of a source are wanted, by position."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from audit import prose
+from audit.errors import AuditError
+from audit.records.plan import ColumnType, Reading
+from audit.tables.source import Source
+from audit.tables.spelling import decimal_marks
+from audit.tables.table import Wanted, loose, matches, resolve
+
+
+@dataclass(frozen=True)
+class Selection:
+    named: set[int]
+    labels: set[int]
+    others: set[int]  # wanted only because everything is
+    types: dict[int, ColumnType]
+
+    @property
+    def positions(self) -> set[int]:
+        return self.named | self.labels | self.others
+
+    @property
+    def verbatim(self) -> set[int]:
+        return self.labels | {position for position, kind in self.types.items() if kind != "number"}
+
+
+def select(source: Source, wanted: Wanted, reading: Reading) -> Selection:
+    optional = set(map(loose, wanted.optional))
+
+    def positions(names: Iterable[str]) -> dict[str, int]:
+        needed = (name for name in sorted(names) if loose(name) not in optional or matches(name, source.header))
+        return {name: _position(name, source) for name in needed}
+
+    named, labels = set(positions(wanted.names).values()), set(positions(wanted.labels).values())
+    types = {position: reading.types[name] for name, position in positions(reading.types).items()}
+    return Selection(named, labels, _others(source, named, wanted.lenient) if wanted.everything else set(), types)
+
+
+def _position(name: str, source: Source) -> int:
+    try:
+        return source.header.index(resolve(name, source.header, source.name))
+    except AuditError as error:
+        numbers = [column for column in source.header if decimal_marks(column)]
+        if matches(name, source.header) or 2 * len(numbers) < len(source.header):
+            raise
+        raise AuditError(f"{error} If the file has no header, name its columns with --names.") from error
+
+
+def _others(source: Source, named: set[int], lenient: bool) -> set[int]:
+    others, nameless = set(), []
+    for position, name in enumerate(source.header):
+        if position in named:
+            continue
+        if not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?", name):
+            if source.sample.rows and source.sample.columns[position]:
+                nameless.append(str(position + 1))
+        elif lenient and source.header.count(name) > 1:
+            source.notes.append(f"'{name}' is left out, as several columns have that name.")
+        else:
+            others.add(_position(name, source))
+    if nameless:
+        source.notes.append(f"Left out for want of a name, as an index has none: column {prose.listing(nameless)}.")
+    return others
