@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from audit.errors import AuditError
 
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 20
 LONGEST_RECORD = 1 << 26
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -59,10 +60,11 @@ class TextFile:
     def _detect(self, piece: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        best = from_bytes(piece, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        if best is None:
+        # By our order and not by its score, which can prefer Windows-1252 for a few signs in valid UTF-8.
+        fitting = from_bytes(piece, cp_isolation=ENCODINGS, threshold=100.0, preemptive_behaviour=False)
+        if not fitting:
             raise self._not_text(" in UTF-8, UTF-16 or Windows-1252")
-        return best.encoding
+        return min((match.encoding for match in fitting), key=ENCODINGS.index)
 
     def _not_text(self, how: str) -> AuditError:
         return AuditError(f"{self.path.name} is not text{how}. Name its encoding with --encoding, or save it as UTF-8.")

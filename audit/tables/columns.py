@@ -14,6 +14,8 @@ from audit.tables.quantities import as_quantity
 from audit.tables.spelling import clean, is_marker
 from audit.tables.table import ColumnError, Labels, Numbers
 
+_SERIAL_OF_1970 = 25_569
+_DATE_NAME = re.compile(r"(?i)date|^day$|^month$")
 _UNADORNED = re.compile(r"[-+]?[\d.,]+([eE][-+]\d+)?")
 
 
@@ -22,6 +24,9 @@ def prepared(cells: Cells, context: Context) -> Cells:
     if isinstance(cells, Numbers):
         if context.declared != "date" or cells.is_date:
             return cells
+        if _are_serials(cells):
+            context.note("The numbers in {} are read as a spreadsheet's dates, in its usual 1900 system.")
+            return Numbers(cells.values - _SERIAL_OF_1970, is_date=True)
         labels = as_labels(cells, replace(context, declared=None))
         return Texts(labels.codes, Words(buffers.strings(labels.levels)))
     if not context.reading.missing:
@@ -36,7 +41,17 @@ def as_numbers(cells: Cells, context: Context) -> Numbers | None:
     if context.declared == "text" or (isinstance(cells, Texts) and cells.categorical and not context.declared):
         return None
     column = as_quantity(cells, context)
-    return column and Numbers(column.values) if context.declared == "number" else column
+    if column and context.declared == "number":
+        return Numbers(column.values)
+    if column and _DATE_NAME.search(context.name) and _are_serials(column):
+        context.note("The cells of {} are read as numbers; if they are a spreadsheet's dates, say so with --types.")
+    return column
+
+
+def _are_serials(column: Numbers) -> bool:
+    """Whether all values would be days between 1954 and 2064, as a spreadsheet counts them."""
+    values = column.values[~column.missing]
+    return not column.is_date and len(values) > 0 and bool(values.min() >= 20_000 and values.max() < 60_000)
 
 
 def as_labels(cells: Cells, context: Context) -> Labels:

@@ -10,6 +10,7 @@ from contextlib import closing
 import numpy as np
 import pyarrow as pa
 
+from audit.arrays import Floats
 from audit.errors import AuditError
 from audit.records.plan import Reading
 from audit.tables import buffers, records
@@ -28,13 +29,35 @@ MOST_MISFITS = 1000
 _PLAIN = re.compile(r"[-+]?[0-9]*[.,]?[0-9]*([eE][-+]?[0-9]+)?")
 
 
+class _Growing:
+    """Room that is never written costs no memory, so a generous guess spares a final copy."""
+
+    def __init__(self, likely: int) -> None:
+        self._room, self._used = np.empty(likely), 0
+
+    @property
+    def values(self) -> Floats:
+        return self._room[: self._used]
+
+    def extend(self, more: Floats) -> None:
+        used = self._used + len(more)
+        if used > len(self._room):
+            room = np.empty(2 * used)
+            room[: self._used] = self.values
+            self._room = room
+        self._room[self._used : used] = more
+        self._used = used
+
+
 class Delimited(Source):
     has_empty_rows = False
 
     def __init__(self, file: TextFile, wanted: Wanted, reading: Reading) -> None:
         super().__init__(file.path.name)
         self._file, self._reading = file, reading
-        self._dialect = dialect = sniff(self._head(), self.name, wanted, reading)
+        head = self._head()
+        self._likely_rows = int(1.25 * file.path.stat().st_size * head.count("\n") / len(head))
+        self._dialect = dialect = sniff(head, self.name, wanted, reading)
         self.header, self.sample, self.notes = dialect.header, dialect.sample, list(dialect.notes)
         self._markers = set() if dialect.quotes_labels else set(self.sample.markers)
         self._first_rows: list[int] = []  # of each batch
@@ -106,7 +129,7 @@ class Delimited(Source):
                 yield pending.popleft().result()
 
     def _scan(self, parser: Parser) -> dict[int, Cells]:
-        floats = {position: bytearray() for position in parser.positions}  # grown in place, with no final copy
+        floats = {position: _Growing(self._likely_rows) for position in parser.numbers}
         texts: dict[int, list[pa.Array]] = {position: [] for position in parser.positions}
         passed_over, last_texts = records.Records(), deque[bytes](maxlen=2)
         self._first_rows, self._lines = [], []
@@ -126,14 +149,14 @@ class Delimited(Source):
                         if chunk.type == TEXT:
                             texts[position].append(chunk)
                         else:
-                            floats[position] += buffers.floats(chunk).data
+                            floats[position].extend(buffers.floats(chunk))
         self._account_for(passed_over)
         self.tail = self._last_rows(b"".join(last_texts))
         cells: dict[int, Cells] = {}
         for position in parser.positions:
             if position in parser.numbers:
-                cells[position] = Numbers(np.frombuffer(floats[position], np.float64))
-            elif not floats[position]:
+                cells[position] = Numbers(floats[position].values)
+            elif position not in floats or not len(floats[position].values):
                 cells[position] = from_dictionary(pa.chunked_array(texts.pop(position), TEXT))
         return cells
 

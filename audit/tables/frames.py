@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Hashable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,14 +53,19 @@ class Stata(Frame):
     def __init__(self, path: Path, reading: Reading) -> None:
         self._path = path
         super().__init__(path.name, pd.read_stata(path, convert_categoricals=False, compression=None), reading)
+        self._all_labelled: pd.DataFrame | None = None
+        with suppress(ValueError):  # pandas refuses labels that repeat, perhaps in a column that is not in use
+            self._all_labelled = self._labelled(None)
+
+    def _labelled(self, columns: list[str] | None) -> pd.DataFrame:
+        return pd.read_stata(self._path, columns=columns, compression=None)
 
     def column(self, position: int) -> Cells:
-        """With its value labels. Column by column, as pandas refuses labels that repeat, even in unused ones."""
         name = self._frame.columns[position]
         if self._frame[name].dtype.kind not in "iuf":
             return super().column(position)
         try:
-            series = pd.read_stata(self._path, columns=[name], compression=None)[name]
+            series = (self._labelled([name]) if self._all_labelled is None else self._all_labelled)[name]
         except ValueError as error:
             raise ColumnError(
                 f"Column '{name}' of {self.name} gives two values the same label. Relabel or recode it.", name

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from audit.tables.spelling import clean, clean_name, decimal_marks
 from audit.tables.table import Wanted, loose
@@ -65,13 +66,14 @@ def _values(cells: list[str], keys: set[str]) -> int:
 def _first_full(rows: Sequence[list[str]]) -> int:
     counts = Counter(count for count in map(filled, rows) if count)
     usual = max(counts, key=lambda count: (counts[count], count), default=0)
-    for row, cells in enumerate(rows):
-        # One name may be lacking, over an index column.
-        if filled(cells) >= max(usual - 1, min(usual, 2)):
-            below = rows[row + 1] if row + 1 < len(rows) else []
-            is_group_row = filled(below) > filled(cells) and not _values(below, set()) and "" in cells[1:]
-            return row + 1 if is_group_row else row
-    return 0
+    # One name may be lacking, over an index column.
+    full = [row for row, cells in enumerate(rows) if filled(cells) >= max(usual - 1, min(usual, 2))]
+    for row, next_row in pairwise(full):
+        cells, below = rows[row], rows[next_row]
+        lacks_index_name = not cells[0].strip() and filled(cells) == len(cells) - 1
+        if lacks_index_name or filled(cells) >= usual or _values(below, set()):
+            return row
+    return full[0] if full else 0
 
 
 def title_note(rows: Sequence[list[str]], header: Header, place: str) -> list[str]:

@@ -25,7 +25,8 @@ class Parsed:
 
     @property
     def valid(self) -> Mask:
-        return np.logical_or(~np.isnan(self.by_mark["."]), ~np.isnan(self.by_mark[","]))
+        neither: Mask = np.isnan(self.by_mark["."]) & np.isnan(self.by_mark[","])
+        return ~neither
 
     @property
     def ambiguous(self) -> Mask:

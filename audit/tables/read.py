@@ -69,7 +69,7 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
     chosen = select(source, wanted, reading)
     dispensable = chosen.others - chosen.labels if wanted.lenient else set()
     cells = _read(source, chosen, dispensable)
-    kept, dropped = find_observations(source, cells)
+    kept, dropped = find_observations(source, cells, chosen.named | chosen.others)
     if not kept.any():
         raise AuditError(f"{source.name} has no rows of data.")
     if not kept.all():

@@ -17,10 +17,11 @@ from audit.tables.totals import find_totals
 UNITS = "units row"
 REPEATED_HEADER = "repeated header"
 TOTALS = "totals row"
+_ROUGH_VALUE = re.compile(r"(^|[\s<>≤≥~=])[-+]?\d[\d.,]*\W?$|^\d+[.,]\d")  # "<0.5" and "about 3" are no units
 
 
-def find_observations(source: Source, cells: Mapping[int, Cells]) -> tuple[Mask, Counter[str]]:
-    """Which rows to keep, and how many go for each reason."""
+def find_observations(source: Source, cells: Mapping[int, Cells], measured: set[int]) -> tuple[Mask, Counter[str]]:
+    """Which rows to keep, and how many go for each reason. Totals are sought in the `measured` columns."""
     kept = np.ones(length(next(iter(cells.values()))), np.bool_)
     dropped = Counter(source.dropped)
     if not len(kept):
@@ -33,38 +34,47 @@ def find_observations(source: Source, cells: Mapping[int, Cells]) -> tuple[Mask,
     if source.has_empty_rows:
         drop(EMPTY, _empty_rows(source, cells, len(kept)))
         dropped[EMPTY] -= int(np.argmax(kept[::-1]))  # those that end the table are no rows at all
-    drop(REPEATED_HEADER, _repeated_headers(source, cells))
+    drop(REPEATED_HEADER, _repeated_headers(source, cells, len(kept)))
     drop(UNITS, _units_row(source, kept))
     drop(NOTE, _closing_notes(source, len(kept)))
-    drop(TOTALS, find_totals(source, cells, kept))
+    drop(TOTALS, find_totals(source, cells, measured, kept))
     return kept, +dropped
 
 
 def _empty_rows(source: Source, cells: Mapping[int, Cells], count: int) -> Ints:
     rows: Ints = np.arange(count)
-    for position in sorted(
-        range(len(source.header)), key=lambda at: (isinstance(cells.get(at), Texts), at not in cells)
-    ):
+    for position in dict.fromkeys([*_cheapest_first(cells), *range(len(source.header))]):
         if not len(rows):
             break
         rows = rows[blank_at(cells[position] if position in cells else source.read([position])[position], rows)]
     return rows
 
 
-def _repeated_headers(source: Source, cells: Mapping[int, Cells]) -> Ints:
+def _repeated_headers(source: Source, cells: Mapping[int, Cells], count: int) -> Ints:
     """Rows that give every column its own name, as where files were joined."""
-    named = {position: column for position, column in cells.items() if source.header[position]}
-    texts = {position: column for position, column in named.items() if isinstance(column, Texts)}
-    rows: Ints = np.empty(0, np.int64)
-    if not texts or any(not decimal_marks(source.header[position]) for position in named.keys() - texts.keys()):
-        return rows
-    rows = np.arange(length(next(iter(texts.values()))))
-    for position, column in sorted(texts.items(), key=lambda item: len(item[1].words)):
-        name, codes = loose(source.header[position]), column.codes[rows]
-        present = np.flatnonzero(np.bincount(codes + 1)[1:])
-        rows = rows[np.isin(codes, [code for code in present if loose(column.words[code]) == name])]
+    named = [position for position in _cheapest_first(cells) if source.header[position]]
     # One column of labels may well have its name among them.
-    return rows if len(texts) > 1 or texts.keys() & source.sample.number_columns else rows[:0]
+    if len(named) < 2 and not source.sample.number_columns.intersection(named):
+        return np.empty(0, np.int64)
+    rows: Ints = np.arange(count)
+    for position in named:
+        rows = rows[_says(cells[position], rows, source.header[position], alone=len(named) == 1)]
+    return rows
+
+
+def _says(column: Cells, rows: Ints, name: str, *, alone: bool) -> Mask:
+    if isinstance(column, Texts):
+        codes = column.codes[rows]
+        present = np.flatnonzero(np.bincount(codes + 1)[1:])
+        found = np.isin(codes, [code for code in present if loose(column.words[code]) == loose(name)])
+        return found & (not (alone and name.isdecimal()))
+    is_year = len(name) == 4 and name.isdecimal() and not alone
+    return np.equal(column.values[rows], int(name)) if is_year else np.zeros(len(rows), np.bool_)
+
+
+def _cheapest_first(cells: Mapping[int, Cells]) -> list[int]:
+    words = {position: len(column.words) if isinstance(column, Texts) else 0 for position, column in cells.items()}
+    return sorted(words, key=words.__getitem__)
 
 
 def _units_row(source: Source, kept: Mask) -> Ints:
@@ -82,7 +92,7 @@ def _units_row(source: Source, kept: Mask) -> Ints:
     labelled = any(cell and cell not in DASHES for position, cell in enumerate(row) if position not in numbers)
     if len(words) < 2 and (labelled or not (words or DASHES.intersection(row))):
         return nothing
-    if len(words) == 1 and re.search(r"\d", row[words[0]]) and not re.search(r"[(\[/^]", row[words[0]]):
+    if any(_ROUGH_VALUE.search(row[position]) for position in words):
         return nothing
     source.notes.append(f"The units at {source.locator()(first)} are left out: {quoted(', '.join(filter(None, row)))}.")
     return np.array([first])

@@ -25,7 +25,7 @@ class Selection:
 
     @property
     def verbatim(self) -> set[int]:
-        return self.labels | {position for position, kind in self.types.items() if kind != "number"}
+        return self.labels | {position for position, kind in self.types.items() if kind == "text"}
 
 
 def select(source: Source, wanted: Wanted, reading: Reading) -> Selection:

@@ -21,9 +21,9 @@ _SUMMARY = re.compile(r"(?i)\W*(all|overall|average|avg|mean|median)\W*")
 _POSSIBLE = re.compile(rf"{_SURE.pattern}|.* (sub)?total\W*|(sub)?total[ :].*")
 
 
-def find_totals(source: Source, cells: Mapping[int, Cells], kept: Mask) -> Ints:
+def find_totals(source: Source, cells: Mapping[int, Cells], measured: set[int], kept: Mask) -> Ints:
     """The label may be in a column that is not in use. A label alone is trusted only at the end of the table."""
-    measures = [values for column in cells.values() if (values := _values(column)) is not None]
+    measures = [values for position in measured & cells.keys() if (values := _values(cells[position])) is not None]
     candidates, totals = kept.copy(), np.zeros_like(kept)
     for position in _labelled_columns(source):
         column = cells.get(position) or source.read([position], [position])[position]
@@ -95,7 +95,7 @@ def _is_summary(source: Source, cells: list[str], measures: list[Floats], row: i
     has_gaps = filled(cells) < extent(source.header)
     if any(map(_SURE.fullmatch, labels)) and (has_gaps or len(labels) == 1):
         # A label that earlier rows have too is a category, or a company.
-        return sum(labels[0] in map(clean, other) for other in source.sample.rows) <= 1
+        return all(sum(labels[0] in map(clean, row) for row in rows) <= 1 for rows in (source.sample.rows, source.tail))
     named = any(map(_SUMMARY.fullmatch, labels))
     agreeing = sum(_sums_up(values, row, others, or_averages=named) for values in measures)
     return agreeing >= (1 if named or has_gaps else 2)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from audit import prose
 from audit.errors import AuditError
@@ -46,10 +46,7 @@ def open_sheet(path: Path, wanted: Wanted, reading: Reading) -> Sheet:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = []
             for title in _candidates(book, path.name, reading.sheet):
-                sheet = book.get_sheet_by_name(title)
-                # The rows keep their numbers; the empty columns on the left go.
-                left = sheet.start[1] if sheet.start else 0
-                if grid := [row[left:] for row in sheet.to_python(skip_empty_area=False)]:
+                if grid := _grid(book, title):
                     sheets.append(Sheet(path.name, title, grid, wanted, reading))
     except CalamineError as error:
         raise AuditError(
@@ -66,6 +63,22 @@ def open_sheet(path: Path, wanted: Wanted, reading: Reading) -> Sheet:
     elif best is not sheets[0]:
         best.notes.append(f"Sheet '{best.title}' is read.")
     return best
+
+
+def _grid(book: CalamineWorkbook, title: str) -> Grid:
+    """The rows keep their numbers; the empty columns on the left go."""
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        merges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merges = book.get_sheet_by_name(title, load_merged_cells=False), []
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in merges:
+        # A cell merged downwards holds for each of its rows, though only the first stores it.
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            row[left : left + 1] = rows[top][left : left + 1]
+    margin = sheet.start[1] if sheet.start else 0
+    return [row[margin:] for row in rows] if margin else rows
 
 
 def _candidates(book: CalamineWorkbook, name: str, chosen: str | None) -> list[str]:
