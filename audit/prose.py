@@ -16,7 +16,8 @@ def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str
     exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
     if not -5 <= exponent < 12:
         return f"{value:{sign}.{digits - 1}e}"
-    return f"{value:{sign},.{max(0, digits - 1 - exponent)}f}"
+    grouped = "," if exponent > 3 else ""  # years take no comma
+    return f"{value:{sign}{grouped}.{max(0, digits - 1 - exponent)}f}"
 
 
 def exact(value: float) -> str:

@@ -120,12 +120,29 @@ class Fit:
         leverage = self.rows.leverage
         return np.asarray(self.standardised_residuals**2 * leverage / ((1 - leverage) * self.solution.parameters))
 
+    def studentised(self, positions: Ints) -> Floats:
+        """Against the dispersion of the fit without each row, where the dispersion is estimated."""
+        residuals, df = self.standardised_residuals[positions], self.solution.df_resid
+        if not self.family.least_squares:
+            return residuals
+        return np.asarray(residuals * np.sqrt(max(df - 1, 0) / np.maximum(df - residuals**2, 1e-12)))
+
+    def partial_r2(self, columns: Ints) -> float:
+        """The share of what the other columns leave unexplained that these explain."""
+        solution = self.solution
+        directions = np.linalg.qr(solution.whitener[columns[solution.estimated[columns]]].T).Q
+        explained = float(np.square(self.inference.position @ directions).sum())
+        return explained / (explained + solution.deviance)
+
+    def chance_below(self, positions: Ints) -> tuple[Floats, Floats]:
+        dispersion = self.inference.dispersion / self.sample.weights[positions]
+        return self.family.chance_below(self.problem.y[positions], self.mu[positions], dispersion)
+
     def normal_scores(self, positions: Ints) -> Floats:
         """Residuals that are standard normal under the model: randomised quantile residuals (Dunn and Smyth, 1996)."""
         if self.family.least_squares:
             return self.standardised_residuals[positions]
-        dispersion = self.inference.dispersion / self.sample.weights[positions]
-        low, high = self.family.chance_below(self.problem.y[positions], self.mu[positions], dispersion)
+        low, high = self.chance_below(positions)
         chance = low + (high - low) * self.sample.random("quantile residuals").random(len(positions))
         return np.asarray(special.ndtri(chance.clip(1e-16, 1 - 1e-16)))
 

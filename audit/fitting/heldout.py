@@ -8,7 +8,7 @@ import numpy as np
 
 from audit.arrays import Floats, Ints, Mask
 from audit.fitting.blocks import spread
-from audit.fitting.families import BINOMIAL, LOG, Family
+from audit.fitting.families import BINOMIAL, LOG
 from audit.fitting.folds import MOST_UNSCORED
 from audit.fitting.model import Problem
 from audit.fitting.solution import Solution
@@ -86,6 +86,16 @@ def held_out_naive(problem: Problem) -> Floats:
     return naive_prediction(problem, training_totals[:, problem.folds.of_row], problem.offset)
 
 
+def last_value(problem: Problem, fallback: Floats) -> Floats | None:
+    """The naive forecast over time. The first row of a series has no last value, and takes the fallback."""
+    if problem.sample.succession is None or problem.family.binary or problem.folds.by != "time":
+        return None
+    order, linked = problem.sample.succession
+    predicted = fallback.copy()
+    predicted[order[1:][linked]] = problem.y[order[:-1][linked]]
+    return predicted
+
+
 @dataclass(frozen=True, eq=False)
 class Errors:
     """Predictions beside their outcomes. Means are weighted."""
@@ -142,9 +152,6 @@ class Errors:
     def r2(self) -> float:
         variance = self.mean((self.y - self.mean(self.y)) ** 2)
         return 1 - self.squared_error / variance if variance > 0 else math.nan
-
-    def deviance(self, family: Family) -> Floats:
-        return family.deviance(self.y, self.predicted)
 
     @cached_property
     def roc(self) -> tuple[Floats, Floats]:

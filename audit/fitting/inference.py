@@ -110,11 +110,12 @@ class Inference:
         variances, axes = np.linalg.eigh(directions.T @ self.meats[se_type] @ directions)
         if variances[0] <= 1e-12 * max(variances[-1], self.dispersion):
             return math.nan
-        distance = self._position @ directions @ axes
+        distance = self.position @ directions @ axes
         return f_tail(float(distance**2 @ (1 / variances)) / tested, tested, self.df(se_type))
 
     @cached_property
-    def _position(self) -> Floats:
+    def position(self) -> Floats:
+        """The coefficients in the whitener's coordinates."""
         return self.solution.whitened(self.solution.reduced.x @ self.solution.beta)
 
 

@@ -50,3 +50,11 @@ class Prediction:
     @cached_property
     def errors(self) -> Errors:
         return self.errors_of(self.family.link.mean(self.eta))
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout(Prediction):
+    """The scorable rows of a test file."""
+
+    unscored: int
+    new_levels: int  # of the unscored rows, those with a level that training never saw

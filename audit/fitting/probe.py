@@ -125,6 +125,12 @@ class Probe:
     working: Working
     to_coefficients: Floats  # (p, r): from the coordinates of working.q
     deviance: float
+    binary: bool
+
+    def gain(self, saving: float) -> float:
+        """A saving of deviance as the relative fall in log loss, or else in root mean deviance."""
+        left = float(np.clip(1 - saving / self.deviance, 0, 1))
+        return 1 - (left if self.binary else math.sqrt(left))
 
     @property
     def rows(self) -> int:
@@ -150,10 +156,25 @@ def draw_probe(solution: Solution, groups: Ints | None) -> Probe:
     gram = z @ z.T
     root = inverse_root(gram, 1e-13 * np.trace(gram))
     q = root.T @ z
-    free = not problem.family.binary
-    working = Working(
-        q, residuals - (q @ residuals) @ q, root_weights, None if groups is None else groups[positions], free
-    )
+    binary, sampled_groups = problem.family.binary, None if groups is None else groups[positions]
+    working = Working(q, residuals - (q @ residuals) @ q, root_weights, sampled_groups, not binary)
     deviance = float(weights[positions] @ problem.family.deviance(y, mu))
-    whole = len(positions) == problem.sample.n
-    return Probe(positions, whole, x, y, eta, mu, weights[positions], working, solution.basis.inverse @ root, deviance)
+    whole, to_coefficients = len(positions) == problem.sample.n, solution.basis.inverse @ root
+    return Probe(positions, whole, x, y, eta, mu, weights[positions], working, to_coefficients, deviance, binary)
+
+
+def bends(x: Floats) -> Floats:
+    """(k, rows): a restricted cubic spline in x, on Harrell's five quantiles. The first rows of x place the knots."""
+    early = np.sort(x[:2_000])
+    knots = np.unique(early[(np.array([0.05, 0.275, 0.5, 0.725, 0.95]) * len(early)).astype(int)])
+    if len(knots) < 3:
+        knots = np.unique(np.quantile(np.unique(early), [0, 0.3, 0.6, 1]))
+    if len(knots) < 3:
+        return np.zeros((0, len(x)))
+    u, knots = (x - knots[0]) / np.ptp(knots), (knots - knots[0]) / np.ptp(knots)
+    cubes = np.maximum(u - knots[:, None], 0)
+    cubes *= cubes * cubes
+    slopes = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
+    slopes[:-1] -= slopes[-1]
+    slopes[-1] = u
+    return np.asarray(slopes)

@@ -20,6 +20,7 @@ class Sample:
     mask: Mask
     table_weights: Floats | None
     seed: int
+    id_column: str | None = None
 
     @cached_property
     def _rows(self) -> Ints | None:
@@ -81,6 +82,7 @@ class Sample:
         """A number that equal rows share, whatever the order of the rows or the units of the columns."""
         table = self.frame.table
         columns: dict[str, Column] = {**table.labels, **table.columns}
+        columns.pop(self.id_column or "", None)
         total, scratch = np.zeros(self.n), np.empty(self.n)
         multipliers = np.random.default_rng(0).uniform(1, 2, len(columns))
         for name, multiplier in zip(sorted(columns, key=str.casefold), multipliers, strict=True):

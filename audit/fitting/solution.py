@@ -20,6 +20,7 @@ from audit.fitting.solver import Descent, Moments, OnRows, Quadratic, Surface, d
 # Above this, refits of a generalised linear model take one Newton step from the full fit.
 EXACT_REFIT_ROWS = 10_000
 _WARM_START_ROWS = 30_000
+_REFINED_CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +123,15 @@ class Solution:
             return self.descent.moments
         return Quadratic.of_least_squares(self.reduced, self.basis, self.null).moments
 
+    def ridge(self, *, standardise: bool) -> Shrinkage:
+        return Shrinkage(self.problem, self.reduced, self.basis, range(self.problem.folds.count), 0.0, standardise)
+
+    def default_ridge(self, *, standardise: bool) -> Floats:
+        """The coefficients under scikit-learn's default for logistic regression: L2 with C = 1."""
+        if self.separation:
+            return self.ridge(standardise=standardise).fit(OnRows(self.problem, self.basis), 1.0, self.null).beta
+        return self.ridge(standardise=standardise).fit(self.surface, 1.0, self.beta).beta
+
     def with_only(self, columns: Ints) -> Floats:
         """The coefficients of a smaller model on some of the design's columns; 0 for the others."""
         return _maximise(self.problem, self.reduced, _restricted(self.reduced.x, columns))[0].beta
@@ -172,7 +182,7 @@ def _maximise(problem: Problem, reduced: Reduced, basis: Basis) -> tuple[Descent
     every_fold = range(problem.folds.count)
     if problem.family.least_squares:
         # Householder QR has already taken the one step, and more accurately than the normal equations would.
-        beta = basis.solve(reduced.target)
+        beta = _refined(problem, basis, basis.solve(reduced.target))
         quadratic = Quadratic.of_least_squares(reduced, basis, beta)
         return Descent(beta, quadratic.moments, "converged"), quadratic
 
@@ -184,6 +194,17 @@ def _maximise(problem: Problem, reduced: Reduced, basis: Basis) -> tuple[Descent
     rows = OnRows(problem, basis)
     descent = descend(rows, objective, basis, start, every_fold, tolerance=1e-8 * root_weight)
     return descent, rows if n <= EXACT_REFIT_ROWS else Quadratic(basis, descent.beta, descent.moments)
+
+
+def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
+    """One correction in extended precision, where it is cheap. It wins back the digits that large residuals cost."""
+    rows = slice(0, problem.sample.n)
+    if problem.sample.n * len(beta) > _REFINED_CELLS:
+        return beta
+    x = problem.block(rows).astype(np.longdouble)
+    residuals = problem.y - problem.linear_predictor(beta, x, rows)
+    slope = (x @ (problem.sample.weights * residuals)).astype(float)
+    return np.asarray(beta + basis.inverse @ (slope @ basis.inverse))
 
 
 def _pilot(sample: Sample) -> Folds:

@@ -14,7 +14,8 @@ from audit.formula.functions import unlagged_columns
 from audit.formula.syntax import Name, Node
 from audit.tables.table import Labels
 
-NO_EARLIER_ROW = "no earlier value for lag() or diff()"
+MISSING = "missing "
+NEW_LEVEL = "with a new level of "
 
 
 @dataclass
@@ -23,18 +24,20 @@ class Usable:
 
     mask: Mask
     dropped: dict[str, int] = field(default_factory=dict)
+    incomplete: Mask | np.bool_ = np.False_  # the rows lost to missing cells
 
     def drop(self, rows: Mask | None, reason: str) -> None:
         if rows is not None and (lost := int(np.count_nonzero(rows & self.mask))):
             self.dropped[reason] = self.dropped.get(reason, 0) + lost
             self.mask = self.mask & ~rows
 
+    def drop_missing(self, rows: Mask | None, column: str) -> None:
+        if rows is not None:
+            self.incomplete = self.incomplete | (rows & self.mask)
+            self.drop(rows, MISSING + column)
+
     def copy(self) -> "Usable":
-        return Usable(self.mask, dict(self.dropped))
-
-
-def missing_reason(column: str) -> str:
-    return f"missing {column}"
+        return Usable(self.mask, dict(self.dropped), self.incomplete)
 
 
 def undefined_rows(frame: Frame, node: Node) -> Mask:
@@ -45,13 +48,13 @@ def undefined_rows(frame: Frame, node: Node) -> Mask:
 def drop_incomplete(usable: Usable, frame: Frame, nodes: Iterable[Node]) -> None:
     for node in nodes:
         if isinstance(node, Name):
-            usable.drop(frame.missing(node.name), missing_reason(node.name))
+            usable.drop_missing(frame.missing(node.name), node.name)
             continue
         lacking = frame.lacks_input(node) & undefined_rows(frame, node)
         for name in unlagged_columns(node):
             if (missing := frame.missing(name)) is not None:
-                usable.drop(missing & lacking, missing_reason(name))
-        usable.drop(lacking, NO_EARLIER_ROW)
+                usable.drop_missing(missing & lacking, name)
+        usable.drop(lacking, "without an earlier value for lag() or diff()")
 
 
 def refuse_undefined(rows: Mask, frame: Frame, node: Node, name: str) -> None:

@@ -145,7 +145,7 @@ class Frame:
         column = self.value(condition)
         if not isinstance(column, Labels) or not set(column.levels) <= set(TRUTH_LEVELS):
             raise AuditError("It must be true or false for each row, as in 'area <= 4000'.")
-        return self.numbers(condition) > 0
+        return np.asarray(self.numbers(condition) > 0)
 
     def _evaluate(self, node: Node) -> Column:
         level = syntax.precedence(node)

@@ -13,9 +13,9 @@ class Provenance(Record):
     created: str  # ISO 8601, UTC
     command: str
     seed: int
-    plan_sha256: str
+    plan_sha256: str  # of the plan as it was run, options included, in canonical JSON
     versions: dict[str, str]
-    files: dict[str, str] = {}  # SHA-256 of the other inputs (test file, claimed tables), by path
+    files: dict[str, str] = {}  # SHA-256 of the other inputs (plan file, test file, claimed tables), by path
 
 
 class Level(Record):
@@ -29,7 +29,7 @@ class ColumnSummary(Record):
 
     name: str
     type: ColumnType  # dates are days since 1970
-    role: Literal["response", "predictor", "weights", "cluster", "time"]
+    role: Literal["response", "predictor", "weights", "cluster", "time", "scope"]
     missing: int
     mean: Number = None
     sd: Number = None
@@ -46,13 +46,23 @@ class DataSummary(Record):
     name: str
     sha256: str
     rows_read: int
-    rows_in_scope: int  # after the reader's drops and the plan's `where`
+    skipped: dict[str, int]  # lines of the file that are no observations, and not among rows_read, by reason
+    rows_in_scope: int  # under the plan's `where`
     rows_used: int  # by the proposed specification
     dropped: dict[str, int]  # from rows_read to rows_used, by reason
     scope: str | None
     inferred: list[str]
     columns: list[ColumnSummary]
     figures: list[Figure] = []
+
+
+class Compared(Record):
+    """A coefficient on the common rows."""
+
+    name: str
+    estimate: Number
+    se: Number
+    p_value: Number
 
 
 class Candidate(Record):
@@ -64,10 +74,10 @@ class Candidate(Record):
     bic: Number
     cv_loss: Number
     cv_loss_se: Number  # of its paired difference from the best
-    test_loss: Number = None
     eligible: bool
     tied: bool
     standing: str  # a few words on why it is, or is not, recommended
+    coefficients: list[Compared]
 
 
 class Pair(Record):

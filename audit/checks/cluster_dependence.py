@@ -1,0 +1,91 @@
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audit import prose
+from audit.arrays import Floats, Ints
+from audit.checks import standard_errors
+from audit.checks.mechanism import ALARMS, Check, Judgement, Skip, Thresholds
+from audit.checks.standard_errors import Understatement, judge_understatement, understatement
+from audit.checks.subject import Subject
+from audit.fitting.distributions import f_tail
+from audit.fitting.fit import Fit
+
+
+@dataclass(frozen=True)
+class Dependence:
+    clusters: int
+    residual_p: float
+    score_p: float
+    short: Understatement | None
+
+
+def measure(subject: Subject) -> Dependence | Skip:
+    fit, clusters = subject.fit, subject.fit.sample.clusters
+    if clusters is None:
+        return Skip("No cluster column was declared.")
+    if skip := subject.lacks_inference():
+        return skip
+    short = understatement(subject, "cluster", ("cluster",))
+    score_p = 1.0
+    if short is not None:
+        score_p = min(1.0, _score_p(fit, clusters, fit.design.names.index(short.name)) * int(subject.focal.sum()))
+    return Dependence(int(clusters.max()) + 1, _anova_p(fit.rows.residuals, clusters), score_p, short)
+
+
+def _anova_p(values: Floats, groups: Ints) -> float:
+    sizes, centred = np.bincount(groups), values - values.mean()
+    between = float((np.bincount(groups, centred) ** 2 / np.maximum(sizes, 1)).sum())
+    df, within = int(np.count_nonzero(sizes)) - 1, float(centred @ centred) - between
+    df_error = len(values) - df - 1
+    return f_tail(between / df / (within / df_error), df, df_error) if min(df, df_error, within) > 0 else 1.0
+
+
+def _score_p(fit: Fit, clusters: Ints, column: int) -> float:
+    """Cluster dummies remove dependence from the residuals, but not from a slope's scores."""
+    probe = fit.probe
+    scores = probe.to_coefficients[column] @ probe.working.q * probe.working.residuals
+    variances = np.bincount(clusters[probe.positions], (scores / np.abs(scores).max()) ** 2)
+    # Clusters of unequal variance count as fewer (Satterthwaite).
+    df = float(variances.sum() ** 2 / (variances @ variances))
+    ratio = (fit.inference.se["cluster"][column] / fit.inference.se["HC1"][column]) ** 2
+    return f_tail(float(ratio), df, math.inf)
+
+
+def judge(dependence: Dependence, thresholds: Thresholds) -> Judgement:
+    numbers = {"clusters": dependence.clusters, "residual_p": dependence.residual_p, "score_p": dependence.score_p}
+    few = f"There {'is' if dependence.clusters == 1 else 'are'} only {prose.count(dependence.clusters, 'cluster')}"
+    mend = "Cluster at a finer level, or treat the results as holding for these clusters alone."
+    if dependence.short is None:
+        if dependence.clusters >= thresholds["fewest"]:
+            return Judgement("inconclusive", "No focal coefficient has a cluster standard error.", numbers=numbers)
+        return Judgement("warn", f"{few}, so cluster standard errors are undefined.", mend, numbers=numbers)
+    p_value = min(dependence.residual_p, dependence.score_p)
+    if p_value < thresholds["p"]:
+        found = f"Rows of one cluster resemble each other ({prose.p_value(p_value)})."
+        judgement = judge_understatement(dependence.short, found, thresholds, numbers, [])
+    else:
+        consequence = f"Rows show no clear dependence within the {dependence.clusters:,} clusters."
+        judgement = Judgement("pass", consequence, value=dependence.short.ratio, numbers=numbers)
+    if dependence.clusters >= thresholds["fewest"]:
+        return judgement
+    caveat = f"{few}: too few for cluster standard errors to be relied on."
+    if judgement.status in ALARMS:
+        return replace(judgement, consequence=f"{judgement.consequence} {caveat}")
+    return replace(judgement, status="warn", consequence=caveat, action=mend)
+
+
+CHECK = Check(
+    name="cluster-dependence",
+    question="Does dependence within clusters make classical intervals too narrow?",
+    rule="The gate is an analysis of variance of the residuals, or of a coefficient's scores, at p < {p:g}. "
+    + standard_errors.RULE.format(robust="cluster")
+    + " Fewer than {fewest:g} clusters warn.",
+    remedy="Use cluster standard errors.",
+    value="the largest ratio of cluster to classical standard error",
+    measure=measure,
+    judge=judge,
+    thresholds={"p": 0.005, "fewest": 10, **standard_errors.THRESHOLDS},
+    powered_from=100,
+)

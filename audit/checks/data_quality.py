@@ -1,0 +1,147 @@
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit import prose
+from audit.arrays import Floats, Ints
+from audit.checks.mechanism import Check, Judgement, Thresholds
+from audit.fitting.sample import Sample
+from audit.records.report import ColumnSummary
+from audit.tables.table import Labels, Numbers
+
+_PLACEHOLDERS = {sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(2, 10)} | {
+    -9.0,
+    -1.0,
+    -998.0,
+    9998.0,
+}
+_JUDGED_ROWS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    sample: Sample  # the rows of the proposed specification
+    columns: Sequence[ColumnSummary]
+    continuous_response: bool
+
+
+@dataclass(frozen=True)
+class Flaw:
+    kind: str
+    share: float
+    sentence: str
+    action: str
+
+
+def measure(data: Dataset) -> list[Flaw]:
+    return [*_placeholders(data), *_caps(data), *_duplicates(data), *_lone_levels(data)]
+
+
+def _numbers(data: Dataset, name: str) -> Floats | None:
+    column = data.sample.frame.table.columns.get(name)
+    return data.sample.take(column.values) if isinstance(column, Numbers) and not column.is_date else None
+
+
+def _placeholders(data: Dataset) -> Iterator[Flaw]:
+    """A conventional code that stands far from every other value."""
+    for column in data.columns:
+        for value in _PLACEHOLDERS & {column.minimum, column.maximum} if column.type == "number" else ():
+            values = _numbers(data, column.name)
+            if value is None or values is None or not (rows := int((values == value).sum())):
+                continue
+            rest = np.unique(values[(values != value) & ~np.isnan(values)])
+            if len(rest) < 5:
+                continue
+            gap = max(rest[0] - value, value - rest[-1])
+            stray_minus_one = value == -1 and rows >= 5 and len(rest) > 10 and gap > 10 * np.median(np.diff(rest))
+            if gap > 0.75 * np.ptp(rest) or (stray_minus_one and rest[0] >= 0):
+                sentence = (
+                    f"{column.name} is {prose.exact(value)} in {prose.count(rows, 'row')} and otherwise runs from "
+                    f"{prose.exact(rest[0])} to {prose.exact(rest[-1])}: that looks like a code for missing."
+                )
+                yield Flaw("placeholder", rows / len(values), sentence, f"If so, declare it: --missing={value:.0f}.")
+
+
+def _caps(data: Dataset) -> Iterator[Flaw]:
+    for column in data.columns:
+        values = _numbers(data, column.name) if column.role == "response" and data.continuous_response else None
+        if values is None:
+            continue
+        distinct, counts = np.unique(values[data.sample.shuffled[:_JUDGED_ROWS]], return_counts=True)
+        for end, neighbours, word in ((-1, slice(-6, -1), "capped"), (0, slice(1, 6), "floored")):
+            heaped = len(distinct) > 20 and counts[end] >= max(10, 8 * counts[neighbours].mean())
+            if heaped and distinct[end] not in _PLACEHOLDERS:
+                share = float((values == distinct[end]).mean())
+                sentence = (
+                    f"{column.name} looks {word} at {prose.exact(distinct[end])}, where {prose.percent(share)} of rows "
+                    "sit, which pulls the slopes towards zero."
+                )
+                yield Flaw("cap", share, sentence, "Model those rows apart, or state the limit.")
+
+
+def _duplicates(data: Dataset) -> Iterator[Flaw]:
+    """Rows may agree by chance, so repeats count only where the columns are varied enough to rule that out."""
+    sample, table = data.sample, data.sample.frame.table
+    order = sample.by_content
+    tied = np.flatnonzero(np.diff(sample.fingerprints[order]) == 0)
+    if not len(tied):
+        return
+    sources = [*table.labels.values(), *table.columns.values()]
+    columns: list[Floats | Ints] = [sample.take(c.codes if isinstance(c, Labels) else c.values) for c in sources]
+    first, second = order[tied], order[tied + 1]
+    same = np.all([(v[first] == v[second]) | (np.isnan(v[first]) & np.isnan(v[second])) for v in columns], axis=0)
+    distinct = np.delete(order, tied[same])[:: max(1, sample.n // _JUDGED_ROWS)]
+    chances = sorted(_chance_of_agreeing(values[distinct]) for values in columns)
+    # Columns depend on each other, so only the three most varied are counted, and generously.
+    expected = sample.n**2 / 2 * float(np.prod(chances[:3]))
+    if (repeats := int(same.sum())) > 20 * expected:
+        a, b = sorted(sample.table_row(int(rows[same][0])) for rows in (first, second))
+        sentence = (
+            f"{prose.count(repeats, 'row repeats', 'rows repeat')} another in every column used, as {table.locate(b)} "
+            f"does {table.locate(a)}, which narrows intervals and flatters held-out error."
+        )
+        yield Flaw("duplicates", repeats / sample.n, sentence, "Remove the copies, or declare their --cluster.")
+
+
+def _chance_of_agreeing(values: Floats | Ints) -> float:
+    counts = np.unique(values, return_counts=True)[1].astype(float)
+    return float((counts @ (counts - 1) + 2) / max(len(values) * (len(values) - 1), 2))
+
+
+def _lone_levels(data: Dataset) -> Iterator[Flaw]:
+    lone = [
+        f"{c.name} = {level.label}"
+        for c in data.columns
+        if c.role == "predictor"
+        for level in c.levels
+        if level.rows == 1
+    ]
+    if lone:
+        sentence = (
+            f"Only one row has {prose.listing(lone, word='or')}, so it fits itself and has no robust standard error."
+        )
+        yield Flaw("lone levels", 0.0, sentence, "Merge rare levels.")
+
+
+def judge(flaws: list[Flaw], thresholds: Thresholds) -> Judgement:
+    if not flaws:
+        return Judgement("pass", "No repeated rows, placeholder values, capped response or one-row levels.", value=0)
+    material = [flaw for flaw in flaws if flaw.kind == "placeholder" or flaw.share >= thresholds["warn"]]
+    shown = [*material, *(flaw for flaw in flaws if flaw not in material)][:4]
+    consequence = " ".join(flaw.sentence for flaw in shown)
+    action = " ".join(dict.fromkeys(flaw.action for flaw in material[:4] or shown))
+    return Judgement("warn" if material else "info", consequence, action, max(flaw.share for flaw in flaws))
+
+
+CHECK = Check(
+    name="data-quality",
+    question="Does the data hold anything that is not an honest observation?",
+    rule="Warns on a placeholder such as -999 that stands apart from the other values, and when {warn:.0%} of rows "
+    "sit at a cap or floor of the response or repeat other rows beyond chance. One-row levels inform.",
+    remedy="Declare placeholders as missing, remove copies, and state any cap.",
+    value="the largest share of rows concerned",
+    measure=measure,
+    judge=judge,
+    thresholds={"warn": 0.02},
+)

@@ -1,0 +1,51 @@
+from dataclasses import dataclass
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
+from audit.checks.subject import Subject, columns_named
+
+
+@dataclass(frozen=True)
+class Sign:
+    name: str
+    expected: str
+    estimate: float
+    p_value: float
+
+
+def measure(subject: Subject) -> list[Sign] | Skip:
+    fit = subject.fit
+    if not subject.spec.expected_signs:
+        return Skip("No expected signs were declared.")
+    signs = [
+        Sign(fit.design.names[column], expected, fit.solution.beta[column], fit.p_values[column])
+        for name, expected in subject.spec.expected_signs.items()
+        for column in columns_named(name, fit.design)
+        if fit.solution.estimated[column]
+    ]
+    return signs or Skip("None of those coefficients has an estimate.", "inconclusive")
+
+
+def judge(signs: list[Sign], thresholds: Thresholds) -> Judgement:
+    wrong = [sign for sign in signs if sign.estimate and (sign.estimate > 0) != (sign.expected == "+")]
+    if not wrong:
+        return Judgement("pass", f"No sign goes against the {len(signs):,} expected.", value=0)
+    consequence = " ".join(
+        f"The coefficient of {sign.name} is {prose.number(sign.estimate, signed=True)} "
+        f"({prose.p_value(sign.p_value)}), where {sign.expected} was expected."
+        for sign in sorted(wrong, key=lambda sign: sign.p_value)[:3]
+    )
+    significant = any(sign.p_value < thresholds["p"] for sign in wrong)
+    return Judgement("fail" if significant else "warn", consequence, CHECK.remedy, len(wrong))
+
+
+CHECK: Check[Subject, list[Sign]] = Check(
+    name="expected-signs",
+    question="Do the signs agree with what the plan expects?",
+    rule="Warns on a wrong sign, and fails when it is also significant at p < {p:g}.",
+    remedy="Check the column's coding, and look for a missing or overlapping term.",
+    value="the number of wrong signs",
+    measure=measure,
+    judge=judge,
+    thresholds={"p": 0.05},
+)

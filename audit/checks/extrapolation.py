@@ -1,0 +1,129 @@
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from audit import prose
+from audit.arrays import Floats, Mask
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
+from audit.checks.subject import Subject
+from audit.fitting.blocks import slices
+from audit.fitting.fit import Fit
+from audit.fitting.heldout import Errors
+from audit.fitting.prediction import Prediction
+from audit.fitting.sample import Sample
+from audit.formula.design import Design
+
+
+@dataclass(frozen=True)
+class Reach:
+    rows: int
+    outside: int
+    p_value: float  # that so many would lie outside if both files came from one population
+    far: int  # outside by more than the training range itself
+    ranges: list[tuple[str, float, float, float, float]]  # training and test range of the variables exceeded
+    combinations: int
+    new_levels: int
+    loss_name: str
+    inside_loss: float
+    outside_loss: float
+    example: str
+
+
+def measure(subject: Subject) -> Reach | Skip:
+    fit, test = subject.fit, subject.test
+    if test is None:
+        return Skip("No test file was given.")
+    if skip := subject.lacks_residuals():
+        return skip
+    n = test.sample.n
+    excess, ranges, edge_rows = np.zeros(n), [], set()
+    for seen, new in zip(fit.design.parts, test.design.parts, strict=True):
+        if not seen.variable.levels and n:
+            x, there = fit.sample.take(seen.values), test.sample.take(new.values)
+            low, high = float(x.min()), float(x.max())
+            edge_rows |= {int(x.argmin()), int(x.argmax())}
+            excess = np.maximum(excess, np.maximum(there - high, low - there) / ((high - low) or 1))
+            if there.min() < low or there.max() > high:
+                ranges.append((seen.variable.name, low, high, float(there.min()), float(there.max())))
+    largest = _leverage(fit, fit.design, fit.sample).max()
+    unusual = (_leverage(fit, test.design, test.sample) > largest * (1 + 1e-9)) & (excess <= 0)
+    outside = (excess > 0) | unusual
+    count = int(outside.sum()) + test.new_levels
+    return Reach(
+        rows=n + test.new_levels,
+        outside=count,
+        p_value=_exchangeable_p(count, n + test.new_levels, len(edge_rows) + 1, fit.n),
+        far=int((excess > 1).sum()),
+        ranges=ranges,
+        combinations=int(unusual.sum()),
+        new_levels=test.new_levels,
+        loss_name=test.errors.loss_name,
+        inside_loss=_loss(test.errors, ~outside),
+        outside_loss=_loss(test.errors, outside),
+        example=_farthest(test, excess) if excess.any() else "",
+    )
+
+
+def _leverage(fit: Fit, design: Design, sample: Sample) -> Floats:
+    """Without weights, so that it measures where a row lies and not how much it counts."""
+    blocks = (design.block(sample.in_table(rows)) for rows in slices(sample.n, design.width))
+    return np.concatenate([[], *(np.square(fit.solution.basis.inverse.T @ block).sum(axis=0) for block in blocks)])
+
+
+def _exchangeable_p(outside: int, rows: int, edge_rows: int, training_rows: int) -> float:
+    """Beta-binomial: each training row on an edge leaves one gap for a new row to fall into."""
+    a, b, k = edge_rows, max(training_rows + 1 - edge_rows, 1), np.arange(outside, rows + 1)
+    log_mass = special.betaln(k + a, rows - k + b) - special.betaln(a, b) - special.betaln(k + 1, rows - k + 1)
+    return float(np.exp(log_mass).sum() / (rows + 1))
+
+
+def _loss(errors: Errors, rows: Mask) -> float:
+    return Errors.on(rows, errors.y, errors.predicted, errors.weights, errors.binary).loss if rows.any() else math.nan
+
+
+def _farthest(test: Prediction, excess: Floats) -> str:
+    row = int(excess.argmax())
+    place = test.sample.frame.table.locate(test.sample.table_row(row))
+    predicted, actual = (prose.number(float(values[row]), 5) for values in (test.errors.predicted, test.y))
+    return f" At the farthest ({place}) it predicts {predicted} for an actual {actual}."
+
+
+def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
+    if not reach.rows:
+        return Judgement("inconclusive", "No row of the test file is complete.")
+    share = reach.outside / reach.rows
+    numbers = {"rows": reach.outside, "inside_loss": reach.inside_loss, "outside_loss": reach.outside_loss}
+    if not reach.outside:
+        return Judgement("pass", "Every test row lies within the training data.", "", 0, numbers)
+    ways = [
+        *([f"beyond the range of {prose.listing(name for name, *_ in reach.ranges)}"] if reach.ranges else []),
+        *([f"{reach.combinations:,} in unseen combinations"] if reach.combinations else []),
+        *([f"{reach.new_levels:,} with new levels, which get no prediction"] if reach.new_levels else []),
+    ]
+    consequence = f"{reach.outside:,} of {reach.rows:,} test rows lie outside the training data: {'; '.join(ways)}."
+    if math.isfinite(reach.outside_loss):
+        inside = f", against {prose.number(reach.inside_loss)} inside" if math.isfinite(reach.inside_loss) else ""
+        consequence += f" There the {reach.loss_name} is {prose.number(reach.outside_loss)}{inside}."
+    beyond_chance = reach.p_value < thresholds["p"] or (reach.far and reach.outside_loss > 3 * reach.inside_loss)
+    if share < thresholds["warn"] or not beyond_chance:
+        return Judgement("info", consequence, "", share, numbers)
+    headings = dict.fromkeys(("Training low", "Training high", "Test low", "Test high"), "number")
+    evidence = table("Ranges", {"Variable": "text", **headings}, reach.ranges) if reach.ranges else None
+    cause = "test rows outside the training data"
+    return Judgement("warn", consequence + reach.example, CHECK.remedy, share, numbers, evidence, cause=cause)
+
+
+CHECK: Check[Subject, Reach] = Check(
+    name="extrapolation",
+    question="Do the test rows lie within the training data?",
+    rule="Counts test rows outside a variable's range, beyond the training rows' largest leverage, or with a new "
+    "level. Warns when they are {warn:.0%} of the rows, and either more than chance allows (p < {p:g}) or far out "
+    "with three times the error.",
+    remedy="Restrict the model's use to the training range, or refit on data that covers these rows.",
+    value="the share of test rows outside",
+    measure=measure,
+    judge=judge,
+    thresholds={"warn": 0.01, "p": 0.005},
+)

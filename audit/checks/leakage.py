@@ -1,0 +1,98 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
+from audit.checks.subject import Subject
+from audit.fitting.algebra import basis_of
+from audit.fitting.fit import Fit
+from audit.fitting.heldout import area_under, roc_curve
+from audit.formula.design import Term
+from audit.formula.functions import unlagged_columns
+from audit.formula.parser import parse_expression
+from audit.records.encoding import Variable
+
+_FEWEST_PER_CLASS = 10
+
+
+@dataclass(frozen=True)
+class Leak:
+    unavailable: list[str]
+    statistic: str
+    alone: dict[str, float]  # by term
+
+
+def _read_now(variable: Variable) -> set[str]:
+    return set(unlagged_columns(parse_expression(variable.expression)))
+
+
+def measure(subject: Subject) -> Leak | Skip:
+    fit, encoding = subject.fit, subject.fit.problem.model.encoding
+    used = {column for variable in (*encoding.variables, *encoding.offsets) for column in _read_now(variable)}
+    unavailable = [column for column in subject.plan.unavailable or () if column in used]
+    terms = [term for term in fit.design.terms if len(term.parts) == 1 and _read_now(term.parts[0].variable)]
+    alone = {term.name: _auc(fit, term) if fit.family.binary else _r2(fit, term) for term in terms}
+    alone = {name: value for name, value in alone.items() if np.isfinite(value)}
+    if not alone and not unavailable:
+        return Skip("There is no column, or there are too few rows, to judge.")
+    return Leak(unavailable, "AUC" if fit.family.binary else "R²", alone)
+
+
+def _r2(fit: Fit, term: Term) -> float:
+    """Adjusted, so that a factor is not suspected for its many levels."""
+    reduced = fit.solution.reduced
+    basis, y = basis_of(reduced.x[1:, term.columns]), reduced.target[1:]
+    df = fit.n - 1 - basis.rank
+    return 1 - float(np.square(basis.leftover(y)).sum() / (y @ y)) * (fit.n - 1) / df if df > 2 and y.any() else np.nan
+
+
+def _auc(fit: Fit, term: Term) -> float:
+    rows = slice(5_000 if min(fit.probe.y.mean(), 1 - fit.probe.y.mean()) > 0.02 else None)
+    x, y, weights = fit.probe.x[term.columns, rows], fit.probe.y[rows], fit.probe.weights[rows]
+    if min(y.sum(), len(y) - y.sum()) < _FEWEST_PER_CLASS:
+        return np.nan
+    score = x[0]
+    if term.kind == "factor" and len(x) > 1:
+        # Each half is scored by the event rates of the other, or many small levels would look perfect.
+        level, half = (np.arange(1, len(x) + 1) @ x).astype(int), np.arange(len(y)) % 2
+        events, sizes = (np.bincount(2 * level + half, w, 2 * len(x) + 2) for w in (y, np.ones(len(y))))
+        score = ((events + y.mean()) / (sizes + 1))[2 * level + 1 - half]
+    elif len(x) > 1:
+        score = fit.solution.beta[term.columns] @ x
+    area = area_under(*roc_curve(y, score, weights))
+    return max(area, 1 - area)
+
+
+def judge(leak: Leak, thresholds: Thresholds) -> Judgement:
+    strongest = max(leak.alone, key=lambda name: leak.alone[name], default="")
+    value = leak.alone.get(strongest, np.nan)
+    if leak.unavailable:
+        consequence = (
+            f"It uses {prose.listing(leak.unavailable)}, which the plan says is not known when the model is used, "
+            "so its held-out error cannot be had in practice."
+        )
+        return Judgement("fail", consequence, "Take the column out, or use a lag() of it that is known.", value)
+    if value < thresholds["auc" if leak.statistic == "AUC" else "r2"]:
+        consequence = (
+            f"The strongest single term, {strongest}, has {leak.statistic} {prose.number(max(value, 0), 2)} alone."
+        )
+        return Judgement("pass", consequence, value=value)
+    consequence = (
+        f"{strongest} alone has {leak.statistic} {value:.3f}, as a copy or a consequence of the response would."
+    )
+    return Judgement("warn", consequence, CHECK.remedy, value)
+
+
+CHECK: Check[Subject, Leak] = Check(
+    name="leakage",
+    question="Does a predictor give the answer away?",
+    rule="Fails when the formula reads a column that the plan lists as `unavailable`, other than through lag(). "
+    "Warns when one term alone has an R² of {r2:g} or an AUC of {auc:g}.",
+    remedy="Confirm that it is known before the outcome; if not, list it under `unavailable` and take it out.",
+    value="the largest R² or AUC of one term",
+    measure=measure,
+    judge=judge,
+    thresholds={"r2": 0.98, "auc": 0.97},
+    disqualifies=True,
+)

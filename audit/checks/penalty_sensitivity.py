@@ -1,0 +1,98 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit import prose
+from audit.arrays import Floats
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
+from audit.checks.subject import Subject
+from audit.fitting.families import LOGIT
+from audit.plots.paths import path_figure
+from audit.records.figures import Figure
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    """Focal coefficients, each per standard deviation of its column."""
+
+    names: list[str]
+    plain: Floats  # NaN where separation leaves none
+    errors: Floats
+    standardised: Floats
+    raw: Floats
+    figures: list[Figure]
+
+
+def measure(subject: Subject) -> Shrunk | Skip:
+    fit, solution = subject.fit, subject.fit.solution
+    if fit.family.link is not LOGIT or solution.penalised:
+        return Skip("It applies to an unpenalised logistic fit.")
+    if not (fit.design.has_intercept and fit.design.terms and solution.converged):
+        return Skip("It needs a converged fit with an intercept and a predictor.")
+    infinite = solution.separation.infinite if solution.separation else False
+    columns = 1 + np.flatnonzero((subject.focal | infinite)[1:])
+    if not len(columns):
+        return Skip("No focal coefficient has an estimate.")
+    plain, errors, standardised, raw = (
+        (values * solution.reduced.spreads)[columns]
+        for values in (
+            solution.estimates,
+            fit.inference.se["classical"],
+            solution.default_ridge(standardise=True),
+            solution.default_ridge(standardise=False),
+        )
+    )
+    moved = not (np.abs(standardised - plain) < 0.5 * errors).all()
+    figures = [path_figure(solution, solution.ridge(standardise=True), 1.0)] if moved else []
+    return Shrunk([fit.design.names[column] for column in columns], plain, errors, standardised, raw, figures)
+
+
+def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
+    def departure(penalised: Floats) -> Floats:
+        """The share of each estimate that is lost, where the loss is also large beside its standard error."""
+        change = np.abs(penalised - shrunk.plain)
+        shares = np.where(change >= thresholds["errors"] * shrunk.errors, change / np.abs(shrunk.plain).clip(1e-300), 0)
+        return np.where(np.isnan(shrunk.plain), 1.0, shares)
+
+    def sentence(penalised: Floats) -> str:
+        j = int(departure(penalised).argmax())
+        before = "no finite estimate" if np.isnan(shrunk.plain[j]) else prose.number(shrunk.plain[j])
+        return f"takes {shrunk.names[j]} from {before} to {prose.number(penalised[j], 5)} per SD"
+
+    standardised, raw = departure(shrunk.standardised), departure(shrunk.raw)
+    evidence = table(
+        "Coefficients per standard deviation, under L2 with C = 1",
+        {"Coefficient": "text", "Unpenalised": "number", "Standardised columns": "number", "Raw columns": "number"},
+        [
+            (shrunk.names[j], shrunk.plain[j], shrunk.standardised[j], shrunk.raw[j])
+            for j in np.argsort(-standardised - raw)
+        ],
+    )
+    default, value = "scikit-learn's default penalty (L2, C = 1)", float(standardised.max())
+    numbers = {"standardised_change": value, "raw_change": float(raw.max())}
+    if value >= thresholds["warn"]:
+        consequence = f"On standardised columns, {default} {sentence(shrunk.standardised)}: it would change this model."
+        return Judgement("warn", consequence, CHECK.remedy, value, numbers, evidence, shrunk.figures)
+    if raw.max() >= thresholds["warn"]:
+        consequence = (
+            f"On the unscaled columns, {default} {sentence(shrunk.raw)}. On standardised ones it changes little."
+        )
+        action = "If this model is rebuilt in scikit-learn, standardise first, or set C=np.inf."
+        return Judgement("info", consequence, action, value, numbers, evidence)
+    consequence = f"On standardised or raw columns, {default} does not change this model materially."
+    return Judgement("pass", consequence, "", value, numbers, evidence)
+
+
+CHECK: Check[Subject, Shrunk] = Check(
+    name="penalty-sensitivity",
+    question="Would scikit-learn's default penalty change this logistic model?",
+    rule="Refits with L2 at C = 1, on standardised and on raw columns. A focal coefficient departs when it moves by "
+    "{warn:.0%} and by {errors:g} standard errors, or has no finite estimate. That warns on standardised columns, "
+    "and informs on raw ones.",
+    remedy="The data alone does not pin this coefficient down: choose a penalty on purpose, and say so.",
+    value="the largest such share by which a coefficient moves on standardised columns",
+    measure=measure,
+    judge=judge,
+    thresholds={"warn": 0.20, "errors": 1.0},
+    may_follow=("separation", "events-per-parameter"),
+)

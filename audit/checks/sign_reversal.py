@@ -1,0 +1,154 @@
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit import prose
+from audit.arrays import Floats
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
+from audit.checks.subject import Subject, simple_terms
+from audit.fitting.distributions import two_sided
+from audit.fitting.fit import Fit
+from audit.fitting.solution import Solution
+from audit.formula.design import Term
+
+_EXPLAINED = 4
+
+
+@dataclass(frozen=True)
+class Reversal:
+    name: str
+    declared: bool
+    spread: float
+    estimate: float
+    other: float
+    elsewhere: str  # where `other` comes from
+    p_value: float  # the larger of the two estimates'
+    shares: dict[str, float]  # each term's part of the change
+
+
+def measure(subject: Subject) -> list[Reversal] | Skip:
+    fit = subject.fit
+    if skip := subject.lacks_inference():
+        return skip
+    terms = [term for term in simple_terms(fit.design) if subject.focal[term.columns[0]]]
+    if not terms or not fit.solution.spans_constant:
+        return Skip("No focal term has one slope that can be read by itself.")
+    terms.sort(key=lambda term: (not subject.declared_focal[term.columns[0]], fit.p_values[term.columns[0]]))
+    reversals: list[Reversal] = []
+    for term in terms:
+        found = _against_itself_alone(subject, term) or _against_peers(subject, term)
+        if found and len(reversals := [*reversals, found]) == _EXPLAINED:
+            break
+    return reversals
+
+
+def _p_value(fit: Fit, column: int) -> float:
+    return float(np.fmin(fit.p_values[column], fit.inference.p_values("classical")[column]))
+
+
+def _against_itself_alone(subject: Subject, term: Term) -> Reversal | None:
+    fit, column = subject.fit, int(term.columns[0])
+    solution, reduced = fit.solution, fit.solution.reduced
+    x, y = reduced.x[1:, column], reduced.target[1:]
+    correlation = float(x @ y / (np.linalg.norm(x) * np.linalg.norm(y)))
+    if fit.problem.offset is not None and not fit.family.least_squares:
+        correlation = math.copysign(correlation, sum(_carried(solution, column).values()))
+    alone_p = float(two_sided(correlation * math.sqrt((fit.n - 2) / max(1 - correlation**2, 1e-16)), fit.n - 2))
+    p_value = max(alone_p, _p_value(fit, column))
+    if correlation * solution.beta[column] >= 0 or not p_value < 0.2:
+        return None
+    alone = float(x @ y / (x @ x))
+    if not fit.family.least_squares:
+        alone = float(solution.with_only(np.array([0, column]))[column])
+    shares = {name: -part for name, part in _carried(solution, column).items() if name != term.name}
+    return _reversal(subject, term, alone, "alone", p_value, shares) if alone * solution.beta[column] < 0 else None
+
+
+def _carried(solution: Solution, column: int) -> dict[str, float]:
+    """The slope on this column alone, split among the terms: each one's coefficients times its own slope on it."""
+    weighted = solution.weighted_design
+    ones = weighted[:, 0] / np.linalg.norm(weighted[:, 0])
+    x: Floats = weighted[:, 1 + column] - ones * (ones @ weighted[:, 1 + column])
+    parts = x @ weighted[:, 1:] / (x @ x) * solution.beta
+    return {term.name: float(parts[term.columns].sum()) for term in solution.problem.design.terms}
+
+
+def _against_peers(subject: Subject, term: Term) -> Reversal | None:
+    fit, column = subject.fit, int(term.columns[0])
+    name, own = fit.design.names[column], {term.name for term in fit.design.terms}
+    for peer in subject.peers:
+        design = peer.problem.design
+        if name not in design.names or peer.penalised or not peer.regular:
+            continue
+        there = design.names.index(name)
+        if not peer.estimates[there] * fit.solution.beta[column] < 0:
+            continue
+        twin = [other for other in simple_terms(design) if other.name == term.name]
+        noise = math.sqrt(peer.deviance / peer.df_resid) if peer.problem.family.free_dispersion else 1.0
+        peer_p = float(two_sided(peer.beta[there] / (noise * np.linalg.norm(peer.whitener[there]))))
+        if twin and (p_value := max(peer_p, _p_value(fit, column))) < 0.2:
+            differing = dict.fromkeys(own ^ {other.name for other in design.terms}, math.nan)
+            where = f"in {peer.problem.model.spec.name}"
+            return _reversal(subject, term, float(peer.beta[there]), where, p_value, dict(sorted(differing.items())))
+    return None
+
+
+def _reversal(subject: Subject, term: Term, other: float, where: str, p: float, shares: dict[str, float]) -> Reversal:
+    solution, column = subject.fit.solution, int(term.columns[0])
+    declared, spread = bool(subject.declared_focal[column]), float(solution.reduced.spreads[column])
+    return Reversal(subject.fit.design.names[column], declared, spread, solution.beta[column], other, where, p, shares)
+
+
+def _account(reversal: Reversal) -> str:
+    if reversal.elsewhere != "alone":
+        return f"The two differ in {prose.listing(reversal.shares) or 'their response or rows'}."
+    change = sum(reversal.shares.values())
+    ranked = sorted(reversal.shares, key=lambda name: -reversal.shares[name] / change)
+    reached = np.cumsum([reversal.shares[name] / change for name in ranked])
+    main = ranked[: int(np.argmax(reached >= 0.8)) + 1]
+    return f"{prose.listing(main)} account{'s' if len(main) == 1 else ''} for the reversal."
+
+
+def judge(reversals: list[Reversal], thresholds: Thresholds) -> Judgement:
+    clear = [reversal for reversal in reversals if reversal.p_value < thresholds["p"]]
+    if not clear:
+        return Judgement("pass", "No focal term clearly changes sign, alone or across the candidates.", value=0)
+
+    def slope(reversal: Reversal, value: float) -> str:
+        return f"{prose.number(value, 4, signed=True)} ({prose.number(value * reversal.spread, 4, signed=True)} per SD)"
+
+    clear.sort(key=lambda r: (not r.declared, -min(abs(r.other), abs(r.estimate)) * r.spread))
+    sentences = [
+        f"The coefficient of {r.name} is {slope(r, r.other)} {r.elsewhere}, "
+        f"but {slope(r, r.estimate)} here. {_account(r)}"
+        for r in clear[:2]
+    ]
+    if clear[2:]:
+        sentences.append(f"The sign also changes for {prose.listing(reversal.name for reversal in clear[2:])}.")
+    parts = [(r.name, name, part) for r in clear for name, part in r.shares.items() if abs(part) > 0.1 * abs(r.other)]
+    evidence = table(
+        "What moves each coefficient from its value alone",
+        {"Coefficient": "text", "Added term": "text", "Part of the change": "number"},
+        parts,
+    )
+    numbers = {"estimate": clear[0].estimate, "other_estimate": clear[0].other}
+    declared = clear[0].declared
+    consequence = " ".join(sentences)
+    return Judgement(
+        "warn" if declared else "info", consequence, CHECK.remedy, len(clear), numbers, evidence if parts else None
+    )
+
+
+CHECK: Check[Subject, list[Reversal]] = Check(
+    name="sign-reversal",
+    question="Does a coefficient's sign depend on what else is in the model?",
+    rule="Compares each focal slope with the same slope alone and in the other candidates, where both have "
+    "p < {p:g}. The omitted-variable formula, exact for least squares, names the terms that account for a change. "
+    "Warns for a declared focal term, and otherwise informs.",
+    remedy="The two answer different questions: say which terms are held fixed whenever this coefficient is quoted.",
+    value="the number of coefficients that change sign",
+    measure=measure,
+    judge=judge,
+    thresholds={"p": 0.05},
+)

@@ -1,0 +1,163 @@
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audit import prose
+from audit.arrays import Floats, Ints
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade, table
+from audit.checks.subject import Subject
+from audit.formula.syntax import Name
+from audit.plots import marks
+from audit.records.figures import Figure, Panel
+from audit.tables.table import Labels
+
+_SEGMENTS = 6
+_SMALLEST_SHARE = 0.02
+_FEWEST_ROWS = 15
+_TESTED = 6
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    share: float
+    bias: float  # the mean of observed less predicted
+    relative_bias: float  # in residual standard deviations
+    error_ratio: float
+    reach: float  # two standard errors of the relative bias
+    p_value: float = 1.0
+
+
+@dataclass(frozen=True)
+class Segments:
+    worst: list[Segment]
+    count: int
+    caveat: str
+
+
+def measure(subject: Subject) -> Segments | Skip:
+    fit = subject.fit
+    if skip := subject.lacks_held_out():
+        return skip
+    probe = fit.probe
+    scored = fit.scored[probe.positions]
+    mu = fit.family.link.mean(np.where(scored, fit.held_out_eta[probe.positions], probe.eta))
+    weights, gaps = probe.weights * scored, probe.y - mu
+    variances = fit.family.variance(probe.mu)
+    squares = weights * gaps**2 / variances
+    noise = squares.sum() / weights.sum()
+    found: list[tuple[Segment, Ints, int]] = []
+    for codes, names in _partitions(subject) if noise > 0 else ():
+        rows, weight, gap, variance, square = (
+            np.bincount(codes, values, len(names))
+            for values in (scored, weights, weights * gaps, weights * variances, squares)
+        )
+        for code in np.flatnonzero((rows >= max(_FEWEST_ROWS, _SMALLEST_SHARE * scored.sum())) & (rows < scored.sum())):
+            bias, spread = (
+                gap[code] / weight[code],
+                math.sqrt(variance[code] / weight[code] * (1 if probe.binary else noise)),
+            )
+            ratio = math.sqrt(square[code] / weight[code] / noise)
+            segment = Segment(
+                names[code], rows[code] / scored.sum(), bias, bias / spread, ratio, 2 * ratio / math.sqrt(rows[code])
+            )
+            found.append((segment, codes, int(code)))
+    if not found:
+        return Skip("No level or segment has enough rows to judge.", "inconclusive")
+
+    found.sort(key=lambda entry: -abs(entry[0].relative_bias) / max(entry[0].reach, 1e-12))
+    worst = []
+    for segment, codes, member in found[:_TESTED]:
+        # Tested on the fit itself, since held-out errors share the noise of the coefficients.
+        p_value = probe.working.add((codes == member)[None].astype(float)).p_value
+        worst.append(replace(segment, p_value=min(1.0, p_value * len(found))))
+    return Segments(worst, len(found), probe.caveat)
+
+
+def _partitions(subject: Subject) -> Iterator[tuple[Ints, list[str]]]:
+    """The levels of every candidate's factors, then k-means segments of this one's numeric predictors."""
+    fit, frame = subject.fit, subject.fit.sample.frame
+    rows = fit.sample.in_table(fit.probe.positions)
+    designs = (fit.design, *(peer.problem.design for peer in subject.peers))
+    columns = {part.variable.columns[0] for design in designs for part in design.parts if part.variable.levels}
+    for column in sorted(columns):
+        if column in frame.table.labels or isinstance(frame.table.columns[column], Labels):
+            labels = frame.labels(Name(column))
+            yield labels.codes[rows] + 1, [f"{column} is {level}" for level in ("missing", *labels.levels)]
+    numeric = [term for term in fit.design.terms if term.kind == "number" and np.ptp(fit.probe.x[term.columns[0]])]
+    if numeric and fit.probe.rows >= _SEGMENTS * _FEWEST_ROWS:
+        yield _k_means(fit.probe.x[[term.columns[0] for term in numeric]], [term.name for term in numeric])
+
+
+def _k_means(x: Floats, names: list[str]) -> tuple[Ints, list[str]]:
+    """A few of Lloyd's steps from the first rows, which are in seeded order. Clipping denies outliers a segment."""
+    z = ((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)).clip(-3, 3).T
+    early, centres = z[:2_000], z[:_SEGMENTS]
+
+    def nearest(points: Floats) -> Ints:
+        return np.asarray((points @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(axis=1))
+
+    for _ in range(10):
+        members = nearest(early) == np.arange(_SEGMENTS)[:, None]
+        centres = members @ early / members.sum(axis=1, keepdims=True).clip(1)
+    codes, labels = nearest(z), []
+    for code, centre in enumerate(centres):
+        inside = x[:, :2_000][:, codes[:2_000] == code] if (codes[:2_000] == code).any() else x[:, :1]
+        traits = [
+            f"{names[j]} is near {prose.number(float(np.median(inside[j])))}" for j in np.argsort(-np.abs(centre))[:2]
+        ]
+        labels.append(prose.listing(traits))
+    return codes, labels
+
+
+def _figure(segments: list[Segment]) -> Figure:
+    layers = [marks.upright(), marks.intervals([s.relative_bias for s in segments], [s.reach for s in segments])]
+    names = [segment.name for segment in segments]
+    return Figure(
+        name="weak-segments",
+        title="Held-out bias by segment",
+        look_for="An unbiased segment's interval spans zero.",
+        shows=f"Of the {len(segments)} most biased, {sum(abs(s.relative_bias) > s.reach for s in segments)} miss it.",
+        panels=[Panel(x_label="Observed less predicted, in residual SD", categories=names, layers=layers)],
+    )
+
+
+def judge(segments: Segments, thresholds: Thresholds) -> Judgement:
+    biased = [segment for segment in segments.worst if segment.p_value < thresholds["p"]]
+    sizeable = [segment for segment in biased if segment.share >= thresholds["share"]]
+    if not biased:
+        consequence = f"None of {segments.count:,} levels and segments is clearly biased.{segments.caveat}"
+        return Judgement("pass", consequence, value=0)
+    worst = max(sizeable or biased, key=lambda segment: abs(segment.relative_bias))
+    value = abs(worst.relative_bias)
+    status = grade(value, thresholds) if sizeable else "info"
+    consequence = (
+        f"Where {worst.name} ({prose.percent(worst.share)} of rows), held-out predictions are too "
+        f"{'low' if worst.bias > 0 else 'high'} by {prose.number(abs(worst.bias))} on average, or {value:.2f} "
+        f"residual SD.{segments.caveat}"
+    )
+    evidence = table(
+        "Held-out error by segment",
+        {"Segment": "text", "Rows": "percent", "Bias": "number", "Error ratio": "number", "p": "p"},
+        [(s.name, s.share, s.bias, s.error_ratio, s.p_value) for s in segments.worst],
+    )
+    action = "" if status == "info" else CHECK.remedy
+    return Judgement(status, consequence, action, value, {"share": worst.share}, evidence, [_figure(segments.worst)])
+
+
+CHECK: Check[Subject, Segments] = Check(
+    name="weak-segments",
+    question="Is some part of the data predicted badly?",
+    rule=f"Takes held-out bias by level of every candidate's factors, and in {_SEGMENTS} k-means segments of the "
+    "standardised predictors, at Bonferroni p < {p:g}. Warns when a segment of {share:.0%} of the rows is off by "
+    "{warn:g} residual standard deviations.",
+    remedy="Add a term or an interaction for that segment, or keep it out of the model's use.",
+    value="the largest bias, in residual standard deviations",
+    measure=measure,
+    judge=judge,
+    thresholds={"p": 0.005, "share": 0.05, "warn": 0.25},
+    may_follow=("linearity",),
+    powered_from=100,
+)

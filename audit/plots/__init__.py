@@ -1,0 +1,1 @@
+"""Bounded plot data, made from a fit. Drawing it is the report's job."""

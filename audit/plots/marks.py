@@ -1,0 +1,129 @@
+"""Arrays to layers."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from audit.arrays import Floats, Ints
+from audit.records.figures import Layer
+
+Role = Literal["data", "fit", "reference", "alert"]
+
+MOST_POINTS = 1_000
+_CELLS = (44, 32)
+_LONE_POINTS = 250
+_SMOOTHED_ROWS = 3_000
+
+
+def rounded(values: ArrayLike) -> list[float | None]:
+    """To a ten-thousandth of their range, which is finer than any figure shows."""
+    array = np.atleast_1d(np.asarray(values, dtype=float))
+    finite = array[np.isfinite(array)]
+    size = float(np.ptp(finite) or np.abs(finite).max()) if len(finite) else 0.0
+    digits = 4 - math.floor(math.log10(size)) if size > 1e-290 else 0
+    return list((np.round(array, digits) + 0.0).tolist())
+
+
+def points(x: ArrayLike, y: ArrayLike, role: Role = "data", label: str | None = None) -> Layer:
+    return Layer(kind="points", role=role, label=label, x=rounded(x), y=rounded(y))
+
+
+def named_points(x: ArrayLike, y: ArrayLike, names: list[str]) -> Layer:
+    return points(x, y, "alert").model_copy(update={"names": names})
+
+
+def line(x: ArrayLike, y: ArrayLike, role: Role = "fit", label: str | None = None) -> Layer:
+    return Layer(kind="line", role=role, label=label, x=rounded(x), y=rounded(y))
+
+
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, label: str | None = None) -> Layer:
+    return Layer(kind="band", role="reference", label=label, x=rounded(x), low=rounded(low), high=rounded(high))
+
+
+def level(y: float = 0.0) -> Layer:
+    return Layer(kind="rule", role="reference", y=[y])
+
+
+def upright(x: float = 0.0, label: str | None = None) -> Layer:
+    return Layer(kind="rule", role="reference", x=[x], label=label)
+
+
+def intervals(x: ArrayLike, reach: ArrayLike | None = None, role: Role = "data", label: str | None = None) -> Layer:
+    """One for each of a panel's categories; an undefined estimate leaves its row empty."""
+    centres = np.asarray(x, dtype=float)
+    rows = np.flatnonzero(np.isfinite(centres))
+    ends = {}
+    if reach is not None:
+        ends = {
+            "low": (centres - np.asarray(reach))[rows].tolist(),
+            "high": (centres + np.asarray(reach))[rows].tolist(),
+        }
+    return Layer(kind="intervals", role=role, label=label, x=centres[rows].tolist(), y=rounded(rows), **ends)
+
+
+def extremes(values: Floats, count: int = 20) -> Ints:
+    """Positions of the largest values, largest first."""
+    filled = np.fmax(values, -np.inf)
+    # The top of every 64th value bounds the top of all, and spares a partition of the whole.
+    sparse = filled[:: 64 if len(filled) > 64 * 64 * count else 1]
+    count = min(count, len(sparse))
+    near = np.flatnonzero(filled >= np.partition(sparse, -count)[-count])
+    top = near[np.argsort(-filled[near], kind="stable")[:count]]
+    return top[np.isfinite(filled[top])]
+
+
+def cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None, most: int = MOST_POINTS) -> list[Layer]:
+    """Points, or a density with its lone points and the `kept` extremes on top. Rows come in a random order."""
+    finite = np.isfinite(x) & np.isfinite(y)
+    x, y = x[finite], y[finite]
+    if len(x) <= most:
+        return [points(x, y)]
+    (column, x_edges), (row, y_edges) = _cells(x, _CELLS[0]), _cells(y, _CELLS[1])
+    cell = row * _CELLS[0] + column
+    counts = np.bincount(cell, minlength=_CELLS[0] * _CELLS[1])
+    lone = np.flatnonzero(counts[cell] == 1)[: min(_LONE_POINTS, most // 3)]
+    counts[cell[lone]] = 0
+    grid = counts.reshape(_CELLS[::-1]).tolist()
+    shown = [np.append(values[lone], extra) for values, extra in zip((x, y), kept or (x[:0], y[:0]), strict=True)]
+    return [Layer(kind="density", x=rounded(x_edges), y=rounded(y_edges), counts=grid), points(*shown)]
+
+
+def _cells(values: Floats, count: int) -> tuple[Ints, Floats]:
+    low, high = float(values.min()), float(values.max())
+    if high - low <= 1e-9 * abs(high):
+        low, high = low - (abs(low) or 1) / 2, high + (abs(low) or 1) / 2
+    cells = np.minimum(((values - low) * (count / (high - low))).astype(np.intp), count - 1)
+    return cells, np.linspace(low, high, count + 1)
+
+
+def smooth(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """A grid of x, with the local linear mean of y there and the spread about it. Neighbours count by rank."""
+    finite = np.flatnonzero(np.isfinite(x) & np.isfinite(y))[:_SMOOTHED_ROWS]
+    order = finite[np.argsort(x[finite])]
+    x, y, n = x[order], y[order], len(order)
+    if n < 10 or x[0] == x[-1]:
+        return np.zeros(0), np.zeros(0), np.zeros(0)
+    grid = np.unique(x[(np.linspace(0.004, 0.996, 32) * n).astype(int)])
+    ranks = (np.searchsorted(x, x, "left") + np.searchsorted(x, x, "right")) / (2 * n)
+    distance = (ranks - ranks[np.searchsorted(x, grid)][:, None]) / max(0.16, 1.8 * n**-0.3)
+    kernel = np.maximum(1 - distance * distance, 0) ** 2
+    kernel /= kernel.sum(axis=1, keepdims=True)
+    u, at = (x - x[0]) / (x[-1] - x[0]), (grid - x[0]) / (x[-1] - x[0])
+    centre, mean = kernel @ u, kernel @ y
+    slope = (kernel @ (u * y) - centre * mean) / (np.maximum(kernel @ u**2 - centre**2, 0) + 1e-9)
+    fitted = mean + slope * (at - centre)
+    return grid, fitted, np.sqrt(kernel @ (y - np.interp(x, grid, fitted)) ** 2)
+
+
+def smoothed_cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None) -> list[Layer]:
+    grid, mean, _ = smooth(x, y)
+    return [*cloud(x, y, kept), line(grid, mean, label="Smoother")]
+
+
+def equal_bins(values: Floats, count: int) -> Ints:
+    """For each value, one of at most `count` bins of about equal size. Equal values share a bin."""
+    cuts = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)[1:-1], method="lower"))
+    bins = np.searchsorted(cuts, values)
+    return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]
