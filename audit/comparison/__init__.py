@@ -1,0 +1,1 @@
+"""Candidates side by side, on the rows that all of them can use."""

@@ -1,0 +1,53 @@
+"""The command. Each subcommand imports its libraries only when it runs."""
+
+import sys
+import traceback
+
+import typer
+
+from audit.cli import explain, init, run
+from audit.errors import AuditError
+
+app = typer.Typer(
+    help="Audit regression models: run the diagnostics, choose among specifications, and write a report to sign.",
+    epilog="Example: audit run sales.csv -s 'Sales ~ Radio' -s 'Sales ~ Radio + TV'",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for module in (run, init, explain):
+    app.add_typer(module.commands)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"audit {version('regression-audit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    _: bool = typer.Option(False, "--version", callback=_version, is_eager=True, help="Show the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    from audit.cli.terminal import plain
+
+    try:
+        app(prog_name="audit")
+    except AuditError as error:
+        typer.echo(f"Error: {plain(str(error))}", err=True)
+        sys.exit(2)
+    except MemoryError:
+        typer.echo("Error: There is not enough memory. Use fewer rows or columns, or a larger machine.", err=True)
+        sys.exit(2)
+    except Exception:
+        traceback.print_exc()
+        typer.echo("This is a defect in audit, not in your data. Please report it with the lines above.", err=True)
+        sys.exit(3)

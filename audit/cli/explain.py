@@ -1,0 +1,30 @@
+from typing import Annotated
+
+import typer
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: audit explain heteroscedasticity")
+def explain(
+    check: Annotated[str | None, typer.Argument(metavar="[CHECK]", help="A check's name.")] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print every check as a Markdown page.")] = False,
+) -> None:
+    """List the checks, or give one's rule, thresholds and remedy."""
+    from audit import catalogue
+    from audit.checks.mechanism import find_check
+    from audit.cli.terminal import say
+
+    if markdown:
+        typer.echo(catalogue.as_markdown(), nl=False)
+    elif check is None:
+        for heading, checks in catalogue.GROUPS.items():
+            say(heading)
+            for each in checks:
+                say(f"{each.name:<22}{each.question}", indent=2)
+    else:
+        found = find_check(check, catalogue.CHECKS)
+        say(f"{found.name}: {found.question}")
+        for heading, words in catalogue.facts(found).items():
+            say()
+            say(f"{heading}: {words}", indent=2)

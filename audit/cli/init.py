@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from audit.cli import options
+from audit.errors import AuditError
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: audit init sales.csv --response Sales")
+def init(
+    data: options.Data,
+    response: Annotated[str, options.text("COLUMN", "The column to model.")],
+    out: Annotated[Path, options.text("FILE", "Where to write the plan.")] = Path("plan.toml"),
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    missing: options.Missing = None,
+    types: options.Types = None,
+    names: options.Names = None,
+    date_order: options.DateOrder = None,
+) -> None:
+    """Write a commented starter plan from the data."""
+    keys = options.plan_keys(locals(), "data", "response", "out", "force")
+    import shlex
+
+    from audit.cli.terminal import say
+    from audit.files import write_whole
+    from audit.plans import checked
+    from audit.records.plan import Reading
+    from audit.starter import starter_plan
+
+    if out.exists() and not force:
+        raise AuditError(f"{out} exists. Choose another --out, or replace it with --force.")
+    write_whole(out, starter_plan(data, response, checked(Reading, keys, "The options")).encode())
+    say(f"Wrote {out}. Read it, then: {shlex.join(['audit', 'run', data, str(out)])}")

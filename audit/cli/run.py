@@ -1,0 +1,81 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from audit.cli import options
+from audit.cli.options import text
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: audit run sales.csv -s 'Sales ~ C(TV) + Radio' -s 'Sales ~ .' --cluster store")
+def run(
+    data: options.Data,
+    plan: Annotated[
+        Path | None, typer.Argument(metavar="[PLAN.toml]", help="A plan; options override its keys.")
+    ] = None,
+    spec: Annotated[
+        list[str] | None, typer.Option("-s", "--spec", metavar="FORMULA", help="A candidate. May be repeated.")
+    ] = None,
+    out: options.Out = None,
+    format: options.Formats = None,
+    fail_on: options.FailOn = None,
+    family: Annotated[
+        str | None, text("NAME", "gaussian, binomial, poisson or gamma. Default: by the response.")
+    ] = None,
+    link: Annotated[str | None, text("NAME", "probit, in place of logit.")] = None,
+    weights: Annotated[str | None, text("COLUMN", "Precision weights.")] = None,
+    cluster: Annotated[str | None, text("COLUMN", "Groups of rows that may depend on each other.")] = None,
+    time: Annotated[str | None, text("COLUMN", "The time order of the rows.")] = None,
+    id: Annotated[str | None, text("COLUMN", "Labels for the rows that the report names.")] = None,
+    se: Annotated[
+        str | None, text("TYPE", "classical, HC0 to HC3, cluster or HAC. Default: cluster, HAC or HC3.")
+    ] = None,
+    hac_lags: Annotated[int | None, text("N", "Lags for HAC standard errors.")] = None,
+    test: Annotated[str | None, text("FILE", "A held-out or out-of-time sample.")] = None,
+    where: Annotated[str | None, text("CONDITION", "Use only these rows, as in 'area <= 4000'.")] = None,
+    purpose: Annotated[str | None, text("AIM", "prediction (default) or inference.")] = None,
+    proposed: Annotated[
+        str | None, text("NAME", "The candidate up for sign-off. Default: the recommended one.")
+    ] = None,
+    focal: Annotated[list[str] | None, text("TERM", "A term that conclusions rest on. May be repeated.")] = None,
+    unavailable: Annotated[
+        list[str] | None, text("COLUMN", "Not known when the model is used. May be repeated.")
+    ] = None,
+    challenger: Annotated[
+        bool | None, typer.Option("--challenger", help="Set a random forest against each candidate.")
+    ] = None,
+    seed: Annotated[int | None, text("N", "For folds, samples and simulations. Default: 0.")] = None,
+    title: Annotated[str | None, text("TEXT", "The report's title.")] = None,
+    owner: Annotated[str | None, text("TEXT", "Who owns the model.")] = None,
+    detail: options.Detail = None,
+    paper: options.Paper = None,
+    templates: options.Templates = None,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    missing: options.Missing = None,
+    types: options.Types = None,
+    names: options.Names = None,
+    date_order: options.DateOrder = None,
+) -> None:
+    """Audit competing specifications and write the report.
+
+    Exits with 0 if the audit passes, 1 if it fails, 2 if it cannot be done and 3 on a defect of ours.
+    """
+    keys = options.plan_keys(locals(), "data", "plan", "spec")
+    from audit.cli.terminal import conclude, progress
+    from audit.plans import make_plan
+    from audit.report.publisher import Publisher
+
+    settings = make_plan(plan, spec or (), keys)
+    # The publisher comes first: it loads the renderers while this process loads the numerics and computes.
+    with Publisher(settings) as publisher, progress() as step:
+        from audit.api import run_plan
+
+        report = run_plan(data, settings, command=options.command_line(), plan_path=plan, progress=step).report
+        step("Writing the report")
+        paths = publisher.write(report)
+    conclude(report, paths, settings.fail_on)

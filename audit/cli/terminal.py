@@ -1,0 +1,99 @@
+"""What the terminal shows. Users' text is never read as markup or as control codes."""
+
+import re
+import shutil
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from audit import prose
+
+if TYPE_CHECKING:
+    from audit.records.plan import FailOn
+    from audit.records.report import Audit, Report
+
+_COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "error": "red"}
+_SHOWN_FINDINGS = 5
+_PATIENCE_SECONDS = 5
+
+
+def plain(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
+
+
+def say(text: str = "", label: str = "", indent: int = 0) -> None:
+    """A wrapped paragraph, after a status in its colour. Text for a pipe or a log is not wrapped."""
+    lead = " " * indent + (f"{label.upper():<5} " if label else "")
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
+    body = textwrap.fill(plain(text), max(width - len(lead), 30), break_on_hyphens=False, break_long_words=False)
+    styled = typer.style(lead, fg=_COLOURS.get(label), bold=True) if label else lead
+    encoding = sys.stdout.encoding or "utf-8"
+    typer.echo(styled + body.replace("\n", "\n" + " " * len(lead)).encode(encoding, "replace").decode(encoding))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal; in a log, a line for each step once the work has proved long."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("Starting") as status:
+            yield lambda step: status.update(Text(plain(step)))
+        return
+    started = time.monotonic()
+
+    def log(step: str) -> None:
+        if time.monotonic() - started > _PATIENCE_SECONDS:
+            typer.echo(f"{plain(step)}...", err=True)
+
+    yield log
+
+
+def conclude(report: "Report", paths: Sequence[Path], fail_on: "FailOn") -> NoReturn:
+    from audit.records.findings import WORST_FIRST
+    from audit.records.report import Audit
+    from audit.verdict import exit_code
+
+    say(report.reason, report.verdict)
+    proposed = report.proposed if isinstance(report, Audit) else None
+    if isinstance(report, Audit):
+        _candidates(report)
+    own = [f for f in report.findings if proposed is None or f.spec in (None, proposed) or f.status == "error"]
+    alarms = [finding for finding in own if finding.status in _COLOURS and finding.status != "pass"]
+    alarms.sort(key=lambda finding: (finding.waived, WORST_FIRST.index(finding.status)))
+    for finding in alarms[:_SHOWN_FINDINGS]:
+        say()
+        say(f"{finding.check}{' (waived)' if finding.waived else ''}: {finding.message}", finding.status)
+    if alarms[_SHOWN_FINDINGS:]:
+        say(f"...and {len(alarms) - _SHOWN_FINDINGS} more in the report.", indent=6)
+    say()
+    for waiver in report.waivers:
+        if waiver.state != "applied":
+            say(f"The waiver of {waiver.check}: {waiver.message}")
+    dropped = prose.listing(f"{rows:,} {reason}" for reason, rows in report.data.dropped.items())
+    say(f"Used {report.data.rows_used:,} of {report.data.rows_read:,} rows{f' ({dropped})' if dropped else ''}.")
+    if paths:
+        say(f"Wrote {prose.listing(path.name for path in paths)} to {paths[0].parent}")
+    raise typer.Exit(exit_code(report, fail_on))
+
+
+def _candidates(report: "Audit") -> None:
+    comparison = report.comparison
+    formulas = {spec.name: textwrap.shorten(spec.formula, 44, placeholder=" ...") for spec in report.specifications}
+    rows = [("", "Formula", f"Held-out {comparison.loss}", "")]
+    rows += [(c.name, formulas[c.name], prose.number(c.cv_loss, 4), c.standing) for c in comparison.candidates]
+    rows.append(("", f"({comparison.baseline})", prose.number(comparison.baseline_loss, 4), ""))
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    say()
+    for name, formula, loss, standing in rows:
+        line = plain(f"  {name:<{widths[0]}}  {formula:<{widths[1]}}  {loss:>{widths[2]}}  {standing}").rstrip()
+        typer.echo(line.encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
+    say()
+    say((f"Recommended: {report.recommended}. " if report.recommended else "") + comparison.reason)

@@ -1,0 +1,35 @@
+"""What the comparison keeps of a fit: one vector of predictions, and nothing else per row."""
+
+import math
+from dataclasses import dataclass
+
+from audit.arrays import Floats
+from audit.comparison.units import Units, log_jacobian, restore
+from audit.fitting.fit import Fit
+from audit.fitting.inference import Inference
+from audit.fitting.inflation import Inflation
+from audit.fitting.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    name: str
+    solution: Solution
+    inference: Inference
+    inflation: Inflation
+    r2: float
+    adj_r2: float
+    aic: float
+    bic: float
+    held_out: Floats  # in the common units; NaN where there is no prediction
+
+
+def contender_of(fit: Fit, units: Units) -> Contender:
+    name = fit.problem.model.spec.name
+    steps = units.steps[name]
+    held_out = restore(fit.family.link.mean(fit.held_out_eta), fit.sample.in_table(slice(None)), steps, fit)
+    # An R squared of log(y) does not belong in a column beside one of y.
+    comparable = len({tuple(step.kind for step in chain) for chain in units.steps.values()}) == 1 or not steps
+    r2, adj_r2 = fit.r2(centred=True) if comparable else (math.nan, math.nan)
+    aic, bic = fit.information_criteria(log_jacobian(steps, fit))
+    return Contender(name, fit.solution, fit.inference, fit.inflation, r2, adj_r2, aic, bic, held_out)

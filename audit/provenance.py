@@ -1,0 +1,55 @@
+"""When, with what and from what a report was made."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from audit.errors import AuditError
+from audit.records.plan import Layout, Plan
+from audit.records.report import Provenance
+
+_LIBRARIES = ("regression-audit", "numpy", "scipy", "pyarrow", "pandas", "statsmodels", "scikit-learn")
+# These say where and how documents are written, and change no number.
+_NOT_ANALYSIS = {"out", "format", "fail_on", *Layout.model_fields}
+
+
+def now() -> datetime:
+    """The time that a report states. SOURCE_DATE_EPOCH fixes it, for reproducible documents."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0)
+    except (ValueError, OverflowError, OSError):
+        raise AuditError(f"SOURCE_DATE_EPOCH is '{epoch}', but must be whole seconds since 1970.") from None
+
+
+def file_sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise AuditError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def plan_sha256(plan: Plan) -> str:
+    return hashlib.sha256(plan.model_dump_json(exclude=_NOT_ANALYSIS, exclude_defaults=True).encode()).hexdigest()
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+
+
+def provenance(plan: Plan, command: str, files: Mapping[str, str]) -> Provenance:
+    return Provenance(
+        created=now().isoformat().replace("+00:00", "Z"),
+        command=command,
+        seed=plan.seed,
+        plan_sha256=plan_sha256(plan),
+        versions=_versions(),
+        files=dict(files),
+    )

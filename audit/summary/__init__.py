@@ -1,0 +1,1 @@
+"""From fits and tables to the records that describe them."""

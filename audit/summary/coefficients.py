@@ -1,0 +1,57 @@
+"""The coefficient table."""
+
+import math
+
+import numpy as np
+
+from audit.fitting.fit import Fit
+from audit.records.specification import Coefficient, Estimate
+from audit.summary.marginals import marginal_associations
+
+
+def coefficients(fit: Fit) -> list[Coefficient]:
+    solution, inference, design = fit.solution, fit.inference, fit.design
+    estimates, (low, high) = solution.estimates, inference.intervals()
+    spreads, vif = solution.reduced.spreads, fit.inflation.vif(design.width)
+    p_classical, marginals = inference.p_values("classical"), marginal_associations(fit)
+    terms = [piece.term for piece in design.pieces for _ in piece.names]
+    stand_ins = np.full(design.width, np.nan)
+    if solution.separation and design.has_intercept and design.terms:
+        stand_ins = np.where(solution.separation.infinite, solution.default_ridge(standardise=True), np.nan)
+    with np.errstate(over="ignore"):
+        ratios = np.exp([estimates, low, high]).T
+    return [
+        Coefficient(
+            name=design.names[j],
+            term=terms[j],
+            estimate=estimates[j],
+            standardized=estimates[j] * spreads[j] if spreads[j] else None,
+            se={se_type: errors[j] for se_type, errors in inference.se.items()},
+            p_value=fit.p_values[j],
+            ci=(low[j], high[j]),
+            p_classical=p_classical[j],
+            vif=vif[j],
+            ratio=Estimate(estimate=ratios[j, 0], ci=(ratios[j, 1], ratios[j, 2])) if fit.family.ratio_name else None,
+            marginal=marginals.get(j),
+            penalised_estimate=stand_ins[j],
+            note=_note(fit, j, math.isfinite(stand_ins[j])),
+        )
+        for j in range(design.width)
+    ]
+
+
+def _note(fit: Fit, column: int, has_stand_in: bool) -> str | None:
+    solution, inference = fit.solution, fit.inference
+    if not solution.converged:
+        return "The fit did not converge."
+    if solution.penalised:
+        return None
+    if solution.basis.aliased[column]:
+        return "Aliased with earlier columns."
+    if not solution.estimated[column]:
+        return "Separated: no finite estimate." + (" The penalised one is ridge, C = 1." if has_stand_in else "")
+    if fit.se_type != "classical" and inference.rests_on_one_row[column]:
+        return "Rests on one row, so it has no robust standard error."
+    if fit.se_type == "cluster" and inference.absorbed[column]:
+        return "Tells clusters apart, so it has no cluster standard error."
+    return None

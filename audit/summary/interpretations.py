@@ -1,0 +1,188 @@
+"""Sentences that read the coefficients in their own units."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from audit import prose
+from audit.checks.subject import all_columns
+from audit.fitting.fit import Fit
+from audit.formula import syntax
+from audit.formula.design import Term
+from audit.formula.functions import arguments, function_of
+from audit.formula.parser import parse_expression
+from audit.formula.syntax import Name, Node
+from audit.records.specification import Interpretation
+from audit.tables.table import Numbers
+
+_LEVELS_READ_SINGLY = 8
+_LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
+
+
+def interpretations(fit: Fit) -> list[Interpretation]:
+    reader, found = _Reader(fit), []
+    for group in _groups(fit.design.terms):
+        for columns, sentence in reader.read(group):
+            if fit.solution.estimated[columns].all():
+                found.append(Interpretation(coefficients=[fit.design.names[j] for j in columns], sentence=sentence))
+    return found
+
+
+def _groups(terms: list[Term]) -> list[list[Term]]:
+    """Terms that read the same column move together, so they must be read together. A lag is a column of its own."""
+    groups: list[tuple[set[str], list[Term]]] = []
+    for term in terms:
+        variables = [part.variable for part in term.parts]
+        keys = {key for v in variables for key in ([v.name] if "lag(" in v.expression else v.columns)}
+        joined = [group for group in groups if group[0] & keys]
+        merged = (keys.union(*(group[0] for group in joined)), [t for group in joined for t in group[1]] + [term])
+        at = groups.index(joined[0]) if joined else len(groups)
+        groups = [*groups[:at], merged, *(group for group in groups[at:] if group not in joined)]
+    return [members for _, members in groups]
+
+
+def _logged(node: Node) -> tuple[float, str] | None:
+    """The natural log of the base, and the argument, if the expression is a plain logarithm."""
+    if function_of(node) in _LOG_BASES and len(given := arguments(node)) == 1:
+        return math.log(_LOG_BASES[function_of(node)]), syntax.label(given["x"])
+    return None
+
+
+class _Reader:
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.beta, self.encoding = fit, fit.solution.beta, fit.problem.model.encoding
+        self.logged_response = _logged(parse_expression(self.encoding.response_expression))
+
+    def outcome(self, change: float) -> str:
+        """A change of the linear predictor, as a change of the response."""
+        family, encoding = self.fit.family, self.encoding
+        response = f"{encoding.response} = {encoding.classes[1]}" if encoding.classes else encoding.response
+        if family.least_squares and self.logged_response:
+            return f"{self.logged_response[1]} {_relative(change * self.logged_response[0])} (geometric mean)"
+        if family.ratio_name:
+            return f"{'odds of' if family.binary else 'expected'} {response} {_relative(change)}"
+        if encoding.classes:
+            response = f"a {'probit index' if family.binary else 'probability'} of {response}"
+        return f"{response} {'higher' if change >= 0 else 'lower'} by {prose.number(abs(change))}"
+
+    def step(self, term: Term) -> tuple[str, float]:
+        """A natural step in a numeric term, and its size in the term's column."""
+        variable = term.parts[0].variable
+        node = parse_expression(variable.expression)
+        if logged := _logged(node):
+            return f"1% more {logged[1]}", math.log(1.01) / logged[0]
+        if variable.name.startswith(("scale(", "standardize(")):
+            return f"one standard deviation more of {variable.name.partition('(')[2][:-1]}", 1.0
+        value = self.fit.sample.frame.value(node)
+        if isinstance(node, Name) and isinstance(value, Numbers) and value.is_date:
+            return f"one day later in {term.name}", 1.0
+        return f"one more unit of {term.name}", 1.0
+
+    def read(self, group: list[Term]) -> Iterator[tuple[list[int], str]]:
+        others = len(self.fit.design.terms) > len(group)
+        held = "Other terms held fixed, " if others else ""
+        first, columns = group[0], [int(column) for column in all_columns(group)]
+        if len(group) == 1 and first.kind == "factor":
+            sentences = list(self.levels(first))
+        elif len(group) == 1 and first.kind == "number":
+            words, size = self.step(first)
+            sentences = [(columns, f"{words} goes with {self.outcome(self.beta[columns[0]] * size)}.")]
+        else:
+            names = prose.listing(term.name for term in group) if len(group) > 1 else f"the columns of {first.name}"
+            body = self.curve(group) or self.interaction(group)
+            fallback = "No one of these coefficients describes a change on its own."
+            yield columns, f"Read {names} together. {_sentence(held, body) if body else fallback}"
+            return
+        yield from ((read, _sentence(held, body)) for read, body in sentences)
+
+    def levels(self, term: Term) -> Iterator[tuple[list[int], str]]:
+        variable, beta = term.parts[0].variable, self.beta[term.columns]
+        name, levels = _factor_name(term), variable.levels
+        whole, columns = term.parts[0].all_levels, [int(column) for column in term.columns]
+        gaps = beta[1:] - beta[0] if whole else beta
+        if len(levels) > _LEVELS_READ_SINGLY:
+            low, high = int(gaps.argmin()), int(gaps.argmax())
+            yield (
+                columns,
+                f"against {name} = {levels[0]}, the other {len(gaps):,} levels run from {self.outcome(gaps[low])} "
+                f"({levels[low + 1]}) to {self.outcome(gaps[high])} ({levels[high + 1]}).",
+            )
+            return
+        for index, (level, gap) in enumerate(zip(levels[1:], gaps, strict=True)):
+            read = [columns[0], columns[index + 1]] if whole else [columns[index]]
+            yield read, f"rows with {name} = {level} rather than {levels[0]} go with {self.outcome(gap)}."
+
+    def curve(self, group: list[Term]) -> str | None:
+        """Several columns of one numeric variable, read between its quartiles."""
+        sources = {source for term in group for source in term.sources}
+        column = self.fit.sample.frame.table.columns.get(name := min(sources))
+        if (
+            len(sources) > 1
+            or not isinstance(column, Numbers)
+            or any("lag(" in t.name or "diff(" in t.name for t in group)
+        ):
+            return None
+        probe, columns = self.fit.probe, all_columns(group)
+        x = column.values[self.fit.sample.in_table(probe.positions)]
+        order = np.argsort(x)
+        stops = order[(np.array([0.1, 0.5, 0.9]) * (len(x) - 1)).astype(int)]
+        stops = stops[np.unique(x[stops], return_index=True)[1]]
+        heights = self.beta[columns] @ probe.x[columns]
+        shown = [column.text(x[stop]) if column.is_date else prose.number(x[stop]) for stop in stops]
+        steps = [
+            f"from {shown[at]} to {shown[at + 1]} goes with {self.outcome(heights[stops[at + 1]] - heights[stops[at]])}"
+            for at in range(len(stops) - 1)
+        ]
+        turns = [
+            f" The curve is {word} near {prose.number(x[row])}."
+            for word, row in (("highest", heights.argmax()), ("lowest", heights.argmin()))
+            if x[order[len(x) // 20]] < x[row] < x[order[-1 - len(x) // 20]] and not column.is_date
+        ]
+        return f"moving {name} {', and '.join(steps)}.{''.join(turns)}" if steps else None
+
+    def interaction(self, group: list[Term]) -> str | None:
+        """Two variables and their product."""
+        if len(group) != 3 or {group[0].kind, group[1].kind} - {"number", "factor"} or len(group[2].parts) != 2:
+            return None
+        a, b = sorted(group[:2], key=lambda term: term.kind != "number")
+        product = group[2]
+        if a.sources & b.sources or any(part.all_levels for term in group for part in term.parts):
+            return None
+        if {part.variable for part in product.parts} != {a.parts[0].variable, b.parts[0].variable}:
+            return None
+        if a.kind == "factor":
+            references = [f"{_factor_name(term)} = {term.parts[0].variable.levels[0]}" for term in (b, a)]
+            return (
+                f"the coefficients of {a.name} compare its levels where {references[0]}, and those of {b.name} where "
+                f"{references[1]}. The interaction says how those gaps differ at the other levels."
+            )
+        (words, size), slope = self.step(a), self.beta[a.columns[0]]
+        if b.kind == "factor":
+            places = [f"{_factor_name(b)} = {level}" for level in b.parts[0].variable.levels]
+            slopes = slope + np.append(0, self.beta[product.columns])
+        else:
+            values = np.quantile(self.fit.probe.x[b.columns[0]], [0.1, 0.9], method="lower")
+            places, slopes = (
+                [f"{b.name} is {prose.number(v)}" for v in values],
+                slope + values * self.beta[product.columns],
+            )
+        shown = range(len(slopes)) if len(slopes) <= 4 else (int(slopes.argmin()), int(slopes.argmax()))
+        return (
+            f"{words} goes with {prose.listing(f'{self.outcome(slopes[k] * size)} where {places[k]}' for k in shown)}."
+        )
+
+
+def _factor_name(term: Term) -> str:
+    node = parse_expression(term.parts[0].variable.expression)
+    return syntax.label(arguments(node)["x"] if function_of(node) == "C" else node)
+
+
+def _sentence(opening: str, body: str) -> str:
+    return opening + body if opening else body[0].upper() + body[1:]
+
+
+def _relative(log_ratio: float) -> str:
+    if log_ratio > math.log(3):
+        return f"{prose.number(math.exp(min(log_ratio, 700)))} times as high"
+    return f"{prose.number(abs(100 * math.expm1(log_ratio)))}% {'higher' if log_ratio >= 0 else 'lower'}"

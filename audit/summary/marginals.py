@@ -1,0 +1,104 @@
+"""Average marginal associations: the mean change of the predicted response, with a delta-method interval."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from audit.arrays import Floats
+from audit.checks.subject import stands_alone
+from audit.fitting.fit import Fit
+from audit.formula.design import Design, Term
+from audit.formula.frame import Frame
+from audit.records.specification import Estimate
+from audit.tables.table import Column, Labels, Numbers
+
+_MOST_CROSSED_LEVELS = 20
+_STEP = 1e-5
+
+
+def marginal_associations(fit: Fit) -> dict[int, Estimate]:
+    """By design column. A variable that stands in several terms has one, beside its plain term."""
+    if fit.family.least_squares or not fit.solution.regular or fit.solution.separation:
+        return {}
+    averages = _Averages(fit)
+    found = {}
+    for term in fit.design.terms:
+        if term.kind not in ("number", "factor") or term.parts[0].all_levels:
+            continue
+        changes = averages.alone(term) if stands_alone(term, fit.design) else averages.with_its_other_terms(term)
+        for column, (estimate, gradient) in zip(term.columns, changes, strict=False):
+            if fit.solution.estimated[column]:
+                reach = fit.inference.critical_value * fit.inference.se_of(gradient)
+                found[int(column)] = Estimate(estimate=estimate, ci=(estimate - reach, estimate + reach))
+    return found
+
+
+class _Averages:
+    """Each yields an estimate and its gradient in the coefficients. Averages run over the probe's rows."""
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.probe, self.beta = fit, fit.probe, fit.solution.beta
+        self.shares = fit.probe.weights / fit.probe.weights.sum()
+        link, eta = fit.family.link, fit.probe.eta
+        self.mean_slope = float(np.average(link.slope(fit.rows.eta, fit.mu), weights=fit.sample.weights))
+        bend = (self.predict(eta + _STEP)[1] - self.predict(eta - _STEP)[1]) / (2 * _STEP)
+        self.slope_gradient = fit.probe.x @ bend
+
+    def predict(self, eta: Floats) -> tuple[float, Floats]:
+        """The average prediction, and each row's part of its slope."""
+        mu = self.fit.family.link.mean(eta)
+        return float(self.shares @ mu), self.shares * self.fit.family.link.slope(eta, mu)
+
+    def alone(self, term: Term) -> Iterator[tuple[float, Floats]]:
+        beta, x = self.beta, self.probe.x
+        if term.kind == "number":
+            gradient = beta[term.columns[0]] * self.slope_gradient
+            gradient[term.columns[0]] += self.mean_slope
+            yield beta[term.columns[0]] * self.mean_slope, gradient
+            return
+        at_reference = self.probe.eta - beta[term.columns] @ x[term.columns]
+        base, base_slopes = self.predict(at_reference)
+        levels = [self.predict(at_reference + beta[column]) for column in term.columns]
+        gradients = (np.array([slopes for _, slopes in levels]) - base_slopes) @ x.T
+        gradients[:, term.columns] = np.diag([slopes.sum() for _, slopes in levels])
+        yield from zip((mean - base for mean, _ in levels), gradients, strict=True)
+
+    def with_its_other_terms(self, term: Term) -> Iterator[tuple[float, Floats]]:
+        variable, rows = term.parts[0].variable, self.probe.rows
+        name = variable.columns[0]
+        lagged = any(
+            word in other.expression
+            for other in self.fit.problem.model.encoding.variables
+            for word in ("lag(", "diff(")
+        )
+        if lagged or len(variable.levels) > _MOST_CROSSED_LEVELS:
+            return
+        if term.kind == "number" and term.name == name:
+            x = self.probe.x[term.columns[0]]
+            step = _STEP * float(x.std())
+            (high, upper), (low, lower) = (self._if(name, Numbers(x + shift)) for shift in (step, -step))
+            yield (high - low) / (2 * step), (upper - lower) / (2 * step)
+        elif term.kind == "factor" and variable.expression.removeprefix("C(").strip("`)") == name.strip("`)"):
+            codes = (np.full(rows, code) for code in range(len(variable.levels)))
+            (base, at_base), *others = (self._if(name, Labels(each, variable.levels)) for each in codes)
+            yield from ((mean - base, gradient - at_base) for mean, gradient in others)
+
+    def _if(self, name: str, column: Column) -> tuple[float, Floats]:
+        """The average prediction and its gradient, had the probe's rows held this column."""
+        table, rows = self.fit.sample.frame.table, self.fit.sample.in_table(self.probe.positions)
+        columns = {
+            key: Labels(old.codes[rows], old.levels)
+            if isinstance(old, Labels)
+            else Numbers(old.values[rows], old.is_date)
+            for key, old in table.columns.items()
+        }
+        labels = {key: Labels(old.codes[rows], old.levels) for key, old in table.labels.items()}
+        if isinstance(column, Labels):
+            labels[name] = column
+        if not (isinstance(column, Labels) and isinstance(columns.get(name), Numbers)):
+            columns[name] = column
+        frame = Frame(replace(table, rows=self.probe.rows, columns=columns, labels=labels), None, None, strict=False)
+        x = Design.of(self.fit.problem.model.encoding, frame).block(slice(0, self.probe.rows))
+        mean, slopes = self.predict(self.fit.problem.linear_predictor(self.beta, x, self.probe.positions))
+        return mean, x @ slopes

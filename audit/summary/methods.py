@@ -1,0 +1,58 @@
+"""What a run assumed, sampled and could not assess."""
+
+from collections.abc import Sequence
+
+from audit import prose
+from audit.fitting.probe import PROBE_ROWS
+from audit.fitting.solution import EXACT_REFIT_ROWS
+from audit.records.plan import Plan
+from audit.records.report import Comparison
+from audit.records.specification import Specification
+
+
+def not_assessed(plan: Plan, has_test: bool) -> list[str]:
+    undeclared = {
+        "dependence and breaks over time (no time column)": not plan.time,
+        "dependence within groups (no cluster column)": not plan.cluster,
+        "whether each column is known when the model is used (no `unavailable` list)": plan.unavailable is None,
+        "new data (no test file)": not has_test,
+    }
+    return [topic for topic, applies in undeclared.items() if applies]
+
+
+def methods(plan: Plan, specifications: Sequence[Specification], comparison: Comparison) -> list[str]:
+    lags = prose.count(specifications[0].fit.hac_lags or 0, "lag")
+    rows = max(spec.fit.n for spec in specifications)
+    iterated = any(spec.family != "gaussian" for spec in specifications)
+    kinds = {variable.kind for spec in specifications for variable in spec.encoding.variables}
+    errors = {
+        "classical": "classical standard errors, which assume independent rows of equal spread",
+        "cluster": f"standard errors clustered by {plan.cluster}, with t on one less than the number of clusters",
+        "HAC": f"Newey-West standard errors over {lags}, in the order of {plan.time}",
+    }.get(plan.se_type, f"{plan.se_type} standard errors, which allow unequal spread but assume independent rows")
+    applicable = {
+        f"Intervals are 95%. They and the p-values use {errors}. "
+        "Neither allows for having chosen among candidates.": True,
+        "Coefficients describe association in these rows, with the other terms held fixed. Nothing here shows what "
+        "would happen if a predictor were changed.": True,
+        f"Each specification is fitted and checked on its own complete rows. The comparison uses the "
+        f"{comparison.rows:,} rows complete for all, with {comparison.folds}. Eligible candidates within 1% of the "
+        "least loss, or within one paired standard error and 10%, are tied; of those, the one with the fewest "
+        "parameters is recommended.": True,
+        "A check first asks whether a departure is beyond chance, and then whether it is large enough to matter. "
+        "The verdict is the worst unwaived result for the proposed specification and the data.": True,
+        f"In the comparison, losses are in the units of {comparison.response}: a log is undone with Duan's smearing, "
+        "and AIC and BIC carry the Jacobian.": any(
+            comparison.response != spec.encoding.response and not spec.encoding.classes for spec in specifications
+        ),
+        f"Held-out errors and tests are weighted by {plan.weights}.": bool(plan.weights),
+        "Spline knots come from the predictor on all rows in scope, and are the same in every fold; they never see "
+        "the response. Beyond the data, a spline is extended.": bool(kinds & {"bs", "ns"}),
+        f"Estimates, standard errors, influence and held-out error use every row. The checks of shape, segments, "
+        f"breaks, serial dependence, coverage, stability and leakage, marginal associations and the figures use a "
+        f"seeded sample of at most {PROBE_ROWS:,} rows; figures add the extreme rows.": rows > PROBE_ROWS,
+        "Each fold's coefficients are one Newton step from the full fit, which at this size is as good as a refit.": (
+            iterated and rows > EXACT_REFIT_ROWS
+        ),
+    }
+    return [sentence for sentence, applies in applicable.items() if applies]
