@@ -65,7 +65,7 @@ def main():
     nights = {f"nightly/night-{night}": promotions(random, 600) for night in range(1, 8)}
     # From the sixth night, radio spend arrives in other units.
     for night in (6, 7):
-        nights[f"nightly/night-{night}"].eval("Radio = Radio * 1000", inplace=True)
+        nights[f"nightly/night-{night}"]["Radio"] *= 1000
     (HERE / "nightly").mkdir(exist_ok=True)
     for name, table in (tables | nights).items():
         table.to_csv(HERE / f"{name}.csv", index=False, float_format="%.10g", lineterminator="\n")
