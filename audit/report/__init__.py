@@ -1,0 +1,1 @@
+"""From a report's record to its documents. Nothing here sees the data."""
