@@ -6,6 +6,7 @@ from audit.records.base import SCHEMA_VERSION, Number, Record
 from audit.records.figures import Figure
 from audit.records.findings import Finding, Override, Verdict, WaiverOutcome
 from audit.records.plan import ColumnType, Plan
+from audit.records.reference import Reference
 from audit.records.specification import Specification, Test
 
 
@@ -133,3 +134,4 @@ class Audit(Report):
     comparison: Comparison
     methods: list[str]  # what this run assumed and sampled
     plan: Plan
+    reference: Reference = Reference()  # for monitoring

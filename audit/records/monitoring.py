@@ -1,0 +1,154 @@
+"""A signed baseline, and a monitoring run's report and its line in the history."""
+
+from typing import Literal
+
+from audit.records.base import SCHEMA_VERSION, FamilyName, LinkName, Number, Record, SeType
+from audit.records.encoding import Encoding
+from audit.records.figures import Figure
+from audit.records.findings import Status, Verdict
+from audit.records.plan import Plan
+from audit.records.reference import Reference
+from audit.records.report import ColumnSummary, Provenance, Report
+from audit.records.specification import PenaltySummary
+
+
+class Encoded(Record):
+    """A specification, ready to meet new rows."""
+
+    name: str
+    formula: str
+    family: FamilyName
+    link: LinkName
+    encoding: Encoding
+
+
+class FrozenCoefficient(Record):
+    name: str
+    estimate: float  # what predictions use: 0 if aliased, the penalised stand-in if separated
+    state: Literal["estimated", "aliased", "separated"]
+    se: Number  # the largest of the classical, the HC3 and the reported one
+    focal: bool
+
+
+class FrozenModel(Encoded):
+    se_type: SeType
+    rows: int
+    df_inference: Number  # null for z
+    penalty: PenaltySummary | None
+    coefficients: list[FrozenCoefficient]
+    rows_scored: int  # held out
+    mean_loss: Number  # held out, per row: squared error, or log loss for a two-valued response
+    mean_loss_se: Number
+    naive_loss: Number  # RMSE or log loss of predicting the mean
+
+
+class Baseline(Record):
+    """An approved specification, frozen. It holds no data rows."""
+
+    schema_version: int = SCHEMA_VERSION
+    kind: Literal["baseline"] = "baseline"
+    signed_by: str
+    signed: str  # ISO 8601, UTC
+    title: str
+    verdict: Verdict  # of the audit, on the day of signing
+    reason: str
+    report_sha256: str  # of the signed report's content
+    provenance: Provenance  # of that report
+    plan: Plan
+    model: FrozenModel
+    rivals: list[Encoded]  # the other eligible candidates
+    recommended: str | None
+    data_sha256: str
+    rows: int  # in scope
+    columns: list[ColumnSummary]  # of the model and its rivals
+    reference: Reference
+
+
+class SignOff(Record):
+    """The baseline that a run was judged against."""
+
+    sha256: str  # of its content; the history is kept under this key
+    signed_by: str
+    signed: str  # ISO 8601, UTC
+    spec: str
+    formula: str
+    rows: int
+
+
+class Change(Record):
+    """A check that alarms in this run, or did in the previous one."""
+
+    check: str
+    state: Literal["new", "persisting", "resolved", "unjudged"]  # unjudged: it alarmed, and now cannot be told
+    status: Status  # in this run
+    previous: Status | None  # null on the first run
+    waived: bool
+    runs: int  # in a row that have alarmed, this one included; 0 unless new or persisting
+
+
+class Score(Record):
+    """The frozen model on some of the rows."""
+
+    label: str  # "All rows" or "Rows newer than sign-off"
+    rows: int  # in scope
+    predicted: int  # of those, the rows that get a prediction
+    scored: int  # of those, the rows whose outcome is known
+    mean_prediction: Number
+    loss: Number  # null before outcomes are known
+    ratio: Number  # to MonitorReport.baseline_loss
+
+
+class ColumnChange(Record):
+    """One input, or the predictions, beside the baseline. Means are null for labels and dates."""
+
+    name: str
+    psi: Number  # less its mean under no change; null where drift is not judged
+    p_value: Number  # before the allowance for many columns
+    baseline_mean: Number
+    mean: Number
+    baseline_missing: Number  # shares of the rows
+    missing: Number
+
+
+class CoefficientChange(Record):
+    name: str
+    baseline: Number
+    refit: Number  # null where these rows cannot estimate the same thing
+    change: Number  # as a share of the baseline's size
+    p_value: Number  # before the allowance for many coefficients
+
+
+class Run(Record):
+    """What the history keeps of one run."""
+
+    created: str  # ISO 8601, UTC
+    data_name: str
+    data_sha256: str
+    rows: int
+    verdict: Verdict
+    statuses: dict[str, Status]  # by check
+    loss: Number
+    newer_loss: Number  # on the rows newer than sign-off, where those are only some of the rows
+    psi: dict[str, Number]  # by column
+    coefficients: dict[str, Number]
+
+
+class MonitorReport(Report):
+    """Lead with `reason`, `likely_cause`, `since_sign_off` and `changes`; the tables and figures support them."""
+
+    kind: Literal["monitor"] = "monitor"
+    baseline: SignOff
+    likely_cause: str | None  # the alarm that the others may stem from, in words; null with no unwaived alarm
+    since_sign_off: list[str]  # a few sentences on the rows, the error and the inputs; never empty
+    previous_run: str | None  # its time; null on the first run against this baseline
+    changes: list[Change]  # since the previous run: new first, then persisting, unjudged and resolved
+    recommended: str | None  # the candidate that these rows favour; null if none was compared
+    recommendation: str | None  # a sentence, only if another candidate would now be recommended
+    loss: str  # "RMSE" or "log loss"
+    baseline_loss: Number  # held out, at sign-off
+    scores: list[Score]  # empty if the model could not be scored
+    columns: list[ColumnChange]  # most drifted first, over all rows
+    coefficients: list[CoefficientChange]  # in the model's order, over all rows; empty without a refit
+    history: list[Run]  # the latest runs, oldest first, ending with this one
+    figures: list[Figure]  # error, drift and coefficients over those runs; none on the first run
+    methods: list[str]  # what this run assumed and sampled
