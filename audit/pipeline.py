@@ -59,6 +59,11 @@ def audit_study(
     common = np.logical_and.reduce([model.usable.mask for model in models])
     if (shared_rows := int(common.sum())) < 3:
         raise AuditError(f"Too few rows: {shared_rows} are complete for every specification. Audit them separately.")
+    if all(model.design.width > model.usable.mask.sum() and not model.spec.penalty for model in models):
+        fewest = min(model.design.width for model in models)
+        raise AuditError(
+            f"Too few rows: {shared_rows:,} cannot fit {fewest:,} coefficients. Use fewer terms, or a penalty."
+        )
     holdout = None if test is None else read_holdout(test, study)
 
     progress(f"Fitting {study.data.table.rows:,} rows")

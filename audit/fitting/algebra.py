@@ -68,13 +68,20 @@ class Basis:
 
 def basis_of(matrix: Floats) -> Basis:
     norms = np.linalg.norm(matrix, axis=0)
-    q, r = np.linalg.qr(matrix)
+    q, r = _qr(matrix)
     if r.shape[0] == r.shape[1] and (np.abs(np.diag(r)) > PIVOT * norms).all():
         basis = Basis(matrix, np.arange(len(norms)), q, r)
         if (norms @ np.abs(basis.inverse) < 1 / CANCELLATION).all():
             return basis
     kept = _independent(matrix / np.where(norms > 0, norms, 1))
-    return Basis(matrix, kept, *np.linalg.qr(matrix[:, kept]))
+    return Basis(matrix, kept, *_qr(matrix[:, kept]))
+
+
+def _qr(matrix: Floats) -> tuple[Floats, Floats]:
+    """With a positive diagonal, so that the basis does not depend on how the rows were ordered or blocked."""
+    q, r = np.linalg.qr(matrix)
+    signs = np.where(np.diag(r) < 0, -1.0, 1.0)
+    return q * signs, r * signs[:, None]
 
 
 def _independent(unit: Floats) -> Ints:
@@ -99,6 +106,11 @@ def inverse_root(gram: Floats, floor: float) -> Floats:
     """(r, k) with root' gram root = I, over the k directions whose eigenvalues exceed `floor`."""
     values, vectors = np.linalg.eigh(gram)
     return np.asarray(vectors[:, values > floor] / np.sqrt(values[values > floor]))
+
+
+def upper_root(gram: Floats) -> Floats:
+    """Upper triangular, with root' root the Gram matrix, which may be singular."""
+    return np.asarray(np.linalg.cholesky(gram + 1e-14 * np.diag(gram).max() * np.eye(len(gram)), upper=True))
 
 
 def solve_gram(gram: Floats, right: Floats) -> Floats:

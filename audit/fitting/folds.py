@@ -30,17 +30,27 @@ class Folds:
         }
         return ways[self.by] + self.caveat
 
-    def splits(self, within: Sequence[int] | None = None) -> list[tuple[list[int], int]]:
-        """Pairs of training folds and the fold that they predict. Over time, the first half only trains."""
-        folds = list(range(self.count) if within is None else within)
-        if self.by == "time":
-            return [(folds[:at], folds[at]) for at in range(max(1, len(folds) // 2), len(folds))]
-        return [([other for other in folds if other != fold], fold) for fold in folds]
+    def splits(self) -> list[tuple[list[int], int]]:
+        """Pairs of training folds and the fold that they predict."""
+        return [(training, scored[0]) for training, scored in self.coarse_splits(range(self.count), self.count)]
+
+    def coarse_splits(self, within: Sequence[int], most: int) -> list[tuple[list[int], list[int]]]:
+        """The same among some of the folds, several at a time. Over time, the first half only trains."""
+        folds = list(within)
+        if self.by == "time" or len(folds) < 2:
+            return [(folds[:at], [folds[at]]) for at in range(max(1, len(folds) // 2), len(folds))]
+        groups = [folds[start::most] for start in range(min(most, len(folds)))]
+        return [([fold for fold in folds if fold not in group], group) for group in groups]
 
     @cached_property
     def members(self) -> list[Ints]:
-        order = np.argsort(self.of_row, kind="stable").astype(np.int32)
+        order = np.argsort(self.of_row, kind="stable")
         return np.split(order, np.cumsum(np.bincount(self.of_row))[:-1])
+
+    @property
+    def rows_due(self) -> int:
+        """The rows that should get a held-out prediction."""
+        return sum(len(self.members[fold]) for _, fold in self.splits())
 
     def blocks(self, width: int, folds: Sequence[int] | None = None) -> list[tuple[int, Ints]]:
         """The folds take turns, so that each stretch of the table is gathered while it is in the cache."""
@@ -69,8 +79,7 @@ def choose_folds(
         if groups is None:
             continue
         folds = make(groups, shuffled, caveat)
-        scored = sum(len(folds.members[fold]) for _, fold in folds.splits())
-        if folds.count > 1 and all(folds.unseen(codes).sum() <= MOST_UNSCORED * scored for codes in factors):
+        if folds.count > 1 and all(folds.unseen(codes).sum() <= MOST_UNSCORED * folds.rows_due for codes in factors):
             return folds
         caveat += f" (not by {name}: a held-out {name} could not be predicted from the others)"
     if strata is not None:

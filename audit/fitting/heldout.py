@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from audit.arrays import Floats, Ints, Mask
-from audit.fitting.blocks import spread
+from audit.fitting.blocks import slices, spread
 from audit.fitting.families import BINOMIAL, LOG
 from audit.fitting.folds import MOST_UNSCORED
 from audit.fitting.model import Problem
@@ -25,22 +25,27 @@ def held_out_predictor(solution: Solution) -> Floats:
     if not solution.converged:
         return eta
     fits = {fold: _fit_on(solution, training) for training, fold in problem.folds.splits()}
+    unscored = np.full(problem.design.width, np.nan)
+    betas = np.array([fits[fold][0] if fold in fits else unscored for fold in range(problem.folds.count)])
+    blind_spots = {fold: directions for fold, (_, directions) in fits.items() if directions.size}
 
-    def predict(task: tuple[int, Ints]) -> None:
-        fold, positions = task
-        beta, uninformed = fits[fold]
-        x = problem.block(positions)
-        eta[positions] = problem.linear_predictor(beta, x, positions)
-        if uninformed.size:
-            eta[positions[np.linalg.norm(uninformed.T @ x, axis=0) > 1e-3 / abs(solution.reduced.constant[0])]] = np.nan
+    def predict(rows: slice) -> None:
+        x, folds = problem.block(rows), problem.folds.of_row[rows]
+        eta[rows] = (betas @ x).ravel()[folds.astype(np.intp) * len(folds) + np.arange(len(folds))]
+        for fold, directions in blind_spots.items():
+            members = np.flatnonzero(folds == fold)
+            reach = np.linalg.norm(directions.T @ x[:, members], axis=0) * abs(solution.reduced.constant[0])
+            eta[rows.start + members[reach > 1e-3]] = np.nan
 
-    list(spread(predict, problem.folds.blocks(problem.design.width, list(fits)), len(eta)))
+    list(spread(predict, slices(len(eta), problem.design.width), len(eta)))
+    if problem.offset is not None:
+        eta += problem.offset
     if solution.penalised:
         for part in problem.design.parts:
             if part.variable.levels:
                 eta[problem.folds.unseen(part.codes(problem.sample.in_table(slice(None))))] = np.nan
-    due = sum(len(problem.folds.members[fold]) for fold in fits)
-    return eta if np.isfinite(eta).sum() >= (1 - 2 * MOST_UNSCORED) * due else np.full(len(eta), np.nan)
+    enough = np.count_nonzero(np.isfinite(eta)) >= (1 - 2 * MOST_UNSCORED) * problem.folds.rows_due
+    return eta if enough else np.full(len(eta), np.nan)
 
 
 def _fit_on(solution: Solution, training: list[int]) -> tuple[Floats, Floats]:

@@ -14,6 +14,7 @@ from audit.fitting.model import Problem
 _SUSPECT_RESIDUAL = 1e-3
 _CONSTRAINTS_PER_ROUND = 500
 _MARGIN = 1e-7
+_MOST_CULPRITS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ def find_separation(problem: Problem, basis: Basis, beta: Floats) -> Separation 
     if not separated.any():
         return None
     infinite = np.abs(_free_directions(problem, basis, ~separated)).sum(axis=1) > 0
-    return Separation(int(separated.sum()), infinite, _culprits(problem, infinite, separated, escape))
+    return Separation(int(separated.sum()), infinite, _culprits(problem, infinite, separated, escape, beta))
 
 
 def _free_directions(problem: Problem, basis: Basis, pinned: Mask) -> Floats:
@@ -86,14 +87,18 @@ def _widest(margins: Floats) -> Floats:
         active = np.union1d(active, violated[np.argsort(reached[violated])[:_CONSTRAINTS_PER_ROUND]])
 
 
-def _culprits(problem: Problem, infinite: Mask, separated: Mask, escape: Floats) -> Mask:
-    """Complete separation leaves every coefficient infinite. If one term alone causes it, that term is to blame."""
+def _culprits(problem: Problem, infinite: Mask, separated: Mask, escape: Floats, beta: Floats) -> Mask:
+    """Complete separation leaves every coefficient infinite, so only the strongest terms that suffice are named."""
     named = infinite & (np.arange(len(infinite)) >= problem.design.has_intercept)
     if not separated.all():
         return named
     positions = problem.sample.shuffled[:5_000]
     x = problem.block(positions)
-    for term in problem.design.terms:
-        if _separable(np.vstack([np.ones(len(positions)), x[term.columns]]) * escape[positions]).all():
-            return np.isin(np.arange(len(infinite)), term.columns)
+    strength = np.abs(beta) * x.std(axis=1)
+    terms = sorted(problem.design.terms, key=lambda term: -float(strength[term.columns].max()))
+    chosen = np.zeros_like(named)
+    for term in terms[:_MOST_CULPRITS]:
+        chosen[term.columns] = True
+        if _separable(np.vstack([np.ones(len(positions)), x[chosen]]) * escape[positions]).all():
+            return chosen
     return named

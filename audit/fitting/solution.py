@@ -8,7 +8,7 @@ import numpy as np
 
 from audit.arrays import Floats, Ints, Mask
 from audit.errors import AuditError
-from audit.fitting.algebra import Basis, basis_of
+from audit.fitting.algebra import Basis, basis_of, upper_root
 from audit.fitting.compress import Reduced, compress
 from audit.fitting.folds import Folds, choose_folds
 from audit.fitting.model import Model, Problem
@@ -19,7 +19,7 @@ from audit.fitting.solver import Descent, Moments, OnRows, Quadratic, Surface, d
 
 # Above this, refits of a generalised linear model take one Newton step from the full fit.
 EXACT_REFIT_ROWS = 10_000
-_WARM_START_ROWS = 30_000
+WARM_START_ROWS = 30_000
 _REFINED_CELLS = 100_000
 
 
@@ -97,8 +97,7 @@ class Solution:
         """Upper triangular, with root' root the curvature in the basis."""
         if self.problem.family.least_squares:
             return np.eye(self.basis.rank)
-        gram = self.descent.moments.gram
-        return np.linalg.cholesky(gram + 1e-15 * np.trace(gram) * np.eye(len(gram))).T
+        return upper_root(self.descent.moments.gram)
 
     @cached_property
     def whitener(self) -> Floats:
@@ -188,7 +187,7 @@ def _maximise(problem: Problem, reduced: Reduced, basis: Basis) -> tuple[Descent
 
     n, objective, start = problem.sample.n, likelihood(basis), _null(problem, reduced, basis)
     root_weight = abs(reduced.constant[0])
-    if n > 3 * _WARM_START_ROWS:
+    if n > 3 * WARM_START_ROWS:
         pilot = OnRows(replace(problem, folds=_pilot(problem.sample)), basis)
         start = descend(pilot, objective, basis, start, [0], tolerance=1e-2 * root_weight, iterations=5).beta
     rows = OnRows(problem, basis)
@@ -210,7 +209,7 @@ def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
 def _pilot(sample: Sample) -> Folds:
     """A fold 0 of enough rows to start from."""
     of_row = np.ones(sample.n, dtype=np.int8)
-    of_row[sample.shuffled[: max(_WARM_START_ROWS, sample.n // 20)]] = 0
+    of_row[sample.shuffled[: max(WARM_START_ROWS, sample.n // 20)]] = 0
     return Folds(of_row, 2, "rows")
 
 

@@ -5,7 +5,7 @@ iteration needs only fast matrix products. Least squares is the case in which th
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
@@ -17,6 +17,7 @@ from audit.fitting.compress import Reduced
 from audit.fitting.model import Problem
 
 MOST_ITERATIONS = 100
+_KEPT_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,28 +87,36 @@ class OnRows:
     problem: Problem
     basis: Basis
     is_quadratic = False
+    _kept: dict[int, Floats] = field(default_factory=dict)
 
     def at(self, beta: Floats, folds: Sequence[int]) -> Moments:
         rank, slot = self.basis.rank, {fold: index for index, fold in enumerate(folds)}
         total = Moments(np.zeros((len(slot), rank, rank)), np.zeros((len(slot), rank)), np.zeros(len(slot)))
         tasks = self.problem.folds.blocks(self.problem.design.width, folds)
         rows = sum(len(positions) for _, positions in tasks)
-        sums = spread(lambda task: self._sums(beta, task[1]), tasks, rows)
+        position = self.basis.coordinates @ beta
+        sums = spread(lambda task: self._sums(position, task[1]), tasks, rows)
         for (fold, _), (gram, score, deviance) in zip(tasks, sums, strict=True):
             total.grams[slot[fold]] += gram
             total.scores[slot[fold]] += score
             total.deviances[slot[fold]] += deviance
         return total
 
-    def _sums(self, beta: Floats, positions: Ints) -> tuple[Floats, Floats, float]:
-        problem = self.problem
-        x = problem.block(positions)
+    def _orthonormal(self, positions: Ints) -> Floats:
+        """A small design is kept, by each block's first row, since folds and tuning return to it many times."""
+        z = self._kept.get(int(positions[0]))
+        if z is None:
+            z = self.basis.inverse.T @ self.problem.block(positions)
+            if self.problem.sample.n * self.basis.rank <= _KEPT_CELLS:
+                self._kept[int(positions[0])] = z
+        return z
+
+    def _sums(self, position: Floats, positions: Ints) -> tuple[Floats, Floats, float]:
+        problem, z = self.problem, self._orthonormal(positions)
         # A wild trial step may overflow; its deviance is then no better, and the step is halved.
         with np.errstate(over="ignore", invalid="ignore"):
-            mu, root_weights, residuals = problem.working(problem.linear_predictor(beta, x, positions), positions)
-            z = self.basis.inverse.T @ x
-            if root_weights is not None:
-                z *= root_weights
+            mu, root_weights, residuals = problem.working(problem.linear_predictor(position, z, positions), positions)
+            z = z if root_weights is None else z * root_weights
             deviance = problem.sample.weights[positions] @ problem.family.deviance(problem.y[positions], mu)
             return z @ z.T, z @ residuals, float(deviance)
 

@@ -13,7 +13,7 @@ _LABELLED, _DRAWN = 4, 25
 
 def path_figure(solution: Solution, shrinkage: Shrinkage, chosen: float) -> Figure:
     surface, names = solution.surface, solution.problem.design.names[1:]
-    strengths = np.unique([*shrinkage.grid(surface, solution.null), chosen])[::-1]
+    strengths = np.unique([*shrinkage.grid(), chosen])[::-1]
     fits = shrinkage.path(surface, strengths, solution.null)
     slopes = np.array([fit.beta[1:] for fit in fits]) * solution.reduced.spreads[1:]
     at_choice = slopes[np.flatnonzero(strengths == chosen)[0]]

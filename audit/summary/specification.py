@@ -182,8 +182,8 @@ def _penalty(fit: Fit) -> PenaltySummary | None:
 
 
 def _notes(fit: Fit) -> list[str]:
-    inference, due = fit.inference, sum(len(fit.problem.folds.members[k]) for _, k in fit.problem.folds.splits())
-    unscored, pinned = due - int(fit.scored.sum()), int(fit.rows.pinned.sum())
+    inference = fit.inference
+    unscored, pinned = fit.problem.folds.rows_due - int(fit.scored.sum()), int(fit.rows.pinned.sum())
     applicable = {
         "The fit passes through the origin, so R² is uncentred; the comparison uses the centred one.": (
             fit.family.least_squares and not fit.solution.spans_constant
