@@ -38,6 +38,7 @@ class TextFile:
     def pieces(self) -> Generator[bytes]:
         decoder = None
         try:
+            " ".encode(self.encoding or "ascii")  # unlike an incremental decoder, this refuses codecs such as hex
             for piece in self._stored_pieces():
                 if not self.encoding and not piece.isascii():
                     self.encoding = self._detect(piece)
@@ -45,7 +46,7 @@ class TextFile:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     piece = decoder.decode(piece, final=not piece).removeprefix("\ufeff").encode()
                 yield piece
-        except (UnicodeError, LookupError, TypeError) as error:
+        except (UnicodeError, LookupError) as error:
             raise self._not_text(f" in the encoding {self.encoding}") from error
 
     def _stored_pieces(self) -> Iterator[bytes]:

@@ -47,6 +47,8 @@ class _Split:
         if len(names) < 2:
             return self.header.found, 0.5
         agreement = sum(extent(names) <= len(cells) <= len(names) + 1 for cells in body) / len(body) if body else 1
+        # If no row fits, the separator that at least splits the rows gives the truer message.
+        agreement = agreement or 0.01 * (len(body[0]) > 1)
         return self.header.found, agreement * (0.6 if self.separator == " " else 1)
 
 
@@ -107,7 +109,7 @@ def _dialect(split: _Split, lines: list[str], reading: Reading) -> Dialect:
         skip=skip,
         padded=bool(re.search(padding, text)),
         quotes_labels=reading.missing is None and _quotes_labels(text, split.separator),
-        sample=Sample([cells[: len(header)] for cells in fitting]),
+        sample=Sample([(cells + [""] * len(header))[: len(header)] for cells in fitting]),
         notes=notes,
     )
 

@@ -67,7 +67,7 @@ def _first_full(rows: Sequence[list[str]]) -> int:
     counts = Counter(count for count in map(filled, rows) if count)
     usual = max(counts, key=lambda count: (counts[count], count), default=0)
     # One name may be lacking, over an index column.
-    full = [row for row, cells in enumerate(rows) if filled(cells) >= max(usual - 1, min(usual, 2))]
+    full = [row for row, cells in enumerate(rows) if filled(cells) >= max(usual - 1, min(usual, 2), 1)]
     for row, next_row in pairwise(full):
         cells, below = rows[row], rows[next_row]
         lacks_index_name = not cells[0].strip() and filled(cells) == len(cells) - 1

@@ -25,13 +25,14 @@ class Parsed:
 
     @property
     def valid(self) -> Mask:
-        neither: Mask = np.isnan(self.by_mark["."]) & np.isnan(self.by_mark[","])
-        return ~neither
+        either: Mask = ~np.isnan(np.fmax(self.by_mark["."], self.by_mark[","]))
+        return either
 
     @property
     def ambiguous(self) -> Mask:
         point, comma = self.by_mark["."], self.by_mark[","]
-        return ~np.isnan(point) & ~np.isnan(comma) & (point != comma)
+        differ: Mask = (point < comma) | (point > comma)  # false where either is NaN
+        return differ
 
 
 def parse(words: pa.Array, stored: Floats | None, sample: Sequence[str]) -> Parsed:

@@ -85,7 +85,7 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
         if typed[position].missing.all():
             del typed[position]
             contexts[position].note("Left out for having no values: {}.")
-    notes = [*source.notes, *_marker_note(markers), *_column_notes(contexts.values())]
+    notes = [*source.notes, *_marker_note(markers, typed.values()), *_column_notes(contexts.values())]
     return Table(
         name=source.name,
         sha256="",
@@ -160,9 +160,11 @@ def _locator(in_source: Callable[[int], str], kept: Mask) -> Callable[[int], str
     return lambda row: in_source(int(row + np.searchsorted(kept_above, row, side="right")))
 
 
-def _marker_note(markers: set[str]) -> list[str]:
+def _marker_note(markers: set[str], typed: Iterable[Column]) -> list[str]:
     unusual = sorted(marker for marker in markers if marker.casefold() not in _PLAIN_MARKERS)
-    return [f"Read as missing in number columns: {prose.listing(map(quoted, unusual))}."] if unusual else []
+    if not unusual or not any(isinstance(column, Numbers) and column.missing.any() for column in typed):
+        return []
+    return [f"Read as missing in number columns: {prose.listing(map(quoted, unusual))}."]
 
 
 def _column_notes(contexts: Iterable[Context]) -> list[str]:

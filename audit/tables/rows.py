@@ -94,7 +94,9 @@ def _units_row(source: Source, kept: Mask) -> Ints:
         return nothing
     if any(_ROUGH_VALUE.search(row[position]) for position in words):
         return nothing
-    source.notes.append(f"The units at {source.locator()(first)} are left out: {quoted(', '.join(filter(None, row)))}.")
+    source.notes.append(
+        f"Left out as units or names, at {source.locator()(first)}: {quoted(', '.join(filter(None, row)))}."
+    )
     return np.array([first])
 
 

@@ -4,9 +4,12 @@ import csv
 import gzip
 import io
 import random
+from contextlib import suppress
 from datetime import date, timedelta
 
 import pytest
+
+from audit.errors import AuditError
 
 LABELS = ["north", "São Paulo", "a, b", "c;d", 'the "best"', "two\nlines", "x|y", "it's", "5 stars"]
 DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%Y/%m/%d"]
@@ -73,3 +76,34 @@ def test_round_trip(read, plain, request, seed):
         name: [expected(row[name]) for row in rows] for name in wanted or names
     }
     assert [table.locate(row) for row in range(table.rows)] == [f"line {line}" for line in lines]
+
+
+def test_any_text_gives_a_whole_table_or_a_clear_error(read):
+    rng = random.Random(0)
+    pieces = [
+        "a",
+        "1",
+        "2.5",
+        "1,5",
+        ",",
+        ",",
+        "\n",
+        "\n",
+        "\r",
+        '"',
+        " ",
+        ";",
+        "NA",
+        "Total",
+        "-",
+        "é",
+        "2024-01-31",
+        "$",
+    ]
+    tables = []
+    for _ in range(300):
+        text = rng.choice(["a,b\n", "a;b\n", "a,\n", ""]) + "".join(rng.choices(pieces, k=rng.randint(0, 12)))
+        with suppress(AuditError):
+            tables.append(read(text))
+    assert len(tables) > 20
+    assert all(len(column.missing) == table.rows for table in tables for column in table.columns.values())
