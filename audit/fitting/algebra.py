@@ -28,7 +28,7 @@ class Basis:
 
     @cached_property
     def aliased(self) -> Mask:
-        return ~np.isin(np.arange(self.matrix.shape[1]), self.kept)
+        return np.bincount(self.kept, minlength=self.matrix.shape[1]) == 0
 
     @cached_property
     def inverse(self) -> Floats:

@@ -1,6 +1,7 @@
 """Predictions for rows that the coefficients did not see, and their errors."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -65,30 +66,34 @@ def _fit_on(solution: Solution, training: list[int]) -> tuple[Floats, Floats]:
     return fit.beta, basis.inverse @ directions[:, information < 1e-13 * basis.rank]
 
 
-def naive_prediction(problem: Problem, totals: Floats, offset: Floats | None) -> Floats:
-    """The mean response, or the mean rate times the exposure. `totals` sums `naive_totals` over training rows."""
-    level: Floats = totals[0] / totals[1]
-    if problem.family.binary:
-        return level.clip(1e-13, 1 - 1e-13)
-    if offset is None:
+def naive_levels(problem: Problem, trainings: Sequence[Sequence[int]]) -> Floats:
+    """For each set of training folds: the mean response, or under an offset the mean rate or excess."""
+    y, weights, offset, folds = problem.y, problem.sample.weights, _naive_offset(problem, problem.offset), problem.folds
+    exposure = weights
+    if offset is not None:
+        y, exposure = (y, weights * np.exp(offset)) if problem.family.link is LOG else (y - offset, weights)
+    plain = offset is None and not problem.sample.weighted
+    sums = np.bincount(folds.of_row, y if plain else weights * y)
+    sizes = np.array([len(rows) for rows in folds.members]) if plain else np.bincount(folds.of_row, exposure)
+    levels = np.array([sums[list(training)].sum() / sizes[list(training)].sum() for training in trainings])
+    return levels.clip(1e-13, 1 - 1e-13) if problem.family.binary else levels
+
+
+def _naive_offset(problem: Problem, offset: Floats | None) -> Floats | None:
+    return None if problem.family.binary else offset
+
+
+def naive_prediction(problem: Problem, level: Floats, offset: Floats | None) -> Floats:
+    if (offset := _naive_offset(problem, offset)) is None:
         return level
     return level * np.exp(offset) if problem.family.link is LOG else level + offset
 
 
-def naive_totals(problem: Problem) -> Floats:
-    """(2, folds): the numerator and denominator of the naive prediction."""
-    y, weights, offset = problem.y, problem.sample.weights, problem.offset
-    exposure = weights
-    if offset is not None and not problem.family.binary:
-        y, exposure = (y, weights * np.exp(offset)) if problem.family.link is LOG else (y - offset, weights)
-    return np.array([np.bincount(problem.folds.of_row, values) for values in (weights * y, exposure)])
-
-
 def held_out_naive(problem: Problem) -> Floats:
-    totals, training_totals = naive_totals(problem), np.full((2, problem.folds.count), np.nan)
-    for training, fold in problem.folds.splits():
-        training_totals[:, fold] = totals[:, training].sum(axis=1)
-    return naive_prediction(problem, training_totals[:, problem.folds.of_row], problem.offset)
+    trainings, scored = zip(*problem.folds.splits(), strict=True)
+    levels = np.full(problem.folds.count, np.nan)
+    levels[list(scored)] = naive_levels(problem, trainings)
+    return naive_prediction(problem, levels.take(problem.folds.of_row), problem.offset)
 
 
 def last_value(problem: Problem, fallback: Floats) -> Floats | None:
@@ -116,15 +121,22 @@ class Errors:
             cls(y, predicted, weights, binary) if rows.all() else cls(y[rows], predicted[rows], weights[rows], binary)
         )
 
+    @cached_property
+    def _total_weight(self) -> float:
+        return float(self.weights.sum())
+
     def mean(self, values: Floats) -> float:
-        return float(self.weights @ values / self.weights.sum()) if len(values) else math.nan
+        return float(self.weights @ values) / self._total_weight if len(values) else math.nan
 
     def standard_error(self, values: Floats, groups: Ints | None = None) -> float:
         """Of the mean; rows of one group may depend on each other."""
-        shares = self.weights * (values - self.mean(values)) / self.weights.sum()
+        shares = values - self.mean(values)
+        shares *= self.weights
         if groups is not None:
             shares = np.bincount(groups, shares)[np.bincount(groups) > 0]
-        return math.sqrt(shares @ shares * len(shares) / (len(shares) - 1)) if len(shares) > 1 else math.nan
+        if len(shares) < 2:
+            return math.nan
+        return math.sqrt(shares @ shares * len(shares) / (len(shares) - 1)) / self._total_weight
 
     @cached_property
     def losses(self) -> Floats:
@@ -178,7 +190,8 @@ def roc_curve(y: Floats, score: Floats, weights: Floats) -> tuple[Floats, Floats
         return np.full(2, np.nan), np.full(2, np.nan)
     order = np.argsort(score)[::-1]
     ends = np.append(np.flatnonzero(np.diff(score[order])), len(y) - 1)
-    hits, false_alarms = (np.append(0, np.cumsum(share[order])[ends]) for share in (weights * y, weights * (1 - y)))
+    signed = np.where(y > 0, weights, -weights)[order]
+    hits, false_alarms = (np.append(0, np.cumsum(side.clip(0))[ends]) for side in (signed, -signed))
     return false_alarms / false_alarms[-1], hits / hits[-1]
 
 

@@ -30,8 +30,12 @@ class Inflation:
     def correlations(self) -> Floats:
         return self.root.T @ self.root
 
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {column: place for place, column in enumerate(self.columns.tolist())}
+
     def places(self, columns: Ints) -> Ints:
-        return np.flatnonzero(np.isin(self.columns, columns))
+        return np.array(sorted(self._places[c] for c in columns.tolist() if c in self._places), dtype=int)
 
     def vif(self, width: int) -> Floats:
         factors = np.full(width, np.nan)
@@ -52,6 +56,8 @@ class Inflation:
 
 
 def _log_volume(columns: Floats) -> float:
+    if columns.shape[1] == 1:
+        return math.log(np.vdot(columns, columns))
     return float(2 * np.log(np.abs(np.diag(np.linalg.qr(columns, mode="r")))).sum())
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from audit import prose
 from audit.checks.subject import Subject
 from audit.fitting.fit import Fit
-from audit.fitting.heldout import naive_prediction, naive_totals
+from audit.fitting.heldout import naive_levels, naive_prediction
 from audit.fitting.inflation import condition_number
 from audit.fitting.prediction import Holdout
 from audit.plots.classification import classification_figures
@@ -149,7 +149,8 @@ def _validation(fit: Fit, test: Holdout | None) -> Validation:
 
 def _test_score(fit: Fit, test: Holdout) -> TestScore:
     errors, counts = test.errors, {"n": test.sample.n, "unscored": test.unscored}
-    naive = test.errors_of(naive_prediction(fit.problem, naive_totals(fit.problem).sum(axis=1), test.offset))
+    level = naive_levels(fit.problem, [range(fit.problem.folds.count)])
+    naive = test.errors_of(naive_prediction(fit.problem, level, test.offset))
     if not fit.solution.converged:
         return TestScore(**counts)
     if fit.family.binary:
