@@ -17,11 +17,11 @@ from audit.formula.completeness import Usable, drop_incomplete
 from audit.formula.design import Design
 from audit.formula.encode import encode
 from audit.formula.frame import Frame, wanted_by
-from audit.formula.functions import vet
 from audit.formula.parser import parse_expression
 from audit.formula.response import offset_values, response_values
 from audit.formula.syntax import Name, Node
 from audit.formula.terms import Formula, bind, expand, parse_formula
+from audit.formula.vetting import vet
 from audit.records.plan import Plan, Spec
 from audit.tables.read import read_table
 from audit.tables.table import Table, Wanted, matches
@@ -77,7 +77,7 @@ def _about(spec: Spec) -> str:
 
 def condition_of(plan: Plan) -> Node | None:
     with about("The plan's `where`"):
-        return None if plan.where is None else vet(parse_expression(plan.where))
+        return vet(parse_expression(plan.where)) if plan.where else None
 
 
 def columns_for(plan: Plan, expressions: Iterable[Node]) -> Wanted:
@@ -131,13 +131,14 @@ def prepare(source: object, plan: Plan) -> Study:
             formulas.append(parse_formula(spec.formula))
     table = _read(source, plan, formulas)
     roles = {key: table.resolve(name) for key in ("weights", "cluster", "time", "id") if (name := getattr(plan, key))}
-    unavailable = None if plan.unavailable is None else tuple(map(table.resolve, plan.unavailable))
+    with about("The plan's `unavailable`"):
+        unavailable = None if plan.unavailable is None else tuple(map(table.resolve, plan.unavailable))
     plan = plan.model_copy(update={**roles, "unavailable": unavailable})
     data = under_plan(table, plan)
     models = []
     for spec, formula in zip(plan.spec, formulas, strict=True):
         with about(_about(spec)):
-            models.append(_model(spec, formula, plan, data, list(roles.values())))
+            models.append(_model(spec, formula, plan, data, list(dict.fromkeys(roles.values()))))
     return Study(plan, data, models)
 
 
@@ -156,7 +157,7 @@ def _read(source: object, plan: Plan, formulas: Sequence[Formula]) -> Table:
 def _model(spec: Spec, formula: Formula, plan: Plan, data: Data, reserved: list[str]) -> Model:
     terms = expand(formula, data.table, reserved)
     declared, link = spec.family or plan.family, spec.link or (None if spec.family else plan.link)
-    two_valued = None if declared is None else declared == "binomial"
+    two_valued = formula.factor_response or (None if declared is None else declared == "binomial")
     encoding, usable = encode(terms, data.frame, data.usable, two_valued=two_valued)
     family = family_named(declared or ("binomial" if encoding.classes else "gaussian"), link)
     y = response_values(encoding, data.frame)
@@ -173,9 +174,9 @@ def _check_penalty(spec: Spec, family: Family, has_intercept_and_terms: bool) ->
     if not (family.least_squares or family.binary):
         raise AuditError("A penalty is offered for linear and binomial models only.")
     own, other = ("C", "alpha") if family.binary else ("alpha", "C")
-    if getattr(spec.penalty, own) is None or getattr(spec.penalty, other) is not None:
-        raise AuditError(
-            f'The penalty of a {family.name} model takes {own}, not {other}: a number, or "cv" to tune it.'
-        )
+    if getattr(spec.penalty, other) is not None:
+        raise AuditError(f"The penalty of a {family.name} model takes {own}, not {other}.")
+    if getattr(spec.penalty, own) is None:
+        raise AuditError(f'The penalty needs its strength: give {own} a number, or "cv" to tune it.')
     if not has_intercept_and_terms:
         raise AuditError("A penalised model needs its intercept, and a term to penalise.")

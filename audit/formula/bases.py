@@ -9,7 +9,7 @@ from audit import limits
 from audit.arrays import Floats
 from audit.errors import AuditError
 from audit.formula import syntax
-from audit.formula.functions import arguments, constant, constants, function_of, whole_number
+from audit.formula.functions import arguments, function_of, sorted_numbers, switch, whole_number
 from audit.formula.syntax import Constant, Node
 from audit.records.encoding import Variable
 
@@ -20,7 +20,7 @@ def learn_basis(call: Node, x: Floats) -> dict[str, Any]:
     if function_of(call) != "poly":
         return _learn_spline(call, x)
     degree = whole_number(given.get("degree", Constant(1.0)), 1, limits.BASIS_COLUMNS)
-    if constant(given.get("raw", Constant(False))):
+    if switch(call, "raw", default=False):
         return {"kind": "raw_poly", "degree": degree}
     if len(np.unique(x)) <= degree:
         raise AuditError(f"{syntax.text(call)} needs more than {degree} distinct values. Lower the degree.")
@@ -37,26 +37,28 @@ def learn_basis(call: Node, x: Floats) -> dict[str, Any]:
 def _learn_spline(call: Node, x: Floats) -> dict[str, Any]:
     given, kind = arguments(call), function_of(call)
     degree = whole_number(given.get("degree", Constant(3.0)), 1, 10)
-    ends = _numbers(given["Boundary.knots"]) if "Boundary.knots" in given else [x.min(), x.max()]
+    if switch(call, "intercept", default=False):
+        raise AuditError(f"{syntax.text(call)} holds an intercept. Leave that to the formula, and lower df by 1.")
+    ends = _ends(given, x)
     if "knots" in given:
-        inner = _numbers(given["knots"])
+        inner = sorted_numbers(given["knots"])
     else:
         fewest = degree if kind == "bs" else 1
         df = whole_number(given.get("df", Constant(float(fewest))), fewest, limits.BASIS_COLUMNS)
         inside = x[(x >= ends[0]) & (x <= ends[-1])]
         inner = list(np.quantile(inside, np.linspace(0, 1, df - fewest + 2)[1:-1])) if len(inside) else []
-    if len(ends) != 2 or len(inner) > limits.BASIS_COLUMNS or ends[0] >= ends[1]:
+    if len(ends) != 2 or len(inner) > limits.BASIS_COLUMNS or not 0 < ends[1] - ends[0] <= limits.MAGNITUDE:
         raise AuditError(f"{syntax.text(call)} needs a range of values and at most {limits.BASIS_COLUMNS} knots.")
     if not all(ends[0] < knot < ends[1] for knot in inner):
         raise AuditError(f"{syntax.text(call)} has a knot at or past the end of the data. Lower df, or give knots.")
     return {"kind": kind, "degree": degree, "knots": [ends[0], *inner, ends[1]]}
 
 
-def _numbers(node: Node) -> list[float]:
-    values = constants(node)
-    if not values or not all(isinstance(value, float) for value in values):
-        raise AuditError(f"{syntax.text(node)} stands where numbers should.")
-    return sorted(map(float, values))
+def _ends(given: dict[str, Node], x: Floats) -> list[float]:
+    if "Boundary.knots" in given:
+        return sorted_numbers(given["Boundary.knots"])
+    bounds = {"lower_bound": x.min(), "upper_bound": x.max()}
+    return [end for key, own in bounds.items() for end in (sorted_numbers(given[key]) if key in given else [own])]
 
 
 def width(variable: Variable) -> int:

@@ -8,9 +8,8 @@ import numpy as np
 from audit import limits, prose
 from audit.arrays import Mask
 from audit.errors import AuditError
-from audit.formula import syntax
 from audit.formula.frame import Frame
-from audit.formula.functions import unlagged_columns
+from audit.formula.functions import function_of, unlagged_columns
 from audit.formula.syntax import Name, Node
 from audit.tables.table import Labels
 
@@ -63,12 +62,15 @@ def refuse_undefined(rows: Mask, frame: Frame, node: Node, name: str) -> None:
     if not len(undefined):
         return
     first = int(undefined[0])
-    columns = [column for column in syntax.column_names(node) if column in frame.table.columns]
+    columns = [column for column in dict.fromkeys(unlagged_columns(node)) if column in frame.table.columns]
     cells = [f"{column} is {_cell(frame, column, first)}" for column in columns]
+    if function_of(node) == "cut":
+        fault, mend = "is outside its breaks", "Widen them, or add include.lowest=TRUE"
+    else:
+        fault, mend = f"is undefined or beyond {limits.MAGNITUDE:g}", "Transform it otherwise, as log1p() does zeros"
     raise AuditError(
-        f"{name} is undefined or beyond {limits.MAGNITUDE:g} in {prose.count(len(undefined), 'row')}, first at "
-        f"{frame.table.locate(first)}, where {prose.listing(cells)}. Use another transformation, such as log1p() "
-        "for zeros, or restrict the rows with `where`."
+        f"{name} {fault} in {prose.count(len(undefined), 'row')}, first at {frame.table.locate(first)}"
+        f"{f', where {prose.listing(cells)}' if cells else ''}. {mend}, or restrict the rows with `where`."
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from audit.arrays import Floats, Ints, Rows
 from audit.formula import bases
+from audit.formula.columns import recoding
 from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
 from audit.records.encoding import Encoding, Variable
@@ -29,14 +30,13 @@ class Part:
 
     def codes(self, rows: Rows) -> Ints:
         """Positions among the variable's levels; -1 for a label that training never saw."""
-        codes, recoding = self._recoding
-        return recoding.take(codes[rows])
+        codes, positions = self._recoding
+        return positions.take(codes[rows])
 
     @cached_property
     def _recoding(self) -> tuple[Ints, Ints]:
         labels = self.frame.labels(parse_expression(self.variable.expression))
-        position = {level: code for code, level in enumerate(self.variable.levels)}
-        return labels.codes, np.array([*(position.get(level, -1) for level in labels.levels), -1], dtype=np.int32)
+        return labels.codes, recoding(labels, self.variable.levels)
 
     @cached_property
     def _basis(self) -> Callable[[Floats], Floats]:

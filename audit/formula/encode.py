@@ -1,6 +1,8 @@
 """Learn a formula's encoding from the training rows."""
 
+import math
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -9,12 +11,14 @@ from audit import limits, prose
 from audit.arrays import Mask
 from audit.errors import AuditError, did_you_mean
 from audit.formula import syntax
-from audit.formula.bases import learn_basis
+from audit.formula.bases import evaluator, learn_basis
+from audit.formula.columns import find_level, level_text
 from audit.formula.completeness import Usable, drop_incomplete, refuse_undefined
 from audit.formula.design import design_width
-from audit.formula.frame import Frame, find_level, level_text
-from audit.formula.functions import BASES, FACTORS, SCALINGS, arguments, constant, constants, function_of
-from audit.formula.syntax import Call, Chain, Constant, Node
+from audit.formula.frame import Frame
+from audit.formula.functions import BASES, FACTORS, arguments, constant, constants, function_of
+from audit.formula.learned import known_values, with_learned
+from audit.formula.syntax import Call, Constant, Name, Node
 from audit.formula.terms import Terms, name_of
 from audit.records.encoding import Encoding, TermCoding, Variable
 from audit.tables.table import Labels
@@ -30,7 +34,9 @@ def encode(terms: Terms, frame: Frame, scope: Usable, *, two_valued: bool | None
     rows. With `two_valued` None, a response is taken as two-valued if it has two values.
     """
     written = (terms.response, *terms.offsets, *terms.variables)
-    inputs = [_input(node, frame, scope.mask) for node in written]
+    # Overflow is refused below, with the name of its cause.
+    with np.errstate(all="ignore"):
+        inputs = [_input(node, frame, scope.mask) for node in written]
     usable = scope.copy()
     drop_incomplete(usable, frame, inputs)
     if (rows := int(usable.mask.sum())) < _FEWEST_ROWS:
@@ -49,71 +55,82 @@ def encode(terms: Terms, frame: Frame, scope: Usable, *, two_valued: bool | None
     encoding = Encoding(
         response=syntax.label(terms.response),
         response_expression=syntax.text(inputs[0]),
-        response_columns=syntax.column_names(terms.response),
+        response_columns=syntax.column_names(inputs[0]),
         classes=_classes(inputs[0], frame, usable.mask, two_valued),
         offsets=tuple(offsets),
         variables=tuple(variables),
         terms=tuple(_codings(terms, variables)),
     )
-    if (columns := design_width(encoding)) > limits.DESIGN_COLUMNS:
-        raise AuditError(
-            f"Its design has {columns:,} columns; the limit is {limits.DESIGN_COLUMNS:,}. "
-            "Cross fewer terms, or merge rare levels."
-        )
+    _limit_columns(design_width(encoding))
+    _refuse_overflow(encoding, inputs[1 + len(offsets) :], frame, usable.mask)
     return encoding, usable
 
 
+def _limit_columns(columns: int) -> None:
+    if columns > limits.DESIGN_COLUMNS:
+        raise AuditError(
+            f"Its design has at least {columns:,} columns; the limit is {limits.DESIGN_COLUMNS:,}. "
+            "Cross fewer terms, or merge rare levels."
+        )
+
+
+def _refuse_overflow(encoding: Encoding, inputs: list[Node], frame: Frame, rows: Mask) -> None:
+    """Powers and products of values within the limit can still pass it."""
+
+    @cache
+    def peak(index: int) -> float:
+        variable = encoding.variables[index]
+        if variable.kind == "factor":
+            return 1.0
+        x = frame.numbers(inputs[index])
+        ends = np.array([x.min(where=rows, initial=np.inf), x.max(where=rows, initial=-np.inf)])
+        with np.errstate(all="ignore"):
+            return float(np.abs(ends if variable.kind == "number" else evaluator(variable)(ends)).max())
+
+    for term in encoding.terms:
+        plain = len(term.variables) == 1 and encoding.variables[term.variables[0]].kind == "number"
+        if not plain and not math.prod(map(peak, term.variables)) <= limits.MAGNITUDE:
+            raise AuditError(f"{term.name} may reach beyond {limits.MAGNITUDE:g}. Rescale its columns.")
+
+
 def _input(node: Node, frame: Frame, scope: Mask) -> Node:
-    """The expression that gives a variable its values, with scale() replaced by what it learned."""
-
-    def scaled(part: Node) -> Node:
-        if function_of(part) not in SCALINGS:
-            return part
-        given = arguments(part)
-        values = frame.numbers(given["x"])
-        values = values[scope & (np.abs(values) <= limits.MAGNITUDE)]
-        settings = [constant(given.get(key, Constant(True))) for key in ("center", "scale")]
-        if len(values) < 2 or np.ptp(values) == 0 or not all(isinstance(value, bool) for value in settings):
-            raise AuditError(f"{syntax.text(part)} needs values that vary, and TRUE or FALSE as its settings.")
-        centre = float(values.mean()) if settings[0] else 0.0
-        centred = Chain((given["x"], Constant(centre)), ("-",))
-        if function_of(part) == "center" or not settings[1]:
-            return centred
-        divisor = len(values) - (function_of(part) == "scale")
-        return Chain((centred, Constant(float(np.linalg.norm(values - centre) / np.sqrt(divisor)))), ("/",))
-
-    if function_of(node) in FACTORS:
-        while function_of(node) in FACTORS:
-            node = arguments(node)["x"]
-        return Call("C", (syntax.rewrite(node, scaled),))
-    return syntax.rewrite(arguments(node)["x"] if function_of(node) in BASES else node, scaled)
+    """The expression that gives a variable its values, before a basis or a coding spreads them over columns."""
+    inner = arguments(node)["x"] if function_of(node) in BASES else node
+    while function_of(node) in FACTORS and function_of(inner) in FACTORS:
+        inner = arguments(inner)["x"]
+    inner = with_learned(inner, frame, scope)
+    if not syntax.column_names(inner):
+        raise AuditError(f"{syntax.text(node)} is the same on every row. Take it out of the formula.")
+    return Call("C", (inner,)) if function_of(node) in FACTORS else inner
 
 
 def _variable(node: Node, source: Node, frame: Frame, scope: Mask, rows: Mask) -> Variable:
     name, value = syntax.label(node), frame.value(source)
     if function_of(node) in BASES:
-        x = frame.numbers(source)
-        learned = learn_basis(node, x[scope & (np.abs(x) <= limits.MAGNITUDE)])
+        with np.errstate(all="ignore"):
+            learned = learn_basis(node, known_values(source, frame, scope))
     elif isinstance(value, Labels):
-        learned = {"kind": "factor", "levels": _ordered(node, _levels(name, value, rows))}
+        learned = {"kind": "factor", "levels": _ordered(node, _levels(node, value, rows))}
     else:
         learned = {"kind": "number"}
-    return Variable(name=name, expression=syntax.text(source), columns=syntax.column_names(node), **learned)
+    return Variable(name=name, expression=syntax.text(source), columns=syntax.column_names(source), **learned)
 
 
 def _present(labels: Labels, rows: Mask) -> tuple[str, ...]:
     return tuple(labels.levels[code] for code in np.flatnonzero(np.bincount(labels.codes[rows])))
 
 
-def _levels(name: str, labels: Labels, rows: Mask) -> tuple[str, ...]:
-    levels, used = _present(labels, rows), int(rows.sum())
+def _levels(node: Node, labels: Labels, rows: Mask) -> tuple[str, ...]:
+    name, levels, used = syntax.label(node), _present(labels, rows), int(rows.sum())
     if len(levels) == 1:
         raise AuditError(f"{name} has one level, '{levels[0]}', in the rows used. Take it out of the formula.")
     if len(levels) > limits.LEVELS or len(levels) > max(8, 0.8 * used):
+        mend = "Use it as a number, or band it with cut()."
+        if isinstance(node, Name):
+            mend = f"If it names rows, declare it with --id or subtract it, as in 'y ~ . - {syntax.text(node)}'."
         raise AuditError(
             f"{name} has {len(levels):,} distinct labels in {used:,} rows, such as '{levels[0]}', and each would get "
-            f"a coefficient (the limit is {limits.LEVELS:,} levels, and 80% of the rows). If it names rows, "
-            f"declare it with --id or subtract it, as in 'y ~ . - {syntax.quote(name)}'."
+            f"a coefficient (the limit is {limits.LEVELS:,} levels, and 80% of the rows). {mend}"
         )
     return levels
 
@@ -172,13 +189,11 @@ def _codings(terms: Terms, variables: list[Variable]) -> Iterator[TermCoding]:
         members = [position[node] for node in product]
         factors = [member for member in members if variables[member].kind == "factor"]
         numeric = frozenset(members) - frozenset(factors)
-        if 2 ** len(factors) > limits.DESIGN_COLUMNS:
-            raise AuditError(
-                f"{name_of(product)} crosses too many factors: the limit is {limits.DESIGN_COLUMNS:,} columns."
-            )
+        _limit_columns(2 ** min(len(factors), 64))
         subsets = [subset for size in range(len(factors) + 1) for subset in combinations(factors, size)]
         pieces = [dict.fromkeys(subset, False) for subset in subsets if numeric.union(subset) not in covered]
         covered.update(numeric.union(subset) for subset in subsets)
+        _limit_columns(len(covered))
         for piece in _merged(pieces):
             used = tuple(member for member in members if member in numeric or member in piece)
             all_levels = tuple(piece.get(member, False) for member in used)
@@ -187,11 +202,12 @@ def _codings(terms: Terms, variables: list[Variable]) -> Iterator[TermCoding]:
 
 def _merged(pieces: list[dict[int, bool]]) -> list[dict[int, bool]]:
     """A piece, and the same piece times a factor's contrasts, together are that piece times all its levels."""
-    for short in list(pieces):
-        for long in pieces:
-            extra = long.keys() - short.keys()
-            if len(extra) == 1 and short.items() <= long.items() and not long[added := extra.pop()]:
-                long[added] = True
-                pieces.remove(short)
-                break
+    while pair := next((pair for pair in combinations(pieces, 2) if _adds_contrasts(*pair)), None):
+        short, long = pair
+        long.update(dict.fromkeys(long.keys() - short.keys(), True))
+        pieces.remove(short)
     return pieces
+
+
+def _adds_contrasts(short: dict[int, bool], long: dict[int, bool]) -> bool:
+    return len(long) == len(short) + 1 and short.items() <= long.items() and sum(long.values()) == sum(short.values())

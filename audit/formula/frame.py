@@ -1,20 +1,24 @@
 """Expressions evaluated on a table, each once."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from audit import prose
 from audit.arrays import Floats, Ints, Mask
 from audit.errors import AuditError, did_you_mean
-from audit.formula import syntax
+from audit.formula import columns, syntax
+from audit.formula.columns import connect, find_level, is_text, level_text, truth
 from audit.formula.functions import (
+    DATE_PARTS,
     ELEMENTWISE,
     FACTORS,
+    SCALINGS,
     SHIFTS,
+    SUMMARIES,
     arguments,
     constant,
     constants,
@@ -22,9 +26,9 @@ from audit.formula.functions import (
     whole_number,
 )
 from audit.formula.syntax import Chain, Constant, Name, Node, Unary
-from audit.tables.table import Column, Labels, Numbers, Table, Wanted, loose
+from audit.tables.table import Column, Labels, Numbers, Table, Wanted
 
-TRUTH_LEVELS = ("False", "True")
+_MEMBERSHIPS = ("in", "not in", "%in%")
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": np.add,
     "-": np.subtract,
@@ -62,21 +66,6 @@ def wanted_by(nodes: Iterable[Node]) -> Wanted:
     return Wanted(frozenset(names), frozenset(labels), optional=frozenset({"pi"} & names))
 
 
-def level_text(value: float | str | bool) -> str:
-    """A constant of a formula, spelled as a level."""
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", " ".join(value.split()))
-    return syntax.text(Constant(value))
-
-
-def find_level(value: float | str | bool, levels: tuple[str, ...]) -> int | None:
-    wanted = level_text(value)
-    if wanted in levels:
-        return levels.index(wanted)
-    near = [code for code, level in enumerate(levels) if loose(level) == loose(wanted)]
-    return near[0] if len(near) == 1 else None
-
-
 class Frame:
     """With `strict`, comparing with a label that never occurs is taken for a typing error."""
 
@@ -107,7 +96,9 @@ class Frame:
         column = self.value(node)
         if isinstance(column, Numbers):
             return column.values
-        if not set(column.levels) <= set(TRUTH_LEVELS):
+        if isinstance(node, Constant) and (day := columns.days(str(node.value))) is not None:
+            return np.broadcast_to(day, self.table.rows)
+        if is_text(column):
             raise AuditError(f"{syntax.text(node)} holds text, such as '{column.levels[0]}', where numbers are needed.")
         return np.array([*(level == "True" for level in column.levels), np.nan])[column.codes]
 
@@ -137,13 +128,13 @@ class Frame:
         for child in syntax.children(node):
             lacking |= self.lacks_input(child)
         if function_of(node) in SHIFTS:
-            earlier = self._shifted(lacking, node, True)
+            earlier: Mask = self._shifted(lacking, node, True)
             return earlier if function_of(node) == "lag" else earlier | lacking
         return lacking
 
     def holds(self, condition: Node) -> Mask:
         column = self.value(condition)
-        if not isinstance(column, Labels) or not set(column.levels) <= set(TRUTH_LEVELS):
+        if not isinstance(column, Labels) or is_text(column):
             raise AuditError("It must be true or false for each row, as in 'area <= 4000'.")
         return np.asarray(self.numbers(condition) > 0)
 
@@ -154,78 +145,100 @@ class Frame:
                 return self.table.columns[name]
             case Constant(float(value) | bool(value)):
                 return Numbers(np.broadcast_to(float(value), self.table.rows))
+            case Constant(str(word)):
+                return Labels(np.broadcast_to(np.int32(0), self.table.rows), (level_text(word),))
             case Unary("!", operand):
-                return _truth(1 - self._logical(operand))
+                return truth(1 - self._logical(operand))
             case Unary(sign, operand):
                 return Numbers(-self.numbers(operand) if sign == "-" else self.numbers(operand))
             case Chain() if level in (syntax.OR, syntax.AND):
-                return _truth(_connect(map(self._logical, node.operands), decisive=level == syntax.OR))
-            case Chain() if level == syntax.COMPARISON:
+                return truth(connect(map(self._logical, node.operands), decisive=level == syntax.OR))
+            case Chain() if level == syntax.COMPARISON or node.operators == ("%in%",):
                 steps = zip(node.operators, pairwise(node.operands), strict=True)
-                return _truth(_connect((self._compare(symbol, *pair) for symbol, pair in steps), decisive=False))
-            case Chain() if level != syntax.INTERACTION:
+                return truth(connect((self._compare(symbol, *pair) for symbol, pair in steps), decisive=False))
+            case Chain() if set(node.operators) <= set(_ARITHMETIC):
                 total = self.numbers(node.operands[0])
                 for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
                     total = _ARITHMETIC[symbol](total, self.numbers(operand))
                 return Numbers(total)
+            case Chain(operands, (*earlier, "%in%")) if "%in%" not in earlier:
+                return self.value(Chain((Chain(operands[:-1], tuple(earlier)), operands[-1]), ("%in%",)))
         return self._call(node)
 
     def _call(self, node: Node) -> Column:
         function = function_of(node)
+        given = arguments(node) if function not in ("", "c") else {}
+        if function == "ifelse" and any(is_text(self.value(given[side])) for side in ("yes", "no")):
+            return columns.choose(self.numbers(given["test"]), self.labels(given["yes"]), self.labels(given["no"]))
         if function in ELEMENTWISE:
             _, implementation = ELEMENTWISE[function]
-            return Numbers(implementation(*map(self.numbers, arguments(node).values())))
-        if function not in ("I", *SHIFTS, *FACTORS):
-            raise AuditError(f"{syntax.text(node)} cannot be used inside an expression.")
-        inner = arguments(node)["x"]
-        if function == "I":
-            return self.value(inner)
-        if function in FACTORS:
-            return self.labels(inner)
-        if function == "lag" and isinstance(self.value(inner), Labels):
-            return self.labels(node)
-        earlier = self._shifted(self.numbers(inner), node, np.nan)
-        return Numbers(earlier if function == "lag" else self.numbers(inner) - earlier)
+            return Numbers(implementation(*map(self.numbers, given.values())))
+        if function in DATE_PARTS:
+            return columns.date_part(node, self.value(given["x"]))
+        if function in SHIFTS:
+            return self._shift(node, given["x"])
+        match function:
+            case "I":
+                return self.value(given["x"])
+            case "C" if len(given) == 1:
+                return self.labels(given["x"])
+            case "cut":
+                return columns.cut(node, self.numbers(given["x"]))
+            case "is.na":
+                return truth(self.value(given["x"]).missing.astype(float))
+        raise AuditError(f"{syntax.text(node)} cannot be used inside an expression.{_way_round(node)}")
+
+    def _shift(self, call: Node, inner: Node) -> Column:
+        column = self.value(inner)
+        if function_of(call) == "diff":
+            return Numbers(self.numbers(inner) - self._shifted(self.numbers(inner), call, np.nan))
+        if isinstance(column, Labels):
+            return self.labels(call)
+        return Numbers(self._shifted(column.values, call, np.nan), column.is_date)
 
     def _logical(self, node: Node) -> Floats:
         values = self.numbers(node)
-        return np.where(np.isfinite(values), values != 0, np.nan)
+        return np.where(np.isnan(values), np.nan, values != 0)
 
     def _compare(self, symbol: str, left: Node, right: Node) -> Floats:
-        if symbol not in _ORDERINGS and symbol not in ("==", "!="):
-            found = _connect((self._compare("==", left, Constant(item)) for item in constants(right)), decisive=True)
+        if symbol in _MEMBERSHIPS:
+            if not (items := constants(right)):
+                raise AuditError("A list to compare with cannot be empty.")
+            found = connect((self._compare("==", left, Constant(item)) for item in items), decisive=True)
             return 1 - found if symbol == "not in" else found
         if isinstance(left, Constant) and not isinstance(right, Constant):
             return self._compare(symbol.translate(str.maketrans("<>", "><")), right, left)
         column = self.value(left)
-        a, b = self._coded(column, left, symbol, right) if isinstance(column, Labels) else self._dated(column, right)
+        if isinstance(column, Numbers):
+            a, b = column.values, self._comparable(column, left, right)
+        elif symbol in _ORDERINGS or not (is_text(column) or is_text(self.value(right))):
+            a, b = self.numbers(left), self.numbers(right)
+        else:
+            a, b = np.where(column.missing, np.nan, column.codes), self._as_codes(column, left, right)
         outcome = _ORDERINGS[symbol](a, b) if symbol in _ORDERINGS else (a == b) == (symbol == "==")
-        return np.where(np.isfinite(a) & np.isfinite(b), outcome, np.nan)
+        return np.where(np.isnan(a) | np.isnan(b), np.nan, outcome)
 
-    def _dated(self, column: Numbers, right: Node) -> tuple[Floats, Floats | float]:
-        if not column.is_date or syntax.column_names(right):
-            return column.values, self.numbers(right)
-        try:
-            moment = np.datetime64(right.value if isinstance(right, Constant) and isinstance(right.value, str) else "?")
-        except ValueError:
-            raise AuditError(f"Compare a date with one written as '2027-01-31', not {syntax.text(right)}.") from None
-        return column.values, float((moment.astype("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
+    def _comparable(self, column: Numbers, left: Node, right: Node) -> Floats:
+        quoted = isinstance(right, Constant) and isinstance(right.value, str)
+        if column.is_date and not syntax.column_names(right) and columns.days(syntax.text(right).strip('"')) is None:
+            raise AuditError(f"Compare a date with one written as '2027-01-31', not {syntax.text(right)}.")
+        if quoted and not column.is_date:
+            raise AuditError(
+                f"{syntax.text(left)} holds numbers, and {syntax.text(right)} is text. Compare it with a number "
+                "without quotes, or declare its type with --types."
+            )
+        return self.numbers(right)
 
-    def _coded(self, column: Labels, left: Node, symbol: str, right: Node) -> tuple[Floats, Floats | float]:
-        if symbol in _ORDERINGS or (
-            set(column.levels) <= set(TRUTH_LEVELS) and right in (Constant(0.0), Constant(1.0))
-        ):
-            return self.numbers(left), self.numbers(right)
-        codes = np.where(column.missing, np.nan, column.codes)
+    def _as_codes(self, column: Labels, left: Node, right: Node) -> Floats:
         if syntax.column_names(right):
             other = self.labels(right)
-            position = {level: code for code, level in enumerate(column.levels)}
-            return codes, np.array([*(position.get(level, -1) for level in other.levels), np.nan])[other.codes]
+            return np.where(other.missing, np.nan, columns.recoding(other, column.levels)[other.codes])
         code = find_level(constant(right), column.levels)
         if code is None and self.strict:
             wanted = level_text(constant(right))
-            raise AuditError(f"{syntax.text(left)} is never '{wanted}'.{did_you_mean(wanted, column.levels)}")
-        return codes, -1.0 if code is None else float(code)
+            hint = did_you_mean(wanted, column.levels) or f" Its levels are {prose.listing(column.levels, 8)}."
+            raise AuditError(f"{syntax.text(left)} is never '{wanted}'.{hint}")
+        return np.array(-1.0 if code is None else float(code))
 
     def _shifted(self, values: Any, call: Node, fill: float) -> Any:
         steps = whole_number(arguments(call).get("k", Constant(1.0)), 1, 100_000)
@@ -253,17 +266,10 @@ class Frame:
         return order, series[order]
 
 
-def _truth(values: Floats) -> Labels:
-    return Labels(np.where(np.isnan(values), -1, values).astype(np.int32), TRUTH_LEVELS)
-
-
-def _connect(operands: Iterable[Floats], *, decisive: bool) -> Floats:
-    """Or and and in three-valued logic: one decisive operand settles a row, even beside a missing one."""
-
-    def connect(a: Floats, b: Floats) -> Floats:
-        return np.where((a == decisive) | (b == decisive), float(decisive), np.maximum(a, b))
-
-    listed = list(operands)
-    if not listed:
-        raise AuditError("A list to compare with cannot be empty.")
-    return reduce(connect, listed)
+def _way_round(node: Node) -> str:
+    function = function_of(node)
+    if function in SUMMARIES or function in SCALINGS:
+        return " It would differ from file to file: write the number."
+    if function == "c":
+        return " For a factor, write C() with a capital."
+    return " To multiply, write *." if syntax.precedence(node) == syntax.INTERACTION else ""

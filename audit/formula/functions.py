@@ -1,13 +1,15 @@
-"""The functions that a formula may call, and the vetting of a syntax tree against them."""
+"""The functions that a formula may call, and their arguments."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from audit.errors import AuditError, did_you_mean
+from audit import limits
+from audit.errors import AuditError
 from audit.formula import syntax
-from audit.formula.syntax import Call, Constant, Name, Node, Unary
+from audit.formula.syntax import Call, Chain, Constant, Name, Node, Unary
 
 # name: (parameters, implementation). "?" marks an optional parameter.
 ELEMENTWISE: dict[str, tuple[str, Callable[..., Any]]] = {
@@ -15,8 +17,10 @@ ELEMENTWISE: dict[str, tuple[str, Callable[..., Any]]] = {
         name: ("x", getattr(np, name))
         for name in ("log2", "log10", "log1p", "exp", "expm1", "sqrt", "cbrt", "square", "abs", "sign")
     },
-    **{name: ("x", getattr(np, name)) for name in ("sin", "cos", "tanh", "arcsinh", "floor", "ceil")},
+    **{name: ("x", getattr(np, name)) for name in ("sin", "cos", "tan", "arcsin", "arctan", "tanh", "arcsinh")},
+    **{name: ("x", getattr(np, name)) for name in ("floor", "ceil", "trunc")},
     "as.numeric": ("x", np.positive),
+    "round": ("x digits?", lambda x, digits=0.0: np.rint(x * 10.0**digits) / 10.0**digits),
     "log": ("x base?", lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base)),
     "power": ("x exponent", np.power),
     "pmin": ("x y", np.minimum),
@@ -24,44 +28,74 @@ ELEMENTWISE: dict[str, tuple[str, Callable[..., Any]]] = {
     "clip": ("x low high", np.clip),
     "ifelse": ("test yes no", lambda test, yes, no: np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no))),
 }
+# One number from a column, learned from the training rows.
+SUMMARIES: dict[str, tuple[str, Callable[..., Any]]] = {
+    **{name: ("x na.rm?", getattr(np, name)) for name in ("mean", "median", "min", "max", "std")},
+    "sd": ("x na.rm?", lambda x: np.std(x, ddof=1)),
+    "quantile": ("x probs na.rm?", np.quantile),
+}
+DATE_PARTS = ("year", "quarter", "month", "wday")
 SHIFTS = ("lag", "diff")
 SCALINGS = ("scale", "standardize", "center")
 FACTORS = ("C", "relevel")
 BASES = ("poly", "bs", "ns")
 
-_PARAMETERS = {
-    **{name: parameters for name, (parameters, _) in ELEMENTWISE.items()},
+PARAMETERS = {
+    **{name: parameters for name, (parameters, _) in (ELEMENTWISE | SUMMARIES).items()},
     **dict.fromkeys(SHIFTS, "x k?"),
-    **dict.fromkeys(("I", "offset", "standardize", "center"), "x"),
+    **dict.fromkeys(("I", "offset", "standardize", "center", "is.na", "notna", "as.Date", *DATE_PARTS), "x"),
     "scale": "x center? scale?",
     "C": "x contrast? levels?",
     "relevel": "x ref",
     "Treatment": "reference?",
+    "cut": "x breaks labels? include.lowest? right?",
+    "between": "x low high",
+    "isin": "x values",
+    "astype": "x type",
     "poly": "x degree? raw?",
-    "bs": "x df? knots? degree? Boundary.knots?",
-    "ns": "x df? knots? Boundary.knots?",
+    "bs": "x df? knots? degree? intercept? Boundary.knots? lower_bound? upper_bound?",
+    "ns": "x df? knots? intercept? Boundary.knots?",
 }
 _SYNONYMS = {
-    **dict.fromkeys(("factor", "as.factor"), "C"),
+    **dict.fromkeys(("factor", "as.factor", "as.character"), "C"),
+    **dict.fromkeys(("isna", "isnull", "isnan"), "is.na"),
+    **dict.fromkeys(("as.integer", "int"), "trunc"),
+    **dict.fromkeys(("as.double", "float"), "as.numeric"),
     "contr.treatment": "Treatment",
+    "notnull": "notna",
     "ln": "log",
+    "pow": "power",
     "absolute": "abs",
+    "asin": "arcsin",
+    "atan": "arctan",
     "asinh": "arcsinh",
     "ceiling": "ceil",
     "minimum": "pmin",
     "maximum": "pmax",
-    "where": "ifelse",
+    **dict.fromkeys(("where", "if_else"), "ifelse"),
 }
-_KEYWORD_SYNONYMS = {("Treatment", "base"): "reference", ("lag", "n"): "k", ("diff", "lag"): "k"}
-# Parameters that take data; the others take constants.
-_DATA_PARAMETERS = {"x", "y", "base", "exponent", "low", "high", "test", "yes", "no"}
+_KEYWORD_SYNONYMS = {
+    ("Treatment", "base"): "reference",
+    ("lag", "n"): "k",
+    ("lag", "periods"): "k",
+    ("diff", "lag"): "k",
+    ("diff", "periods"): "k",
+    ("bs", "include_intercept"): "intercept",
+    ("cut", "bins"): "breaks",
+    ("cut", "include_lowest"): "include.lowest",
+    ("clip", "lower"): "low",
+    ("clip", "upper"): "high",
+    ("round", "decimals"): "digits",
+    ("quantile", "q"): "probs",
+}
+_SETTING_WORDS: dict[str, float | bool] = {"T": True, "F": False, "Inf": math.inf}
 
 
 def function_of(node: Node) -> str:
     """The one name for a function's several spellings; empty for anything but a call."""
     if not isinstance(node, Call):
         return ""
-    name = node.function.removeprefix("np.").removeprefix("numpy.")
+    name = node.function.removeprefix("np.").removeprefix("numpy.").removeprefix("pd.")
     return _SYNONYMS.get(name, name)
 
 
@@ -69,7 +103,7 @@ def arguments(node: Node) -> dict[str, Node]:
     """A call's arguments by parameter name, in the parameters' order."""
     assert isinstance(node, Call)
     function = function_of(node)
-    declared = _PARAMETERS[function].split()
+    declared = PARAMETERS[function].split()
     names = [parameter.removesuffix("?") for parameter in declared]
     given = dict(zip(names, node.arguments, strict=False))
     given.update((_KEYWORD_SYNONYMS.get((function, key), key), value) for key, value in node.keywords)
@@ -83,15 +117,35 @@ def constant(node: Node) -> float | str | bool:
     match node:
         case Constant(value):
             return value
-        case Unary("-", Constant(float(value))):
-            return -value
-        case Name("T" | "F" as letter):
-            return letter == "T"
+        case Unary("-" | "+" as sign, operand) if isinstance(number := constant(operand), float):
+            return -number if sign == "-" else number
+        case Name(word) if word in _SETTING_WORDS:
+            return _SETTING_WORDS[word]
     raise AuditError(f"{syntax.text(node)} stands where a number or a quoted label should.")
 
 
 def constants(node: Node) -> list[float | str | bool]:
-    return [constant(item) for item in (syntax.children(node) if function_of(node) == "c" else [node])]
+    """The items of c(1, 2), [1, 2] or 1:2."""
+    if function_of(node) == "c":
+        return [value for item in syntax.children(node) for value in constants(item)]
+    if isinstance(node, Chain) and node.operators == (":",):
+        first = whole_number(node.operands[0], -(10**9), 10**9)
+        return list(map(float, range(first, whole_number(node.operands[1], first, first + limits.LEVELS) + 1)))
+    return [constant(node)]
+
+
+def sorted_numbers(node: Node) -> list[float]:
+    values = constants(node)
+    if not values or not all(isinstance(value, float) for value in values):
+        raise AuditError(f"{syntax.text(node)} stands where numbers should.")
+    return sorted(map(float, values))
+
+
+def switch(call: Node, parameter: str, *, default: bool) -> bool:
+    value = constant(arguments(call).get(parameter, Constant(default)))
+    if not isinstance(value, bool):
+        raise AuditError(f"In {syntax.text(call)}, {parameter} must be TRUE or FALSE.")
+    return value
 
 
 def whole_number(node: Node, lowest: int, highest: int) -> int:
@@ -99,35 +153,6 @@ def whole_number(node: Node, lowest: int, highest: int) -> int:
     if not isinstance(value, float) or not value.is_integer() or not lowest <= value <= highest:
         raise AuditError(f"{syntax.text(node)} stands where a whole number from {lowest} to {highest:,} should.")
     return int(value)
-
-
-def vet(node: Node) -> Node:
-    """The tree with its settings as constants, or an error if it calls anything that is not on the list."""
-    return syntax.rewrite(node, _vet_call)
-
-
-def _vet_call(node: Node) -> Node:
-    function = function_of(node)
-    if not isinstance(node, Call) or function == "c":
-        return node
-    if function not in _PARAMETERS:
-        hint = " Use ns() for a natural spline." if function in ("cr", "rcs", "s") else ""
-        offered = hint or f" The functions are {', '.join(sorted(_PARAMETERS, key=str.lower))}."
-        near = "" if function == "exp10" else did_you_mean(function, _PARAMETERS)
-        raise AuditError(f"The function {node.function}() is not allowed.{near or offered}")
-    settings = {value: _setting(value, node) for key, value in arguments(node).items() if key not in _DATA_PARAMETERS}
-    keywords = tuple((key, settings.get(value, value)) for key, value in node.keywords)
-    return Call(node.function, (*node.arguments[:1], *(settings.get(a, a) for a in node.arguments[1:])), keywords)
-
-
-def _setting(value: Node, call: Call) -> Node:
-    if isinstance(value, Name) and function_of(call) == "C":
-        if _SYNONYMS.get(value.name, value.name) != "Treatment":
-            raise AuditError(f"{syntax.text(call)}: only treatment coding is offered, as in C(x, Treatment('a')).")
-        return Call("Treatment", ())
-    if function_of(value) != "Treatment":
-        constants(value)
-    return Constant(constant(value)) if isinstance(value, Name) else value
 
 
 def unlagged_columns(node: Node) -> Iterator[str]:

@@ -12,7 +12,7 @@ from audit.formula.syntax import PRECEDENCE, Call, Chain, Constant, Dot, Name, N
 _TOKEN = re.compile(
     r"""(?P<space>\s+)
     | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
-    | (?:(?:splines|stats|base|dplyr)::)?(?P<word>[\w.][\w.\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]*)
+    | (?:(?:splines|stats|base|dplyr|lubridate)::)?(?P<word>[\w.][\w.\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]*)
     | `(?P<column>[^`]+)`
     | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     | (?P<symbol>\*\*|//|%in%|%/%|%%|&&|\|\||[<>=!]=|[-+*/^:~<>=!&|%(),\[\]{}])""",
@@ -20,6 +20,15 @@ _TOKEN = re.compile(
 )
 # What a word processor makes of a formula.
 _TYPESET = {"−": "-", "–": "-", "\u223c": "~", "“": '"', "”": '"', "\u2018": "'", "’": "'"}
+# The methods of a pandas column, as the functions that they stand for.
+_METHODS = {
+    **{name: name for name in ("mean", "median", "min", "max", "quantile", "abs", "round", "clip", "diff")},
+    **{name: name for name in ("isna", "isnull", "notna", "notnull", "isin", "between", "astype")},
+    "std": "sd",
+    "shift": "lag",
+    "pow": "power",
+}
+_MODULES = ("np", "numpy", "pd")
 
 
 class _Token(NamedTuple):
@@ -49,7 +58,9 @@ class _Parser:
         if token.kind == "end":
             raise AuditError(f"It ends where {expected} should follow.")
         hint = ""
-        if before.kind == "word" and token.kind in ("word", "number"):
+        if token.text in ("AND", "OR", "IN", "NOT"):
+            hint = f" Write '{token.text.lower()}' in lower case."
+        elif before.kind == "word" and token.kind in ("word", "number"):
             hint = f" For a name with a space, write {before.text}_{token.text} or `{before.text} {token.text}`."
         elif token.text == "=":
             hint = " Write ~ after the response, and == to compare."
@@ -71,9 +82,8 @@ class _Parser:
         return symbol if token.kind in ("symbol", "word") else ""
 
     def expression(self, loosest: int = syntax.OR) -> Node:
-        self.depth += 1
-        if self.depth > limits.FORMULA_DEPTH:
-            raise AuditError(f"It is nested more than {limits.FORMULA_DEPTH} deep, which is the limit.")
+        outside = self.depth
+        self.descend()
         node = self.prefixed()
         while (level := PRECEDENCE.get(self.operator(), -1)) >= loosest:
             operands, operators = [node], []
@@ -82,8 +92,13 @@ class _Parser:
                 operators.append(symbol)
                 operands.append(self.expression(min(level + 1, syntax.POWER)))
             node = Chain(tuple(operands), tuple(operators))
-        self.depth -= 1
+        self.depth = outside
         return node
+
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth > limits.FORMULA_DEPTH:
+            raise AuditError(f"It is nested more than {limits.FORMULA_DEPTH} deep, which is the limit.")
 
     def prefixed(self) -> Node:
         for sign in "-+":
@@ -92,7 +107,19 @@ class _Parser:
         if self.peek()[:2] in (("symbol", "!"), ("word", "not")):
             self.at += 1
             return Unary("!", self.expression(syntax.NOT))
-        return self.atom()
+        return self.with_methods(self.atom())
+
+    def with_methods(self, node: Node) -> Node:
+        while self.peek().text[:1] == "." and self.peek().text[1:] in _METHODS and self.peek(1).text == "(":
+            name = self.peek().text[1:]
+            self.at += 2
+            self.descend()
+            node = self.method(node, name)
+        return node
+
+    def method(self, owner: Node, name: str) -> Call:
+        call = self.call(_METHODS[name], ")")
+        return Call(call.function, (owner, *call.arguments), call.keywords)
 
     def atom(self) -> Node:
         if self.accept("("):
@@ -116,13 +143,16 @@ class _Parser:
 
     def word(self, word: str) -> Node:
         if self.accept("("):
+            owner, _, last = word.rpartition(".")
+            if owner and owner not in _MODULES and last in _METHODS:
+                return self.method(Name(owner), last)
             match call := self.call(word, ")"):
                 case Call("Q", (Constant(str(name)),), ()):
                     return Name(name)
             return call
-        if word in syntax.TRUTH:
-            return Constant(syntax.TRUTH[word])
-        return Dot() if word == "." else Constant(math.pi) if word == "np.pi" else Name(word)
+        if word in syntax.LITERALS:
+            return Constant(syntax.LITERALS[word])
+        return Dot() if word == "." else Name(word)
 
     def call(self, function: str, closer: str) -> Call:
         arguments: list[Node] = []
@@ -149,7 +179,8 @@ def _tokens(source: str) -> list[_Token]:
         if found is None or found.lastgroup is None:
             character = source[position]
             cause = "is never closed" if character in "`'\"" else "is not allowed outside backticks"
-            raise AuditError(f"The {character!r} at character {position + 1} {cause}.")
+            hint = " Name a column without its table: x, not data$x." if character == "$" else ""
+            raise AuditError(f"The {character!r} at character {position + 1} {cause}.{hint}")
         if found.lastgroup != "space":
             tokens.append(_Token(found.lastgroup, found[found.lastgroup], position))
         position = found.end()

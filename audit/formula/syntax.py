@@ -1,21 +1,28 @@
 """The syntax tree of the formula language, and its text."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 # R's order, loosest first.
-OR, AND, NOT, COMPARISON, SUM, PRODUCT, INTERACTION, SIGN, POWER, ATOM = range(10)
+OR, AND, NOT, COMPARISON, SUM, PRODUCT, PERCENT, INTERACTION, SIGN, POWER, ATOM = range(11)
 PRECEDENCE = {
     **dict.fromkeys(("|", "or"), OR),
     **dict.fromkeys(("&", "and"), AND),
-    **dict.fromkeys(("<", "<=", ">", ">=", "==", "!=", "in", "not in", "%in%"), COMPARISON),
+    **dict.fromkeys(("<", "<=", ">", ">=", "==", "!=", "in", "not in"), COMPARISON),
     **dict.fromkeys(("+", "-"), SUM),
-    **dict.fromkeys(("*", "/", "%", "%%", "//", "%/%"), PRODUCT),
+    **dict.fromkeys(("*", "/", "%", "//"), PRODUCT),
+    **dict.fromkeys(("%%", "%/%", "%in%"), PERCENT),
     ":": INTERACTION,
     **dict.fromkeys(("^", "**"), POWER),
 }
-TRUTH = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
+LITERALS: dict[str, float | bool] = {
+    **dict.fromkeys(("TRUE", "True", "true"), True),
+    **dict.fromkeys(("FALSE", "False", "false"), False),
+    "np.pi": math.pi,
+    "np.inf": math.inf,
+}
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,7 @@ def rewrite(node: Node, change: Callable[[Node], Node]) -> Node:
 
 def quote(name: str) -> str:
     """A column's name as a formula must spell it."""
-    if re.fullmatch(r"[^\W\d][\w.]*", name) and name not in {*TRUTH, "not", "np.pi"}:
+    if re.fullmatch(r"[^\W\d][\w.]*", name) and name not in {*LITERALS, "not"}:
         return name
     return f"Q({_string(name)})" if "`" in name else f"`{name}`"
 
@@ -117,8 +124,10 @@ def _string(value: str) -> str:
 def text(node: Node) -> str:
     """Text that parses back to the same expression."""
     match node:
+        case Constant(str(value)):
+            return _string(value)
         case Constant(value):
-            return _string(value) if isinstance(value, str) else repr(value).removesuffix(".0")
+            return repr(value).removesuffix(".0").replace("inf", "np.inf")
         case Name(name):
             return quote(name)
         case Call():

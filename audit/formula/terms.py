@@ -1,19 +1,21 @@
 """Formula algebra: from `a*b - 1` to a list of terms."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from audit import limits, prose
 from audit.errors import AuditError
 from audit.formula import syntax
-from audit.formula.functions import FACTORS, arguments, function_of, unlagged_columns, vet
+from audit.formula.functions import BASES, FACTORS, arguments, function_of, unlagged_columns
 from audit.formula.parser import parse_sides
 from audit.formula.syntax import Chain, Constant, Dot, Name, Node, Unary, column_names
+from audit.formula.vetting import vet
 from audit.tables.table import Numbers, Table, matches
 
 Product = tuple[Node, ...]
-_MOST_PRODUCTS = 500_000
+_CROSSING = (syntax.SUM, syntax.PRODUCT, syntax.INTERACTION)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Formula:
 
     response: Node
     predictors: Node
+    factor_response: bool  # written as C(y), so its values are classes
 
     @property
     def has_dot(self) -> bool:
@@ -31,6 +34,8 @@ class Formula:
     def removed(self) -> set[str]:
         """The columns that are only subtracted, as in `. - id`. They need not be read."""
         signed = list(_signed(self.predictors))
+        if any(node != Dot() and Dot() in syntax.walk(node) for _, node in signed):
+            return set()  # `.^2 - x` keeps the interactions of x
         kept = {name for sign, node in [("+", self.response), *signed] if sign == "+" for name in column_names(node)}
         return {node.name for sign, node in signed if sign == "-" and isinstance(node, Name)} - kept
 
@@ -52,13 +57,16 @@ def parse_formula(source: str) -> Formula:
     response, predictors = (vet(_numeral_as_name(side)) for side in parse_sides(source))
     if isinstance(predictors, Chain) and syntax.precedence(predictors) == syntax.SUM:
         predictors = Chain(tuple(map(_numeral_as_name, predictors.operands)), predictors.operators)
+    factor_response = function_of(response) in FACTORS
     while function_of(response) in FACTORS:
         if function_of(response) == "relevel" or len(arguments(response)) > 1:
             raise AuditError("To choose the event, write the response as a comparison, as in I(y == 'a') ~ x.")
         response = arguments(response)["x"]
     if not column_names(response) or Dot() in syntax.walk(response):
         raise AuditError("The response names no column. A name that is a number needs backticks, as in `2015`.")
-    return Formula(response, predictors)
+    if function_of(response) in BASES:
+        raise AuditError(f"The response must be one column, and {syntax.text(response)} is a basis of several.")
+    return Formula(response, predictors, factor_response)
 
 
 def _numeral_as_name(node: Node) -> Node:
@@ -97,22 +105,27 @@ def expand(formula: Formula, table: Table, reserved: Sequence[str]) -> Terms:
         name for node in syntax.walk(predictors) if function_of(node) == "offset" for name in column_names(node)
     ]
     outside_dot = {*column_names(response), *reserved, *in_offsets}
-    algebra = _Algebra([Name(name) for name in table.columns if name not in outside_dot], table, formula.has_dot)
-    products = sorted(algebra.terms(predictors), key=len)
+    algebra = _Algebra([Name(name) for name in table.columns if name not in outside_dot], table)
+    intercept, summands = _intercept_and_summands(predictors)
+    products = sorted(algebra.sum(summands), key=len)
 
     offsets = [product for product in products if any(function_of(part) == "offset" for part in product)]
     if any(len(product) > 1 for product in offsets):
         raise AuditError("An offset() cannot be part of an interaction.")
     circular = [product for product in products if any(_is_response(part, response) for part in product)]
-    kept = tuple(product for product in products if product not in offsets and product not in circular)
-    if not kept and not algebra.intercept:
+    set_aside = {*offsets, *circular}
+    kept = tuple(product for product in products if product not in set_aside)
+    if not kept and not intercept:
         raise AuditError("It has no terms and no intercept.")
+
+    if alike := [name for name, times in Counter(map(name_of, kept)).items() if times > 1]:
+        raise AuditError(f"A column and another term would both be reported as {alike[0]}. Rename the column.")
 
     notes = [f"{name_of(product)} is left out, since it holds the response." for product in circular]
     if formula.has_dot and reserved:
         notes.append(f"The dot leaves out {prose.listing(reserved)}, declared for another role.")
     offset_nodes = tuple(arguments(product[0])["x"] for product in offsets if product not in circular)
-    return Terms(response, algebra.intercept, kept, offset_nodes, tuple(notes))
+    return Terms(response, intercept, kept, offset_nodes, tuple(notes))
 
 
 def name_of(product: Product) -> str:
@@ -125,96 +138,132 @@ def _is_response(variable: Node, response: Node) -> bool:
     return variable == response or (len(columns) == 1 and columns[0] in unlagged_columns(variable))
 
 
+def _intercept_and_summands(predictors: Node) -> tuple[bool, list[tuple[str, Node]]]:
+    intercept, summands = True, []
+    for sign, part in _signed(predictors):
+        if (sign, part) == ("+", Unary("-", Constant(1.0))):
+            intercept = False
+        elif part in (Constant(0.0), Constant(1.0)):
+            intercept = (sign == "+") == (part == Constant(1.0))
+        else:
+            summands.append((sign, part))
+    return intercept, summands
+
+
 class _Algebra:
-    def __init__(self, dot: list[Node], table: Table, has_dot: bool) -> None:
+    def __init__(self, dot: list[Node], table: Table) -> None:
         self.dot = dot
         self.table = table
-        self.has_dot = has_dot
-        self.intercept = True
+        self.met_dot = False
+        self.steps = 0
 
     def terms(self, node: Node) -> list[Product]:
         level = syntax.precedence(node)
         if isinstance(node, Dot):
-            return _distinct((column,) for column in self.dot)
-        if level in (syntax.SUM, syntax.SIGN) or isinstance(node, Constant):
-            return self.sum(node)
+            self.met_dot = True
+            return self.distinct((column,) for column in self.dot)
+        if node in (Constant(0.0), Constant(1.0)):
+            raise AuditError("Write the 0 or 1 of the intercept outside brackets, as in 'y ~ 0 + a * b'.")
+        if level in (syntax.SUM, syntax.SIGN):
+            return self.sum(_signed(node))
         if isinstance(node, Chain) and level == syntax.POWER:
             return self.power(node)
-        if isinstance(node, Chain) and set(node.operators) <= {"*", ":", "/"}:
+        if isinstance(node, Chain) and _crosses(node):
             return self.product(node)
-        if level in (syntax.OR, syntax.PRODUCT):
-            raise AuditError(f"{syntax.text(node)} is not a term. Arithmetic goes inside I(); groups go in --cluster.")
-        if not column_names(node):
-            raise AuditError(f"{syntax.text(node)} names no column. A name that is a number needs backticks.")
+        _refuse_if_no_term(node)
         return [(node,)]
 
-    def sum(self, node: Node) -> list[Product]:
+    def sum(self, summands: Iterable[tuple[str, Node]]) -> list[Product]:
         terms: dict[frozenset[Node], Product] = {}
-        for sign, part in _signed(node):
-            if part == Unary("-", Constant(1.0)):
-                sign, part = "-", Constant(1.0)
-            if isinstance(part, Constant):
-                if part.value not in (0, 1):
-                    raise AuditError(f"{syntax.text(part)} is not a term. Write a column's name in backticks.")
-                self.intercept = (sign == "+") == (part.value == 1)
-                continue
+        for sign, part in summands:
             for term in self.terms(part):
                 if sign == "+":
                     terms.setdefault(frozenset(term), term)
-                elif terms.pop(frozenset(term), None) is None and not self.has_dot:
+                elif terms.pop(frozenset(term), None) is None and not self.dot_left_out(term):
                     raise AuditError(f"'- {name_of(term)}' removes nothing. For a difference, write I(a - b).")
             _limit(len(terms))
         return list(terms.values())
 
+    def dot_left_out(self, term: Product) -> bool:
+        """`. - id` is no mistake when the dot has already left out the id."""
+        return self.met_dot and all(isinstance(part, Name) for part in term) and not set(term) <= set(self.dot)
+
     def power(self, node: Chain) -> list[Product]:
-        base, exponent = self.terms(node.operands[0]), node.operands[1]
+        exponent = node.operands[1]
         order = exponent.value if isinstance(exponent, Constant) and isinstance(exponent.value, float) else 0.0
-        if len(base) < 2 or order < 1 or not order.is_integer():
-            raise self.arithmetic(node, "crosses terms and raises nothing to a power")
+        base = self.terms(node.operands[0]) if order >= 1 and order.is_integer() else []
+        if len(base) < 2 and not (base and node.operands[0] == Dot()):
+            raise _arithmetic(node, "crosses terms and raises nothing to a power")
         terms = base
         for _ in range(min(int(order), len(base)) - 1):
-            terms = _distinct([*terms, *_cross(terms, base)])
+            terms = self.distinct([*terms, *self.cross(terms, base)])
         return terms
 
     def product(self, node: Chain) -> list[Product]:
-        if len(set(node.operands)) < len(node.operands) or not all(
-            column_names(n) or n == Dot() for n in node.operands
-        ):
-            raise self.arithmetic(node, "crosses terms and multiplies nothing")
+        named = [operand for operand in node.operands if Dot() not in syntax.walk(operand)]
+        if len(set(named)) < len(named) or not all(map(column_names, named)):
+            raise _arithmetic(node, "crosses terms and multiplies nothing")
         terms = self.terms(node.operands[0])
         for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
             right = self.terms(operand)
             if symbol == "/":
-                outer = tuple(dict.fromkeys(part for term in terms for part in term))
-                if all(map(self.is_numeric, outer)):
-                    raise self.arithmetic(node, "nests terms and divides nothing")
-                terms = _distinct([*terms, *_cross([outer], right)])
+                if all(map(self.is_numeric, _joined(terms + right))):
+                    raise _arithmetic(node, "nests terms and divides nothing")
+                terms = self.distinct([*terms, *self.cross([_joined(terms)], right)])
             else:
-                terms = _distinct([*(terms + right if symbol == "*" else []), *_cross(terms, right)])
+                crossed = self.cross(terms, [_joined(right)] if symbol == "%in%" else right)
+                terms = self.distinct([*(terms + right if symbol == "*" else []), *crossed])
         return terms
 
     def is_numeric(self, node: Node) -> bool:
         if isinstance(node, Name):
             return isinstance(self.table.columns.get(node.name), Numbers)
-        return function_of(node) not in FACTORS
+        return function_of(node) not in (*FACTORS, "cut")
 
-    @staticmethod
-    def arithmetic(node: Node, meaning: str) -> AuditError:
-        return AuditError(f"In a formula, {syntax.text(node)} {meaning}. For arithmetic, write I({syntax.text(node)}).")
+    def cross(self, left: list[Product], right: list[Product]) -> list[Product]:
+        return self.distinct(_joined([a, b]) for a in left for b in right)
+
+    def distinct(self, terms: Iterable[Product]) -> list[Product]:
+        found: dict[frozenset[Node], Product] = {}
+        for term in terms:
+            found.setdefault(frozenset(term), term)
+            _limit(len(found))
+            self.steps += 1 + len(term)
+            if self.steps > limits.EXPANSION_STEPS:
+                raise AuditError(f"Expanding it passes the limit of {limits.EXPANSION_STEPS:,} steps. Simplify it.")
+        return list(found.values())
 
 
-def _cross(left: list[Product], right: list[Product]) -> list[Product]:
-    if len(left) * len(right) > _MOST_PRODUCTS:
-        _limit(len(left) * len(right))
-    return _distinct(tuple(dict.fromkeys(a + b)) for a in left for b in right)
+def _joined(terms: list[Product]) -> Product:
+    return tuple(dict.fromkeys(part for term in terms for part in term))
 
 
-def _distinct(terms: Iterable[Product]) -> list[Product]:
-    found: dict[frozenset[Node], Product] = {}
-    for term in terms:
-        found.setdefault(frozenset(term), term)
-        _limit(len(found))
-    return list(found.values())
+def _crosses(node: Chain) -> bool:
+    """R's `b %in% a` nests b in a; with a list of values on its right, it is a condition."""
+    nests = node.operators == ("%in%",) and bool(column_names(node.operands[1]))
+    return nests or set(node.operators) <= {"*", ":", "/"}
+
+
+def _refuse_if_no_term(node: Node) -> None:
+    level, written = syntax.precedence(node), syntax.text(node)
+    if level in (syntax.OR, syntax.PRODUCT):
+        raise AuditError(f"{written} is not a term. Arithmetic goes inside I(); groups go in --cluster.")
+    if not column_names(node):
+        raise AuditError(f"{written} names no column. A name that is a number needs backticks, and none takes quotes.")
+    # In `a + b > 5` the comparison takes in the whole sum, which is seldom what was meant.
+    if level < syntax.SUM and any(syntax.precedence(part) in _CROSSING for part in _bare_parts(node)):
+        raise AuditError(f"{written} would be one term. Put each condition inside I(), as in 'a + I(b > 5)'.")
+
+
+def _bare_parts(node: Node) -> Iterable[Node]:
+    """The parts of an expression that no function encloses."""
+    for child in () if function_of(node) else syntax.children(node):
+        yield child
+        yield from _bare_parts(child)
+
+
+def _arithmetic(node: Node, meaning: str) -> AuditError:
+    return AuditError(f"In a formula, {syntax.text(node)} {meaning}. For arithmetic, write I({syntax.text(node)}).")
 
 
 def _limit(terms: int) -> None:
