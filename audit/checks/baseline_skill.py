@@ -1,9 +1,16 @@
 from dataclasses import dataclass
 
+from scipy import special
+
 from audit import prose
+from audit.checks.losses import lead_z
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
 from audit.checks.subject import Subject, all_columns
+from audit.fitting.fit import Fit
 from audit.fitting.heldout import last_value
+
+_MEAN = "the training mean"
+_MODEST_R2 = 0.10
 
 
 @dataclass(frozen=True)
@@ -13,7 +20,8 @@ class Skill:
     baseline: str
     baseline_loss: float
     z: float  # of the model's lead over the baseline
-    overall_p: float  # that every slope is zero; 1 against the last value
+    overall_p: float  # that every slope is zero
+    modest_p: float  # that terms with a modest R² would look as weak as these
     rows: int
     for_prediction: bool
 
@@ -24,49 +32,66 @@ def measure(subject: Subject) -> Skill | Skip:
         return Skip("A model with no terms is the baseline.")
     if skip := subject.lacks_held_out():
         return skip
-    model, naive, name = fit.held_out, fit.naive, "the training mean"
-    overall_p = fit.inference.test_columns(all_columns(fit.design.terms), "classical")
-    last_values = last_value(fit.problem, fit.family.link.mean(fit.held_out_eta))
+    model, naive, name = fit.held_out, fit.naive, _MEAN
+    last_values = last_value(fit.problem, fit.family.link.mean(fit.held_out_eta)) if subject.plan.time else None
     if last_values is not None and (last := fit.errors_of(last_values)).mean_loss < naive.mean_loss:
-        naive, name, overall_p = last, "the last value", 1.0
+        naive, name = last, "the last value"
     if not naive.mean_loss > 0:
         return Skip("The response does not vary on the held-out rows.", "inconclusive")
-    lead = naive.losses - model.losses
-    z = model.mean(lead) / max(model.standard_error(lead), 1e-300)
+    overall_p = fit.inference.test_columns(all_columns(fit.design.terms), "classical")
+    chances = lead_z(model, naive), overall_p, _modest_p(fit, overall_p)
     predicts = subject.plan.purpose == "prediction"
-    return Skill(model.loss_name, model.loss, name, naive.loss, z, overall_p, len(model.y), predicts)
+    return Skill(model.loss_name, model.loss, name, naive.loss, *chances, len(model.y), predicts)
+
+
+def _modest_p(fit: Fit, overall_p: float) -> float:
+    """From the noncentral chi-square. NaN for a penalised fit, which has no overall test."""
+    rate = float(fit.problem.y.mean())
+    rows = fit.n * (4 * rate * (1 - rate) if fit.family.binary else 1)
+    df = max(fit.solution.parameters - fit.solution.spans_constant, 1)
+    return float(special.chndtr(special.chdtri(df, max(overall_p, 1e-100)), df, rows * _MODEST_R2 / (1 - _MODEST_R2)))
 
 
 def judge(skill: Skill, thresholds: Thresholds) -> Judgement:
     ratio = skill.loss / skill.baseline_loss
     numbers = {"loss": skill.loss, "baseline_loss": skill.baseline_loss}
     losses = f"{prose.number(skill.loss, 4)} against {prose.number(skill.baseline_loss, 4)}"
-    chance = skill.overall_p > 0.05 and skill.baseline == "the training mean" and skill.z < 1
-    if ratio < thresholds["warn"] and not chance:
-        consequence = (
-            f"Held-out {skill.loss_name} is {prose.percent(1 - ratio)} below that of {skill.baseline}: {losses}."
+    by_chance = skill.baseline == _MEAN and skill.overall_p > 0.05 and skill.z < 1
+    if ratio < thresholds["warn"] and not by_chance:
+        gap = f"{prose.percent(abs(1 - ratio))} {'below' if ratio < 1 else 'above'}"
+        return Judgement(
+            "pass", f"Held-out {skill.loss_name} is {gap} that of {skill.baseline}: {losses}.", "", ratio, numbers
         )
-        return Judgement("pass", consequence, "", ratio, numbers)
-    consequence = f"The model predicts no better than {skill.baseline}: held-out {skill.loss_name} is {losses}."
+    verb = "predicts no better than" if ratio >= 1 else "does not clearly beat"
+    if ratio < 1 and not by_chance:
+        verb = "gains too little over"
+    consequence = f"The model {verb} {skill.baseline}: held-out {skill.loss_name} is {losses}."
     if not skill.for_prediction:
         return Judgement("info", consequence, "Do not use it to predict.", ratio, numbers)
-    lucky_baseline = skill.overall_p < 0.05 or (skill.baseline == "the last value" and skill.z > -1)
-    if lucky_baseline and skill.z > -2:
+    if (ratio >= 1 or by_chance) and _unsettled(skill, ratio):
         caveat = f" But {prose.count(skill.rows, 'held-out row')} cannot settle it."
         return Judgement("inconclusive", consequence + caveat, "", ratio, numbers)
     return Judgement("warn", consequence, CHECK.remedy, ratio, numbers)
+
+
+def _unsettled(skill: Skill, ratio: float) -> bool:
+    if skill.baseline != _MEAN:
+        return skill.z > -2
+    may_have_skill = skill.overall_p < 0.05 or skill.modest_p > 0.02
+    return may_have_skill and (skill.z > -2 or ratio < 1.25)
 
 
 CHECK: Check[Subject, Skill] = Check(
     name="baseline-skill",
     question="Does it beat a naive forecast?",
     rule="Compares held-out loss with the training mean's and, over time, with the last value's. Warns when the "
-    "ratio is {warn:g} or more, or the lead is within chance. Inconclusive when the terms are jointly significant "
-    "and the shortfall is within chance. It only informs when the purpose is inference.",
+    "ratio is {warn:g} or more, or the lead is within chance. Inconclusive when the shortfall is small and the terms "
+    f"are jointly significant, or the rows are too few to rule out an R² of {_MODEST_R2:g}. It only informs when the "
+    "purpose is inference.",
     remedy="Find better predictors, or use the baseline.",
     value="the ratio of the model's held-out loss to the baseline's",
     measure=measure,
     judge=judge,
     thresholds={"warn": 1.0},
-    may_follow=("overfit", "unit-root"),
+    may_follow=("overfit", "unit-root", "structural-break"),
 )

@@ -76,11 +76,12 @@ CHECK: Check[Subject, list[Miscalibration]] = Check(
     name="calibration",
     question="Do predicted probabilities match observed rates?",
     rule="Tests a spline recalibration of the held-out predictions, and of the test file's, at p < {p:g}. Warns when "
-    "the mean error is {warn:.0%} of the rarer class's rate. Fails at {fail:.0%}, with p < 0.001 and 100 events.",
+    "the mean error is {warn:.0%} of the rarer class's rate. Fails at {fail:.0%}, with p < 0.001 and 100 events. "
+    f"It reads a seeded sample of at most {_MOST_ROWS:,} held-out rows.",
     remedy="Mend the formula or the link, or recalibrate before using the probabilities.",
     value="the mean error as a share of the base rate",
     measure=measure,
     judge=judge,
     thresholds={"p": 0.005, "warn": 0.10, "fail": 0.25},
-    may_follow=("linearity", "overfit"),
+    may_follow=("linearity", "overfit", "structural-break"),
 )

@@ -3,9 +3,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit import prose
+from audit.arrays import Floats, Ints
+from audit.checks.losses import lead_z
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
 from audit.checks.subject import Subject
 from audit.fitting.blocks import cores
+from audit.fitting.fit import Fit
 from audit.fitting.heldout import Errors
 
 _MOST_ROWS = 5_000
@@ -29,39 +32,34 @@ def measure(subject: Subject) -> Contest | Skip:
         return Skip("A forest needs a predictor.")
     if skip := subject.lacks_held_out():
         return skip
+    probe = fit.probe
+    positions, y, weights = probe.positions[:_MOST_ROWS], probe.y[:_MOST_ROWS], probe.weights[:_MOST_ROWS]
+    predicted = _held_out_forest(fit, positions, y, weights)
+    rows = fit.scored[positions] & np.isfinite(predicted)
+    own = fit.family.link.mean(fit.held_out_eta[positions])
+    model, rival = (Errors.on(rows, y, values, weights, fit.family.binary) for values in (own, predicted))
+    return Contest(model.loss_name, model.loss, rival.loss, lead_z(rival, model), len(y) < fit.n)
+
+
+def _held_out_forest(fit: Fit, positions: Ints, y: Floats, weights: Floats) -> Floats:
     from sklearn.ensemble import RandomForestRegressor
 
-    probe, sampled = fit.probe, slice(_MOST_ROWS)
-    positions, y, weights = probe.positions[sampled], probe.y[sampled], probe.weights[sampled]
-    x = (
-        probe.x[:, sampled]
-        if fit.problem.offset is None
-        else np.vstack([probe.x, fit.problem.offset[probe.positions]])[:, sampled]
-    )
+    x = fit.probe.x[:, : len(y)]
+    if fit.problem.offset is not None:
+        x = np.vstack([x, fit.problem.offset[positions]])
     # Trees work in single precision, which would merge timestamps.
     x = ((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True).clip(1e-300)).T
     folds, predicted = fit.problem.folds.of_row[positions], np.full(len(y), np.nan)
+    leaf = 10 if fit.family.binary else 3
     forest = RandomForestRegressor(
-        _TREES,
-        min_samples_leaf=10 if fit.family.binary else 3,
-        max_features=0.6,
-        random_state=fit.sample.seed,
-        n_jobs=cores(),
+        _TREES, min_samples_leaf=leaf, max_features=0.6, random_state=fit.sample.seed, n_jobs=cores()
     )
     for training, fold in fit.problem.folds.splits():
         seen, unseen = np.isin(folds, training), folds == fold
         if seen.any() and unseen.any():
             trees = forest.fit(x[seen], y[seen], sample_weight=weights[seen]).estimators_
             predicted[unseen] = np.mean([tree.predict(x[unseen]) for tree in trees], axis=0)
-    if fit.family.binary:
-        predicted = predicted.clip(1 / len(y), 1 - 1 / len(y))
-
-    rows = fit.scored[positions] & np.isfinite(predicted)
-    own = fit.family.link.mean(fit.held_out_eta[positions])
-    model, rival = (Errors.on(rows, y, values, weights, fit.family.binary) for values in (own, predicted))
-    lead = model.losses - rival.losses
-    z = model.mean(lead) / max(model.standard_error(lead), 1e-300)
-    return Contest(model.loss_name, model.loss, rival.loss, z, len(y) < fit.n)
+    return predicted.clip(1 / len(y), 1 - 1 / len(y)) if fit.family.binary else predicted
 
 
 def judge(contest: Contest, thresholds: Thresholds) -> Judgement:
@@ -83,7 +81,7 @@ CHECK: Check[Subject, Contest] = Check(
     question="Would a flexible model predict much better?",
     rule=f"With --challenger, a random forest gets the same columns and folds, on at most {_MOST_ROWS:,} rows. "
     "Warns when it cuts the held-out loss by {warn:.0%}, beyond chance.",
-    remedy="The formula leaves structure unused: look for curves and interactions.",
+    remedy="Look for the curves and interactions that the formula leaves unused.",
     value="the forest's relative cut in loss",
     measure=measure,
     judge=judge,

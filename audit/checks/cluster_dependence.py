@@ -86,6 +86,7 @@ CHECK = Check(
     value="the largest ratio of cluster to classical standard error",
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.005, "fewest": 10, **standard_errors.THRESHOLDS},
+    # The ratio is noisy with few clusters, so it gets more room than the other two.
+    thresholds={"p": 0.005, "fewest": 10, **standard_errors.THRESHOLDS, "warn": 1.25},
     powered_from=100,
 )

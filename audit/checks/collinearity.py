@@ -88,20 +88,26 @@ def judge(members: list[Member], thresholds: Thresholds) -> Judgement:
 
     shown = masked[0] if masked else worst
     group = worst if {shown.name, *shown.partners} <= {worst.name, *worst.partners} else shown
-    consequence = (
-        f"{group.name} is nearly a combination of {prose.listing(group.partners, 8)} "
-        f"(VIF {prose.number(group.vif, 4 if group.vif >= 10 else 3)}), which makes its interval "
-        f"{prose.number(math.sqrt(group.vif), 2)} times as wide"
-    )
-    hidden = f", though no two of them correlate above {group.strongest_pair:.2f}" if group.strongest_pair < 0.7 else ""
+    consequence = _overlap(group)
     if not masked:
-        consequence += f"{hidden}. Predictions are unharmed."
+        consequence += " Predictions are unharmed."
         return Judgement("info", consequence, "Read these coefficients together.", worst.vif, evidence=evidence)
     consequence += (
-        f"{hidden}. Together they are significant ({prose.p_value(shown.joint_p)}), but the data cannot tell "
+        f" Together they are significant ({prose.p_value(shown.joint_p)}), but the data cannot tell "
         f"whether {shown.name} is ({prose.p_value(shown.p_value)})."
     )
-    return Judgement("warn", consequence, CHECK.remedy, worst.vif, evidence=evidence)
+    return Judgement("warn", consequence, CHECK.remedy, worst.vif, evidence=evidence, cause="overlapping predictors")
+
+
+def _overlap(member: Member) -> str:
+    partners = prose.listing(member.partners, 8) or "the other terms"
+    relation = f"is nearly a combination of {partners}" if len(member.partners) > 1 else f"overlaps with {partners}"
+    hidden = len(member.partners) > 1 and member.strongest_pair < 0.7
+    though = f", though no two of them correlate above {member.strongest_pair:.2f}" if hidden else ""
+    return (
+        f"{member.name} {relation}{though}. Its VIF of {prose.number(member.vif, 4 if member.vif >= 10 else 3)} makes "
+        f"its interval {prose.number(math.sqrt(member.vif), 2)} times as wide."
+    )
 
 
 CHECK: Check[Subject, list[Member]] = Check(

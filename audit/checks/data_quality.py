@@ -4,19 +4,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit import prose
-from audit.arrays import Floats, Ints
+from audit.arrays import Floats
 from audit.checks.mechanism import Check, Judgement, Thresholds
+from audit.checks.repeats import JUDGED_ROWS, copies
 from audit.fitting.sample import Sample
 from audit.records.report import ColumnSummary
-from audit.tables.table import Labels, Numbers
+from audit.tables.table import Numbers
 
-_PLACEHOLDERS = {sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(2, 10)} | {
-    -9.0,
-    -1.0,
-    -998.0,
-    9998.0,
-}
-_JUDGED_ROWS = 50_000
+_NINES = [10.0**digits - 1 for digits in range(2, 10)]
+_PLACEHOLDERS = {*_NINES, *(-nines for nines in _NINES), -1.0, -9.0, -998.0, 9998.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +42,14 @@ def _numbers(data: Dataset, name: str) -> Floats | None:
 def _placeholders(data: Dataset) -> Iterator[Flaw]:
     """A conventional code that stands far from every other value."""
     for column in data.columns:
-        for value in _PLACEHOLDERS & {column.minimum, column.maximum} if column.type == "number" else ():
+        for value in (
+            sorted(_PLACEHOLDERS & {column.minimum or 0, column.maximum or 0}) if column.type == "number" else ()
+        ):
             values = _numbers(data, column.name)
-            if value is None or values is None or not (rows := int((values == value).sum())):
+            if values is None or not (rows := int((values == value).sum())):
                 continue
             rest = np.unique(values[(values != value) & ~np.isnan(values)])
-            if len(rest) < 5:
-                continue
-            gap = max(rest[0] - value, value - rest[-1])
-            stray_minus_one = value == -1 and rows >= 5 and len(rest) > 10 and gap > 10 * np.median(np.diff(rest))
-            if gap > 0.75 * np.ptp(rest) or (stray_minus_one and rest[0] >= 0):
+            if _stands_apart(value, rows, rest):
                 sentence = (
                     f"{column.name} is {prose.exact(value)} in {prose.count(rows, 'row')} and otherwise runs from "
                     f"{prose.exact(rest[0])} to {prose.exact(rest[-1])}: that looks like a code for missing."
@@ -63,12 +57,21 @@ def _placeholders(data: Dataset) -> Iterator[Flaw]:
                 yield Flaw("placeholder", rows / len(values), sentence, f"If so, declare it: --missing={value:.0f}.")
 
 
+def _stands_apart(code: float, rows: int, rest: Floats) -> bool:
+    """`rest` holds the other distinct values, in order."""
+    if len(rest) < 5:
+        return False
+    gap = max(rest[0] - code, code - rest[-1])
+    lone_negative = code < 0 <= rest[0] and rows >= 5 and len(rest) > 10
+    return bool(gap > 0.75 * np.ptp(rest) or (lone_negative and (code < -1 or gap > 10 * np.median(np.diff(rest)))))
+
+
 def _caps(data: Dataset) -> Iterator[Flaw]:
     for column in data.columns:
         values = _numbers(data, column.name) if column.role == "response" and data.continuous_response else None
         if values is None:
             continue
-        distinct, counts = np.unique(values[data.sample.shuffled[:_JUDGED_ROWS]], return_counts=True)
+        distinct, counts = np.unique(values[data.sample.shuffled[:JUDGED_ROWS]], return_counts=True)
         for end, neighbours, word in ((-1, slice(-6, -1), "capped"), (0, slice(1, 6), "floored")):
             heaped = len(distinct) > 20 and counts[end] >= max(10, 8 * counts[neighbours].mean())
             if heaped and distinct[end] not in _PLACEHOLDERS:
@@ -81,32 +84,15 @@ def _caps(data: Dataset) -> Iterator[Flaw]:
 
 
 def _duplicates(data: Dataset) -> Iterator[Flaw]:
-    """Rows may agree by chance, so repeats count only where the columns are varied enough to rule that out."""
     sample, table = data.sample, data.sample.frame.table
-    order = sample.by_content
-    tied = np.flatnonzero(np.diff(sample.fingerprints[order]) == 0)
-    if not len(tied):
-        return
-    sources = [*table.labels.values(), *table.columns.values()]
-    columns: list[Floats | Ints] = [sample.take(c.codes if isinstance(c, Labels) else c.values) for c in sources]
-    first, second = order[tied], order[tied + 1]
-    same = np.all([(v[first] == v[second]) | (np.isnan(v[first]) & np.isnan(v[second])) for v in columns], axis=0)
-    distinct = np.delete(order, tied[same])[:: max(1, sample.n // _JUDGED_ROWS)]
-    chances = sorted(_chance_of_agreeing(values[distinct]) for values in columns)
-    # Columns depend on each other, so only the three most varied are counted, and generously.
-    expected = sample.n**2 / 2 * float(np.prod(chances[:3]))
-    if (repeats := int(same.sum())) > 20 * expected:
-        a, b = sorted(sample.table_row(int(rows[same][0])) for rows in (first, second))
+    first, second = copies(sample, next(column.name for column in data.columns if column.role == "response"))
+    if len(first):
+        a, b = sorted(sample.table_row(int(rows[0])) for rows in (first, second))
         sentence = (
-            f"{prose.count(repeats, 'row repeats', 'rows repeat')} another in every column used, as {table.locate(b)} "
-            f"does {table.locate(a)}, which narrows intervals and flatters held-out error."
+            f"{prose.count(len(first), 'row repeats', 'rows repeat')} another in every column used, too often for "
+            f"chance ({table.locate(b)} repeats {table.locate(a)}). Copies narrow intervals and flatter held-out error."
         )
-        yield Flaw("duplicates", repeats / sample.n, sentence, "Remove the copies, or declare their --cluster.")
-
-
-def _chance_of_agreeing(values: Floats | Ints) -> float:
-    counts = np.unique(values, return_counts=True)[1].astype(float)
-    return float((counts @ (counts - 1) + 2) / max(len(values) * (len(values) - 1), 2))
+        yield Flaw("duplicates", len(first) / sample.n, sentence, "Remove the copies, or declare their --cluster.")
 
 
 def _lone_levels(data: Dataset) -> Iterator[Flaw]:
@@ -118,9 +104,7 @@ def _lone_levels(data: Dataset) -> Iterator[Flaw]:
         if level.rows == 1
     ]
     if lone:
-        sentence = (
-            f"Only one row has {prose.listing(lone, word='or')}, so it fits itself and has no robust standard error."
-        )
+        sentence = f"Only one row has {prose.listing(lone, word='or')}; such a level has no robust standard error."
         yield Flaw("lone levels", 0.0, sentence, "Merge rare levels.")
 
 
@@ -138,7 +122,9 @@ CHECK = Check(
     name="data-quality",
     question="Does the data hold anything that is not an honest observation?",
     rule="Warns on a placeholder such as -999 that stands apart from the other values, and when {warn:.0%} of rows "
-    "sit at a cap or floor of the response or repeat other rows beyond chance. One-row levels inform.",
+    "sit at a cap or floor of the response or repeat other rows. Repeats count only when they far outnumber both "
+    "chance and the rows that agree in all but a neighbouring value of the response. One-row levels inform. "
+    f"Caps and chance are judged on a sample of about {JUDGED_ROWS:,} rows.",
     remedy="Declare placeholders as missing, remove copies, and state any cap.",
     value="the largest share of rows concerned",
     measure=measure,

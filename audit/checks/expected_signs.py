@@ -1,8 +1,11 @@
+import math
 from dataclasses import dataclass
 
 from audit import prose
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
 from audit.checks.subject import Subject, columns_named
+
+_WORDS = {"+": "positive", "-": "negative"}
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,11 @@ def measure(subject: Subject) -> list[Sign] | Skip:
 def judge(signs: list[Sign], thresholds: Thresholds) -> Judgement:
     wrong = [sign for sign in signs if sign.estimate and (sign.estimate > 0) != (sign.expected == "+")]
     if not wrong:
-        return Judgement("pass", f"No sign goes against the {len(signs):,} expected.", value=0)
+        return Judgement("pass", "Every sign agrees with the plan.", value=0)
     consequence = " ".join(
-        f"The coefficient of {sign.name} is {prose.number(sign.estimate, signed=True)} "
-        f"({prose.p_value(sign.p_value)}), where {sign.expected} was expected."
+        f"The coefficient of {sign.name} is {prose.number(sign.estimate, signed=True)}"
+        f"{'' if math.isnan(sign.p_value) else f' ({prose.p_value(sign.p_value)})'}, "
+        f"but the plan expects a {_WORDS[sign.expected]} one."
         for sign in sorted(wrong, key=lambda sign: sign.p_value)[:3]
     )
     significant = any(sign.p_value < thresholds["p"] for sign in wrong)

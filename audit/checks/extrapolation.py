@@ -1,4 +1,5 @@
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,22 +32,24 @@ class Reach:
     example: str
 
 
+@dataclass(frozen=True, eq=False)
+class Span:
+    """One numeric variable in both files."""
+
+    name: str
+    limits: tuple[float, float, float, float]
+    excess: Floats  # how far each test row lies outside, in training ranges
+    edge_rows: set[int]
+
+
 def measure(subject: Subject) -> Reach | Skip:
     fit, test = subject.fit, subject.test
     if test is None:
         return Skip("No test file was given.")
     if skip := subject.lacks_residuals():
         return skip
-    n = test.sample.n
-    excess, ranges, edge_rows = np.zeros(n), [], set()
-    for seen, new in zip(fit.design.parts, test.design.parts, strict=True):
-        if not seen.variable.levels and n:
-            x, there = fit.sample.take(seen.values), test.sample.take(new.values)
-            low, high = float(x.min()), float(x.max())
-            edge_rows |= {int(x.argmin()), int(x.argmax())}
-            excess = np.maximum(excess, np.maximum(there - high, low - there) / ((high - low) or 1))
-            if there.min() < low or there.max() > high:
-                ranges.append((seen.variable.name, low, high, float(there.min()), float(there.max())))
+    n, spans = test.sample.n, list(_spans(fit, test))
+    excess = np.max([np.zeros(n), *(span.excess for span in spans)], axis=0)
     largest = _leverage(fit, fit.design, fit.sample).max()
     unusual = (_leverage(fit, test.design, test.sample) > largest * (1 + 1e-9)) & (excess <= 0)
     outside = (excess > 0) | unusual
@@ -54,9 +57,9 @@ def measure(subject: Subject) -> Reach | Skip:
     return Reach(
         rows=n + test.new_levels,
         outside=count,
-        p_value=_exchangeable_p(count, n + test.new_levels, len(edge_rows) + 1, fit.n),
+        p_value=_chance(spans, count, n + test.new_levels, fit.n),
         far=int((excess > 1).sum()),
-        ranges=ranges,
+        ranges=[(span.name, *span.limits) for span in spans if span.excess.max() > 0],
         combinations=int(unusual.sum()),
         new_levels=test.new_levels,
         loss_name=test.errors.loss_name,
@@ -64,6 +67,24 @@ def measure(subject: Subject) -> Reach | Skip:
         outside_loss=_loss(test.errors, outside),
         example=_farthest(test, excess) if excess.any() else "",
     )
+
+
+def _spans(fit: Fit, test: Prediction) -> Iterator[Span]:
+    for seen, new in zip(fit.design.parts, test.design.parts, strict=True):
+        if not seen.variable.levels and test.sample.n:
+            x, there = fit.sample.take(seen.values), test.sample.take(new.values)
+            low, high = float(x.min()), float(x.max())
+            excess = np.maximum(there - high, low - there) / ((high - low) or 1)
+            limits = low, high, float(there.min()), float(there.max())
+            yield Span(seen.variable.name, limits, excess, {int(x.argmin()), int(x.argmax())})
+
+
+def _chance(spans: list[Span], outside: int, rows: int, training_rows: int) -> float:
+    """Of so many rows outside in all, or outside on any one variable."""
+    edges = len({row for span in spans for row in span.edge_rows}) + 1
+    most = max((int((span.excess > 0).sum()) for span in spans), default=0)
+    on_one = max(len(spans), 1) * _exchangeable_p(most, rows, 2, training_rows)
+    return min(1.0, 2 * _exchangeable_p(outside, rows, edges, training_rows), 2 * on_one)
 
 
 def _leverage(fit: Fit, design: Design, sample: Sample) -> Floats:
@@ -102,7 +123,8 @@ def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
         *([f"{reach.combinations:,} in unseen combinations"] if reach.combinations else []),
         *([f"{reach.new_levels:,} with new levels, which get no prediction"] if reach.new_levels else []),
     ]
-    consequence = f"{reach.outside:,} of {reach.rows:,} test rows lie outside the training data: {'; '.join(ways)}."
+    verb = "lies" if reach.outside == 1 else "lie"
+    consequence = f"{reach.outside:,} of {reach.rows:,} test rows {verb} outside the training data: {'; '.join(ways)}."
     if math.isfinite(reach.outside_loss):
         inside = f", against {prose.number(reach.inside_loss)} inside" if math.isfinite(reach.inside_loss) else ""
         consequence += f" There the {reach.loss_name} is {prose.number(reach.outside_loss)}{inside}."

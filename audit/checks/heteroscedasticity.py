@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -7,44 +7,70 @@ from audit import prose
 from audit.arrays import Floats
 from audit.checks import standard_errors
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
+from audit.checks.mends import cured_by, under_mends
 from audit.checks.standard_errors import Understatement, judge_understatement, understatement
 from audit.checks.subject import Subject
+from audit.fitting.distributions import chi_square_tail
 from audit.fitting.fit import Fit
 from audit.fitting.residual_tests import shape
 
 
 @dataclass(frozen=True)
 class Spread:
-    koenker_p: float
-    white_p: float  # the smallest among the focal coefficients, times their number
+    p_values: dict[str, float]
     short: Understatement
+    mended_ratios: dict[str, float]
 
 
 def measure(subject: Subject) -> Spread | Skip:
     fit = subject.fit
     if not fit.family.free_dispersion:
         return Skip("The family fixes the variance.")
+    if not fit.design.terms:
+        return Skip("There is no predictor for the spread to change with.")
     if skip := subject.lacks_inference():
         return skip
-    white = _white_p_values(fit)
-    short = understatement(subject, "HC3", ("HC0", "HC1", "HC2", "HC3", "cluster", "HAC"), among=white < 0.05)
-    if short is None or not fit.design.terms:
+    among = subject.once(_white_p_values) < 0.05
+    short = understatement(subject, "HC3", ("HC0", "HC1", "HC2", "HC3", "cluster", "HAC"), among)
+    if short is None:
         return Skip("No focal coefficient has a robust standard error.")
-    koenker = subject.tests.breusch_pagan.p_value
-    smallest = np.fmin.reduce(white[subject.focal], initial=1.0) * subject.focal.sum()
-    return Spread(1.0 if koenker is None else koenker, min(1.0, smallest), short)
+    p_values, column = spread_p_values(subject), fit.design.names.index(short.name)
+    if min(p_values.values()) > 0.05:
+        return Spread(p_values, short, {})
+    return Spread(p_values, short, under_mends(subject, lambda mended, residuals: _ratio(mended, residuals, column)))
 
 
-def _white_p_values(fit: Fit) -> Floats:
+def spread_p_values(subject: Subject) -> dict[str, float]:
+    """Koenker's, and the smallest of White's among the focal coefficients, times their number."""
+    white = np.fmin.reduce(subject.once(_white_p_values)[subject.focal], initial=1.0) * max(subject.focal.sum(), 1)
+    return {"koenker_p": _koenker_p(subject), "white_p": min(1.0, float(white))}
+
+
+def _koenker_p(subject: Subject) -> float:
+    """Rows of a small level share their residuals' size even under constant spread, which inflates the statistic."""
+    fit, statistic = subject.fit, subject.tests.breusch_pagan.statistic
+    df = fit.solution.parameters - fit.solution.spans_constant
+    return 1.0 if statistic is None else chi_square_tail(statistic * fit.solution.df_resid / fit.n, df)
+
+
+def _ratio(fit: Fit, residuals: Floats, column: int) -> float:
+    """Of one coefficient's HC3 standard error to its classical one, on the probe."""
+    working = fit.probe.working
+    pull = fit.probe.to_coefficients[column] @ working.q
+    robust = np.linalg.norm(pull * residuals / np.maximum(1 - working.leverage, 1e-10))
+    classical = np.linalg.norm(pull) * np.linalg.norm(residuals) / np.sqrt(len(pull) - len(working.q))
+    return float(robust / classical) if classical else 1.0
+
+
+def _white_p_values(subject: Subject) -> Floats:
     """For each coefficient: is its HC2 variance above the classical one by more than chance?
 
     Under constant spread their ratio is a weighted mean of squares, whose tail Satterthwaite's chi-square gives
     even when a few rows carry the weight.
     """
-    probe = fit.probe
-    squares = np.square(
-        probe.to_coefficients / np.linalg.norm(fit.solution.whitener, axis=1).clip(1e-300)[:, None] @ probe.working.q
-    )
+    fit, probe = subject.fit, subject.fit.probe
+    directions = probe.to_coefficients / np.linalg.norm(fit.solution.whitener, axis=1).clip(1e-300)[:, None]
+    squares = np.square(directions @ probe.working.q)
     kurtosis = np.fmax(shape(probe.working.residuals)[1], 3)
     with np.errstate(invalid="ignore"):
         carriers = squares.sum(axis=1) ** 2 / np.einsum("ij,ij->i", squares, squares) * fit.n / probe.rows
@@ -53,13 +79,14 @@ def _white_p_values(fit: Fit) -> Floats:
 
 
 def judge(spread: Spread, thresholds: Thresholds) -> Judgement:
-    numbers = {"koenker_p": spread.koenker_p, "white_p": spread.white_p}
+    numbers = spread.p_values
     p_value = min(numbers.values())
     if p_value >= thresholds["p"]:
         consequence = "The residual spread shows no clear change with the predictors."
         return Judgement("pass", consequence, value=spread.short.ratio, numbers=numbers)
     found = f"The residual spread changes with the predictors ({prose.p_value(p_value)})."
-    return judge_understatement(spread.short, found, thresholds, numbers, [])
+    cured = cured_by(spread.mended_ratios, lambda ratio: ratio >= thresholds["warn"])
+    return replace(judge_understatement(spread.short, found, thresholds, numbers, []), cured_by=cured)
 
 
 CHECK = Check(
@@ -72,6 +99,6 @@ CHECK = Check(
     measure=measure,
     judge=judge,
     thresholds={"p": 0.005, **standard_errors.THRESHOLDS},
-    may_follow=("influence", "linearity"),
+    may_follow=("influence", "linearity", "structural-break"),
     powered_from=100,
 )

@@ -24,8 +24,8 @@ def measure(subject: Subject) -> Degradation | Skip:
         return Skip("Fewer than 10 test rows could be scored.", "inconclusive")
     # On the log scale, where the ratio of two mean losses is nearer to normal.
     errors = (
-        inside.standard_error(inside.losses, None if fit.groups is None else fit.groups[fit.scored]) / inside.mean_loss,
-        outside.standard_error(outside.losses, subject.test.sample.clusters) / outside.mean_loss,
+        inside.standard_error(inside.losses / inside.mean_loss, None if fit.groups is None else fit.groups[fit.scored]),
+        outside.standard_error(outside.losses / outside.mean_loss, subject.test.sample.clusters),
     )
     z = math.log(outside.mean_loss / inside.mean_loss) / max(math.hypot(*errors), 1e-300)
     return Degradation(inside.loss_name, inside.loss, outside.loss, z)

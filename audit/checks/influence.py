@@ -1,20 +1,18 @@
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from audit import prose
 from audit.arrays import Floats, Ints
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
+from audit.checks.mends import reshaped_residuals, shape_gain_kept
+from audit.checks.readings import readings
 from audit.checks.subject import Subject
-from audit.fitting.algebra import solve_gram
+from audit.checks.unusual_rows import MOST_SHARE, unusual_rows
 from audit.fitting.distributions import two_sided
 from audit.fitting.fit import Fit
-from audit.fitting.scan import whiten
-from audit.fitting.solution import pose, solve
-from audit.plots.marks import extremes
-
-# Smaller standardised moves than this are not worth a refit of every row.
-_NEGLIGIBLE = 0.005
+from audit.records.findings import Status
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,7 @@ class Move:
     in_errors: float  # robust standard errors of the fit without the rows
     standardised: float
     flips: bool
+    significant: bool  # with the rows, or without them
 
     @property
     def relative(self) -> float:
@@ -37,6 +36,15 @@ class Deletion:
     count: int
     largest_cook: float
     moves: list[Move]
+    due_to_shape: bool  # the rows are unusual only because the formula misses a shape
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float  # the larger of the reported and the classical one
+    p_value: float
+    least_p: float  # or the classical one if smaller, where rows are independent
 
 
 def measure(subject: Subject) -> Deletion | Skip:
@@ -45,48 +53,52 @@ def measure(subject: Subject) -> Deletion | Skip:
         return skip
     if fit.solution.df_resid < 5:
         return Skip("There are too few residual degrees of freedom to delete rows.", "inconclusive")
-    suspects = _suspects(fit)
-    labels = [subject.row_label(int(row)) for row in suspects[:5]]
-    unmoved = Deletion(labels, len(suspects), float(np.nanmax(fit.cooks_distance)), [])
-    if not len(suspects):
-        return unmoved
-    per_unit = fit.solution.reduced.spreads / fit.link_spread
-    if (np.abs(_one_step_change(fit, suspects)) * per_unit)[subject.focal].max(initial=0) < _NEGLIGIBLE:
-        return unmoved
-
-    without = _refit(fit, suspects)
-    before, after = fit.solution.estimates, without.solution.estimates
-    errors = np.fmax(without.inference.trusted_se(), without.inference.se["classical"])
-    p_before = np.fmin(fit.p_values, fit.inference.p_values("classical"))
-    flips = ((p_before < 0.05) & (without.p_values > 0.10)) | ((without.p_values < 0.05) & (p_before > 0.10))
-    change = np.abs(after - before)
-    moves = [
-        Move(fit.design.names[j], before[j], after[j], change[j] / errors[j], change[j] * per_unit[j], bool(flips[j]))
-        for j in np.flatnonzero(subject.focal & np.isfinite(change / errors))
-    ]
-    return replace(unmoved, moves=sorted(moves, key=lambda move: -move.in_errors))
+    unusual = subject.once(unusual_rows)
+    labels = [subject.row_label(int(row)) for row in unusual.positions[:5]]
+    largest = float(np.fmax.reduce(fit.cooks_distance))
+    if unusual.without is None:
+        return Deletion(labels, len(unusual.positions), largest, [], False)
+    moves = _moves(subject, unusual.without)
+    return Deletion(labels, len(unusual.positions), largest, moves, _due_to_shape(subject, unusual.positions))
 
 
-def _suspects(fit: Fit) -> Ints:
-    """Of the top 1% by Cook's distance: the Bonferroni outliers, and those with a distance above 1."""
-    top = extremes(fit.cooks_distance, min(max(3, fit.n // 100), 5_000, int(fit.solution.df_resid) // 3))
-    if fit.family.least_squares:
-        p_values = two_sided(fit.studentised(top), fit.solution.df_resid - 1)
-    else:
-        low, high = fit.chance_below(top)
-        p_values = 2 * np.minimum(high, 1 - low)
-    return top[(p_values * fit.n < 0.05) | (fit.cooks_distance[top] > 1)]
+def _moves(subject: Subject, without: Fit) -> list[Move]:
+    fit, every = subject.fit, readings(without)
+    # A wild value inflates its column's spread, or the response's, so the larger of the two views counts.
+    per_unit = np.maximum(*(f.solution.reduced.spreads / (f.link_spread or math.inf) for f in (fit, without)))
+    moves = []
+    for column in np.flatnonzero(subject.focal & without.solution.estimated):
+        reading = every[column]
+        before, after = _estimate(fit, reading.combination), _estimate(without, reading.combination)
+        change = abs(after.value - before.value)
+        flips = (before.least_p < 0.05 and after.p_value > 0.10) or (after.p_value < 0.05 and before.least_p > 0.10)
+        significant = before.least_p < 0.05 or after.least_p < 0.05
+        if after.error > 0:
+            sizes = change / after.error, change * per_unit[column]
+            moves.append(Move(reading.name, before.value, after.value, *sizes, flips, significant))
+    return sorted(moves, key=lambda move: -move.in_errors)
 
 
-def _one_step_change(fit: Fit, rows: Ints) -> Floats:
-    q, _, residuals = whiten(fit.solution, rows)
-    return np.asarray(fit.solution.whitener @ solve_gram(np.eye(len(q)) - q @ q.T, q @ residuals))
+def _estimate(fit: Fit, combination: Floats) -> Estimate:
+    inference, value = fit.inference, float(combination @ fit.solution.beta)
+    reported = inference.se_of(combination)
+    classical = math.sqrt(inference.dispersion) * float(np.linalg.norm(combination @ fit.solution.whitener))
+    if not fit.solution.regular:  # the other rows fit exactly: any move is beyond their noise
+        reported = classical = 1e-9 * abs(value)
+    p_value, classical_p = (
+        float(two_sided(value / error, inference.df(se_type))) if error > 0 else math.nan
+        for error, se_type in ((reported, fit.se_type), (classical, "classical"))
+    )
+    least_p = float(np.fmin(p_value, classical_p)) if fit.groups is None or math.isnan(p_value) else p_value
+    return Estimate(value, float(np.fmax(reported, classical)), p_value, least_p)
 
 
-def _refit(fit: Fit, rows: Ints) -> Fit:
-    mask = fit.sample.mask.copy()
-    mask[fit.sample.in_table(rows)] = False
-    return replace(fit, solution=solve(*pose([fit.problem.model], replace(fit.sample, mask=mask))[0]))
+def _due_to_shape(subject: Subject, positions: Ints) -> bool:
+    reshaped, probe = subject.once(reshaped_residuals), subject.fit.probe
+    if reshaped is None or subject.once(shape_gain_kept) < 0.5:
+        return False
+    rows = np.isin(probe.positions, positions)
+    return bool(np.linalg.norm(reshaped[rows]) < 0.5 * np.linalg.norm(probe.working.residuals[rows]))
 
 
 def judge(deletion: Deletion, thresholds: Thresholds) -> Judgement:
@@ -106,11 +118,12 @@ def judge(deletion: Deletion, thresholds: Thresholds) -> Judgement:
     ]
     if not material:
         return Judgement("info", f"Deleting {rows} changes no focal coefficient materially.", "", value, numbers)
-    grave = [move for move in material if move.flips or move.relative >= thresholds["fail"]]
+    grave = [move for move in material if move.flips or (move.significant and move.relative >= thresholds["fail"])]
     shown = (grave or material)[0]
+    errors = prose.number(shown.in_errors, 2) if shown.in_errors < 1_000 else "over 1,000"
     consequence = (
         f"Without {rows}, the coefficient of {shown.name} moves from {prose.number(shown.before)} to "
-        f"{prose.number(shown.after)}, or {prose.number(shown.in_errors, 2)} standard errors"
+        f"{prose.number(shown.after)}, a shift of {errors} standard errors"
         f"{', and its significance changes' if shown.flips else ''}."
     )
     evidence = table(
@@ -118,17 +131,20 @@ def judge(deletion: Deletion, thresholds: Thresholds) -> Judgement:
         {"Coefficient": "text", "With": "number", "Without": "number", "Move in SE": "number"},
         [(move.name, move.before, move.after, move.in_errors) for move in material[:5]],
     )
-    cause = prose.count(deletion.count, "unusual row")
-    return Judgement("fail" if grave else "warn", consequence, CHECK.remedy, value, numbers, evidence, cause=cause)
+    cause, cured = prose.count(deletion.count, "unusual row"), {"linearity": deletion.due_to_shape}
+    status: Status = "fail" if grave and not deletion.due_to_shape else "warn"
+    return Judgement(status, consequence, CHECK.remedy, value, numbers, evidence, (), cause, cured)
 
 
 CHECK: Check[Subject, Deletion] = Check(
     name="influence",
     question="Do conclusions rest on a few rows?",
-    rule="Of the top 1% by Cook's distance, the Bonferroni outliers and those with a distance above 1 are deleted "
-    "together. Warns when a focal coefficient moves by {errors:g} robust standard errors, by {warn:.0%} and by "
-    "{standardised:g} standardised. Fails when it also moves by {fail:.0%} or its significance changes.",
-    remedy="Check those rows at their source. If they are right, report the fit with and without them.",
+    rule=f"Of the top {MOST_SHARE:.0%} by Cook's distance, these are deleted together: the Bonferroni outliers, those "
+    "with a distance above 1, and rows far out in a numeric column that the others contradict or cannot check. Warns "
+    "when a focal coefficient, averaged over what it interacts with, moves by {errors:g} robust standard errors, by "
+    "{warn:.0%} and by {standardised:g} standardised. Fails when its significance also changes, or a significant one "
+    "moves by {fail:.0%}, unless a missed curve is what makes the rows unusual.",
+    remedy="Check the data at its source. If it is right, report both fits.",
     value="the largest move, in standard errors",
     measure=measure,
     judge=judge,

@@ -1,10 +1,12 @@
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from audit import prose
 from audit.arrays import Floats
+from audit.checks.heteroscedasticity import spread_p_values
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
 from audit.checks.subject import Subject
 from audit.fitting.distributions import critical
@@ -25,6 +27,7 @@ class Coverage:
     names: list[str]
     shares: dict[SeType, Floats]
     reported: SeType
+    changing: bool  # the simulated spread is not constant
     chosen: bool  # the spread changes, or the plan names the type or the coefficients
 
 
@@ -38,21 +41,27 @@ def measure(subject: Subject) -> Coverage | Skip:
     columns = np.sort(extremes(np.abs(np.log(ratios)), _COEFFICIENTS))
     if not len(columns) or fit.solution.df_resid < 3:
         return Skip("No focal coefficient has a robust standard error.")
-    koenker_p = subject.tests.breusch_pagan.p_value
-    changing = koenker_p is not None and koenker_p < 0.005
+    changing = min(spread_p_values(subject).values()) < 0.005
     shares = _simulate(fit, fit.solution.whitener[columns], changing)
     chosen = changing or subject.plan.se is not None or bool(subject.declared_focal.any())
-    return Coverage([fit.design.names[column] for column in columns], shares, fit.se_type, chosen)
+    return Coverage([fit.design.names[column] for column in columns], shares, fit.se_type, changing, chosen)
 
 
-def _variances(fit: Fit, sampled: Floats, others: Floats) -> tuple[Floats, Floats]:
-    """A smooth estimate of the error variance, along the direction in which the residuals' size changes most."""
-    squares = np.nan_to_num(fit.standardised_residuals[fit.probe.positions] ** 2, nan=1.0)
-    direction = sampled @ (np.sqrt(squares) - np.sqrt(squares).mean())
+def _spread_model(fit: Fit, sampled: Floats, contrasts: Floats) -> Callable[[Floats], Floats]:
+    """The error variance of whitened rows, smoothed along the direction in which the residuals' size changes most."""
+    sizes = np.abs(np.nan_to_num(fit.standardised_residuals[fit.probe.positions], nan=1.0))
+    centred, count = sizes - sizes.mean(), int(np.clip(len(sizes) // 15, 2, 20))
+
+    def explained(direction: Floats) -> float:
+        bins = equal_bins(direction @ sampled[:, :5_000], count)
+        return float((np.bincount(bins, centred[:5_000]) ** 2 / np.bincount(bins)).sum())
+
+    # A spread that grows both ways has no linear trend, so each coefficient's own direction is tried too.
+    direction = max([sampled @ centred, *contrasts], key=explained)
     index = direction @ sampled
-    bins = equal_bins(index, int(np.clip(len(index) // 15, 2, 20)))
-    centres, means = (np.bincount(bins, values) / np.bincount(bins) for values in (index, squares))
-    return np.interp(index, centres, means), np.interp(direction @ others, centres, means)
+    bins = equal_bins(index, count)
+    centres, means = (np.bincount(bins, values) / np.bincount(bins) for values in (index, sizes**2))
+    return lambda rows: np.interp(direction @ rows, centres, means)
 
 
 def _simulate(fit: Fit, contrasts: Floats, changing: bool) -> dict[SeType, Floats]:
@@ -61,20 +70,19 @@ def _simulate(fit: Fit, contrasts: Floats, changing: bool) -> dict[SeType, Float
     top = extremes(fit.rows.leverage[fit.sample.shuffled[:200_000]], _DRAWN_ROWS)
     drawn = fit.sample.shuffled[np.sort(top)]
     q, sampled = whiten(fit.solution, drawn)[0], whiten(fit.solution, fit.probe.positions)[0]
-    spread, drawn_spread = _variances(fit, sampled, q) if changing else (np.ones(sampled.shape[1]), np.ones(len(drawn)))
     contrasts = contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True)
+    variance = _spread_model(fit, sampled, contrasts) if changing else lambda rows: np.ones(rows.shape[1])
+    rest = sampled[:, ~np.isin(fit.probe.positions, drawn)]
+    rest_variance = variance(rest) * (n - len(drawn)) / max(rest.shape[1], 1)
 
-    rest, rest_rows = ~np.isin(fit.probe.positions, drawn), n - len(drawn)
-    sampled, spread = sampled[:, rest], spread[rest]
-    scale = rest_rows / max(len(spread), 1)
-    variances, axes = np.linalg.eigh((sampled * spread) @ sampled.T * scale)
-    errors = np.sqrt(drawn_spread)[:, None] * random.standard_normal((len(drawn), RUNS))
-    fitted = q @ errors + axes * np.sqrt(variances.clip(0)) @ random.standard_normal((len(q), RUNS))
+    scales, axes = np.linalg.eigh((rest * rest_variance) @ rest.T)
+    errors = np.sqrt(variance(q))[:, None] * random.standard_normal((len(drawn), RUNS))
+    fitted = q @ errors + axes * np.sqrt(scales.clip(0)) @ random.standard_normal((len(q), RUNS))
     squares, misses = np.square(errors - q.T @ fitted), np.square(contrasts @ fitted)
 
-    room, rest_room = (np.maximum(1 - np.einsum("ij,ij->j", z, z), 1e-10) for z in (q, sampled))
-    weights, rest_weights = np.square(contrasts @ q), np.square(contrasts @ sampled) * (spread * rest_room * scale)
-    estimates: dict[SeType, Floats] = {"classical": (squares.sum(axis=0) + scale * spread @ rest_room)[None] / df}
+    room, rest_room = (np.maximum(1 - np.einsum("ij,ij->j", z, z), 1e-10) for z in (q, rest))
+    weights, rest_weights = np.square(contrasts @ q), np.square(contrasts @ rest) * (rest_variance * rest_room)
+    estimates: dict[SeType, Floats] = {"classical": (squares.sum(axis=0) + rest_variance @ rest_room)[None] / df}
     for se_type, power in _POWERS.items():
         total = weights / room**power @ squares + (rest_weights @ rest_room**-power)[:, None]
         estimates[se_type] = total * (n / df if se_type == "HC1" else 1)
@@ -106,8 +114,9 @@ def judge(coverage: Coverage, thresholds: Thresholds) -> Judgement:
     numbers = {str(se_type): share for se_type, share in shares.items()} | {"monte_carlo_se": error}
     value = 1 - float(coverage.shares[judged].min())
     if simulated and coverage.chosen and shares[judged] + 2 * error < thresholds["coverage"]:
-        action = "Use HC3." if shares["HC3"] > shares[judged] + 2 * error else CHECK.remedy
-        return Judgement("warn", consequence, action, value, numbers, evidence)
+        action = "Use HC3 standard errors." if shares["HC3"] > shares[judged] + 2 * error else CHECK.remedy
+        cured = {"heteroscedasticity": coverage.changing and shares["HC3"] >= thresholds["coverage"]}
+        return Judgement("warn", consequence, action, value, numbers, evidence, cured_by=cured)
     short = min(shares.values()) + 2 * error < thresholds["coverage"]
     return Judgement("info" if short else "pass", consequence, "", value, numbers, evidence if short else None)
 
@@ -115,10 +124,11 @@ def judge(coverage: Coverage, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Coverage] = Check(
     name="interval-coverage",
     question="Do 95% intervals cover 95% of the time on this design?",
-    rule=f"Simulates {RUNS:,} samples of normal errors with the residuals' own pattern of spread. Warns when the "
+    rule=f"Simulates {RUNS:,} samples of normal errors with the residuals' own pattern of spread, for up to "
+    f"{_COEFFICIENTS} focal coefficients; large files are represented by a seeded sample. Warns when the "
     "reported type covers less than {coverage:.0%} by two Monte Carlo errors, if the spread changes or the plan "
     "declares that type or a focal term; otherwise it informs.",
-    remedy="Few rows carry this coefficient: merge rare levels, or read its interval as too narrow.",
+    remedy="Read that interval as too narrow: few rows carry it. Merge rare levels, or transform a long-tailed column.",
     value="the share of the reported intervals that miss",
     measure=measure,
     judge=judge,

@@ -12,8 +12,12 @@ from audit.formula.design import Term
 from audit.formula.functions import unlagged_columns
 from audit.formula.parser import parse_expression
 from audit.records.encoding import Variable
+from audit.tables.table import Numbers
 
 _FEWEST_PER_CLASS = 10
+_RANKED_ROWS = 2_000
+# Ranks that agree this closely mark a copy on any scale.
+_SAME_ORDER = 0.999
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,33 @@ def measure(subject: Subject) -> Leak | Skip:
     used = {column for variable in (*encoding.variables, *encoding.offsets) for column in _read_now(variable)}
     unavailable = [column for column in subject.plan.unavailable or () if column in used]
     terms = [term for term in fit.design.terms if len(term.parts) == 1 and _read_now(term.parts[0].variable)]
-    alone = {term.name: _auc(fit, term) if fit.family.binary else _r2(fit, term) for term in terms}
+    alone = {term.name: _auc(fit, term) if fit.family.binary else _best_r2(fit, term) for term in terms}
     alone = {name: value for name, value in alone.items() if np.isfinite(value)}
     if not alone and not unavailable:
         return Skip("There is no column, or there are too few rows, to judge.")
     return Leak(unavailable, "AUC" if fit.family.binary else "R²", alone)
+
+
+def _best_r2(fit: Fit, term: Term) -> float:
+    return float(np.fmax(_r2(fit, term), _r2_as_recorded(fit, term)))
+
+
+def _r2_as_recorded(fit: Fit, term: Term) -> float:
+    """Of the two columns before the formula transforms them. Their ranks must agree too, lest one large row decide."""
+    names = [*fit.problem.model.encoding.response_columns, *term.sources]
+    columns = [fit.sample.frame.table.columns.get(name) for name in names]
+    if len(columns) != 2 or term.kind == "factor" or fit.n < 20:
+        return np.nan
+    rows = fit.sample.in_table(fit.sample.shuffled[:_RANKED_ROWS])
+    pair = np.array([column.values[rows] for column in columns if isinstance(column, Numbers)])
+    if len(pair) != 2 or not (np.ptp(pair, axis=1) > 0).all():
+        return np.nan
+    plain = float(np.corrcoef(pair)[0, 1] ** 2)
+    if plain < 0.05:
+        return np.nan
+    ranks = [np.searchsorted(np.sort(values), values) for values in pair]
+    ranked = float(np.corrcoef(ranks)[0, 1] ** 2)
+    return ranked if ranked >= _SAME_ORDER else min(plain, ranked)
 
 
 def _r2(fit: Fit, term: Term) -> float:
@@ -72,7 +98,7 @@ def judge(leak: Leak, thresholds: Thresholds) -> Judgement:
             f"It uses {prose.listing(leak.unavailable)}, which the plan says is not known when the model is used, "
             "so its held-out error cannot be had in practice."
         )
-        return Judgement("fail", consequence, "Take the column out, or use a lag() of it that is known.", value)
+        return Judgement("fail", consequence, "Take the column out, or use a lag() of it that is known.", 1.0)
     if value < thresholds["auc" if leak.statistic == "AUC" else "r2"]:
         consequence = (
             f"The strongest single term, {strongest}, has {leak.statistic} {prose.number(max(value, 0), 2)} alone."
@@ -88,9 +114,10 @@ CHECK: Check[Subject, Leak] = Check(
     name="leakage",
     question="Does a predictor give the answer away?",
     rule="Fails when the formula reads a column that the plan lists as `unavailable`, other than through lag(). "
-    "Warns when one term alone has an R² of {r2:g} or an AUC of {auc:g}.",
+    "Warns when one term alone has an R² of {r2:g} or an AUC of {auc:g}. R² is the best on the formula's scale, on "
+    "the columns as recorded, and on ranks that agree almost exactly. All but the first use a seeded sample.",
     remedy="Confirm that it is known before the outcome; if not, list it under `unavailable` and take it out.",
-    value="the largest R² or AUC of one term",
+    value="the largest R² or AUC of one term, or 1 for an unavailable column",
     measure=measure,
     judge=judge,
     thresholds={"r2": 0.98, "auc": 0.97},

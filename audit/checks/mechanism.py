@@ -27,6 +27,7 @@ class Judgement:
     evidence: Evidence | None = None
     figures: Sequence[Figure] = ()
     cause: str = ""  # a phrase for what was found, for the findings that may follow from it
+    cured_by: Mapping[str, bool] = field(default_factory=dict)  # for checks in `may_follow`, where it was tried
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,7 @@ def run_checks(
     findings = []
     for check in checks:
         judgement = judgements[check.name]
-        roots = [name for name in check.may_follow if name in judgements and judgements[name].status in ALARMS]
-        action = judgement.action
-        if roots and judgement.status in ALARMS:
-            cause = judgements[roots[0]].cause
-            action = f"{action} It may stem from the {roots[0]} finding ({cause}), so mend that first."
+        action = _action(judgement, {name: judgements[name] for name in check.may_follow if name in judgements})
         findings.append(
             Finding(
                 check=check.name,
@@ -97,6 +94,18 @@ def run_checks(
             )
         )
     return findings
+
+
+def _action(judgement: Judgement, possible_roots: Mapping[str, Judgement]) -> str:
+    """The remedy, with the finding that this one follows from. A root that was tried and ruled out is not named."""
+    if judgement.status not in ALARMS:
+        return judgement.action
+    roots = {name: f"the {name} finding ({r.cause})" for name, r in possible_roots.items() if r.status in ALARMS}
+    if proven := [words for name, words in roots.items() if judgement.cured_by.get(name)]:
+        remedy = judgement.action[:1].lower() + judgement.action[1:]
+        return f"It has the same cause as {proven[0]}, so mend that first. Failing that, {remedy}"
+    untried = [words for name, words in roots.items() if name not in judgement.cured_by]
+    return f"{judgement.action} It may stem from {untried[0]}, so mend that first." if untried else judgement.action
 
 
 def _run(check: Check[Seen, Any], seen: Seen, rows: int, overrides: Thresholds) -> Judgement:

@@ -3,18 +3,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit import prose
+from audit.arrays import Floats, Ints, Mask
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
+from audit.checks.mends import cured_by, under_mends
 from audit.checks.subject import Subject
 from audit.fitting.distributions import binomial_two_sided, critical
+from audit.fitting.fit import Fit
 
 _NOMINAL = 0.025
 
 
 @dataclass(frozen=True)
+class Tail:
+    share: float  # of rows beyond one end of the 95% prediction interval
+    p_value: float
+
+
+@dataclass(frozen=True)
 class Tails:
     jarque_bera_p: float
-    rows: int
-    beyond: dict[str, int]  # rows below and above the 95% prediction interval
+    sides: list[Tail]  # below, then above
+    mended: dict[str, list[Tail]]
 
 
 def measure(subject: Subject) -> Tails | Skip:
@@ -26,31 +35,49 @@ def measure(subject: Subject) -> Tails | Skip:
     df, p_value = fit.solution.df_resid, subject.tests.jarque_bera.p_value
     if df < 3 or p_value is None:
         return Skip("There are too few residual degrees of freedom to tell.", "inconclusive")
+    sides = _tails(fit.standardised_residuals, df, fit.groups)
+    return Tails(p_value, sides, under_mends(subject, _on_probe) if p_value < 0.05 else {})
+
+
+def _on_probe(fit: Fit, residuals: Floats) -> list[Tail]:
+    return _tails(residuals / (residuals.std() or 1), max(fit.solution.df_resid, 3), None)
+
+
+def _tails(standardised: Floats, df: float, groups: Ints | None) -> list[Tail]:
     # A row lies outside the interval from the other rows when its standardised residual passes this.
     t = critical(df - 1)
-    edge, residuals = t * np.sqrt(df / (df - 1 + t**2)), fit.standardised_residuals
-    beyond = {"below": int(np.count_nonzero(residuals < -edge)), "above": int(np.count_nonzero(residuals > edge))}
-    return Tails(p_value, fit.n - int(fit.rows.pinned.sum()), beyond)
+    edge, rows = t * np.sqrt(df / (df - 1 + t**2)), np.count_nonzero(standardised == standardised)
+    effective = rows / (1 if groups is None else _design_factor(np.abs(standardised) > 1.3, groups))
+    shares = (np.count_nonzero(beyond) / rows for beyond in (standardised < -edge, standardised > edge))
+    return [Tail(share, binomial_two_sided(round(share * effective), round(effective), _NOMINAL)) for share in shares]
+
+
+def _design_factor(large: Mask, groups: Ints) -> float:
+    """How many rows count as one, where large residuals come in groups."""
+    centred = large - large.mean()
+    return max(1.0, float(np.square(np.bincount(groups, centred)).sum() / (centred @ centred or 1)))
 
 
 def judge(tails: Tails, thresholds: Thresholds) -> Judgement:
-    shares = {side: rows / tails.rows for side, rows in tails.beyond.items()}
-    value = max(abs(share - _NOMINAL) for share in shares.values())
-    numbers = {"jarque_bera_p": tails.jarque_bera_p, **shares}
+    def astray(side: Tail) -> bool:
+        return not thresholds["thin"] <= side.share <= thresholds["thick"]
+
+    def material(sides: list[Tail]) -> bool:
+        return any(astray(side) and side.p_value < thresholds["p"] for side in sides)
+
+    below, above = (side.share for side in tails.sides)
+    value = max(abs(below - _NOMINAL), abs(above - _NOMINAL))
+    numbers = {"jarque_bera_p": tails.jarque_bera_p, "below": below, "above": above}
     if tails.jarque_bera_p >= thresholds["p"]:
         return Judgement("pass", "The residuals are consistent with a normal distribution.", "", value, numbers)
     consequence = (
-        f"The residuals are not normal ({prose.p_value(tails.jarque_bera_p)}): {shares['below']:.1%} of rows fall "
-        f"below the 95% prediction interval and {shares['above']:.1%} above it, where 2.5% should."
+        f"The residuals are not normal ({prose.p_value(tails.jarque_bera_p)}): {below:.1%} of rows fall "
+        f"below the 95% prediction interval and {above:.1%} above it, against a nominal 2.5% each."
     )
-    material = any(
-        not thresholds["thin"] <= shares[side] <= thresholds["thick"]
-        and binomial_two_sided(rows, tails.rows, _NOMINAL) < thresholds["p"]
-        for side, rows in tails.beyond.items()
-    )
-    if material:
-        return Judgement("warn", consequence, CHECK.remedy, value, numbers)
-    return Judgement("info", f"{consequence} That is near enough to matter little.", "", value, numbers)
+    if material(tails.sides):
+        return Judgement("warn", consequence, CHECK.remedy, value, numbers, cured_by=cured_by(tails.mended, material))
+    ending = "That gap is within chance." if any(map(astray, tails.sides)) else "That is near enough."
+    return Judgement("info", f"{consequence} {ending}", "", value, numbers)
 
 
 CHECK: Check[Subject, Tails] = Check(
@@ -63,6 +90,6 @@ CHECK: Check[Subject, Tails] = Check(
     measure=measure,
     judge=judge,
     thresholds={"p": 0.01, "thin": 0.01, "thick": 0.04},
-    may_follow=("linearity", "heteroscedasticity", "influence"),
+    may_follow=("unit-root", "linearity", "influence"),
     powered_from=200,
 )

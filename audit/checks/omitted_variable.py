@@ -34,14 +34,13 @@ def judge(robustness: Robustness, _: Thresholds) -> Judgement:
     ranked = sorted(robustness.values, key=lambda name: robustness.values[name])
     weakest, value = ranked[0], robustness.values[ranked[0]]
     consequence = (
-        f"An unseen variable that explained {prose.percent(value)} of what remains of both {weakest} and the "
-        "response would erase that association."
+        f"To erase the association of {weakest} with the response, an unseen variable would have to explain "
+        f"{prose.percent(value)} of the remaining variance of both."
     )
     if others := {name: share for name, share in robustness.partial_r2.items() if name != weakest}:
         strongest = max(others, key=lambda name: others[name])
-        consequence += (
-            f" The strongest other term, {strongest}, explains {prose.percent(others[strongest])} of the response's."
-        )
+        share = prose.percent(others[strongest])
+        consequence += f" For scale, the strongest other term, {strongest}, has a partial R² of {share}."
     evidence = table(
         "Robustness values",
         {"Term": "text", "Robustness value": "percent", "Partial R²": "percent"},

@@ -5,6 +5,7 @@ import numpy as np
 
 from audit import prose
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade
+from audit.checks.mends import cured_by, under_mends
 from audit.checks.subject import Subject
 from audit.fitting.distributions import chi_square_tail
 
@@ -13,6 +14,7 @@ from audit.fitting.distributions import chi_square_tail
 class Dispersion:
     pearson: float
     p_value: float
+    mended: dict[str, float]
 
 
 def measure(subject: Subject) -> Dispersion | Skip:
@@ -25,7 +27,9 @@ def measure(subject: Subject) -> Dispersion | Skip:
     pearson = float(residuals @ residuals) / df
     # A squared Pearson residual has variance 2 + 1 / mean, so small means widen the chi-square.
     widening = 1 + float(np.mean(1 / (fit.mu * fit.sample.weights))) / 2
-    return Dispersion(pearson, chi_square_tail(pearson * df / widening, df / widening))
+    p_value = chi_square_tail(pearson * df / widening, df / widening)
+    mended = under_mends(subject, lambda _, left: float(np.square(left).mean())) if p_value < 0.05 else {}
+    return Dispersion(pearson, p_value, mended)
 
 
 def judge(dispersion: Dispersion, thresholds: Thresholds) -> Judgement:
@@ -38,7 +42,9 @@ def judge(dispersion: Dispersion, thresholds: Thresholds) -> Judgement:
         f", so classical intervals are {prose.number(math.sqrt(dispersion.pearson))} times too narrow, and "
         "likelihood-ratio tests and AIC favour larger models."
     )
-    return Judgement(status, consequence, "" if status == "info" else CHECK.remedy, dispersion.pearson, numbers)
+    action = "" if status == "info" else CHECK.remedy
+    cured = cured_by(dispersion.mended, lambda pearson: pearson >= thresholds["warn"])
+    return Judgement(status, consequence, action, dispersion.pearson, numbers, cured_by=cured)
 
 
 CHECK: Check[Subject, Dispersion] = Check(

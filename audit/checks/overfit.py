@@ -1,8 +1,16 @@
 from dataclasses import dataclass
 
 from audit import prose
+from audit.checks.losses import lead_z
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
 from audit.checks.subject import Subject
+from audit.fitting.fit import Fit
+
+_OTHER_CAUSES = {
+    "rows": "a few rows are hard to predict from the others",
+    "clusters": "clusters differ from each other",
+    "time": "later periods differ from earlier ones",
+}
 
 
 @dataclass(frozen=True)
@@ -14,6 +22,8 @@ class Optimism:
     held_out_r2: float
     z: float
     rows_per_parameter: float
+    expected_ratio: float  # from the number of parameters alone
+    folds_by: str
 
 
 def measure(subject: Subject) -> Optimism | Skip:
@@ -25,12 +35,18 @@ def measure(subject: Subject) -> Optimism | Skip:
     training, held_out, naive = fit.errors_of(fit.mu), fit.held_out, fit.naive.mean_loss
     if not min(training.mean_loss, naive) > 0:
         return Skip("The scored rows leave no training error to compare with.")
-    excess = held_out.losses - training.losses
-    z = held_out.mean(excess) / max(held_out.standard_error(excess), 1e-300)
+    z = lead_z(training, held_out)
     seen_r2, unseen_r2 = (1 - errors.mean_loss / naive for errors in (training, held_out))
-    return Optimism(
-        held_out.loss_name, training.loss, held_out.loss, seen_r2, unseen_r2, z, fit.n / fit.solution.parameters
-    )
+    losses = held_out.loss_name, training.loss, held_out.loss, seen_r2, unseen_r2
+    return Optimism(*losses, z, fit.n / fit.solution.parameters, _expected_ratio(fit), fit.problem.folds.by)
+
+
+def _expected_ratio(fit: Fit) -> float:
+    """To first order, each parameter adds two units of dispersion to the held-out deviance."""
+    solution = fit.solution
+    if fit.family.binary:
+        return 1 + 2 * solution.parameters * float(fit.sample.weights.mean()) / solution.deviance
+    return fit.n / solution.df_resid
 
 
 def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:
@@ -42,13 +58,14 @@ def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:
     )
     if ratio < thresholds["warn"] or gap < thresholds["gap"]:
         return Judgement("pass", consequence, "", ratio, numbers)
+    crowding = f"{prose.number(optimism.rows_per_parameter, 2)} rows per parameter"
+    if optimism.expected_ratio - 1 < 0.8 * (thresholds["warn"] - 1):
+        cause = f"With {crowding}, the likelier cause is that {_OTHER_CAUSES[optimism.folds_by]}, not too many terms."
+        return Judgement("info", f"{consequence} {cause}", "", ratio, numbers)
     if optimism.z < thresholds["z"] and optimism.rows_per_parameter > 4:
         return Judgement("info", f"{consequence} A few rows account for the excess.", "", ratio, numbers)
-    consequence += (
-        f" Its explained share falls from {prose.number(optimism.training_r2, 2)} to "
-        f"{prose.number(optimism.held_out_r2, 2)}, "
-        f"with {prose.number(optimism.rows_per_parameter, 2)} rows per parameter."
-    )
+    before, after = (prose.number(r2, 2) for r2 in (optimism.training_r2, optimism.held_out_r2))
+    consequence += f" R² falls from {before} to {after}, with {crowding}."
     halved = optimism.held_out_r2 < thresholds["kept"] * optimism.training_r2
     return Judgement("fail" if halved else "warn", consequence, CHECK.remedy, ratio, numbers, cause="too many terms")
 
@@ -56,12 +73,13 @@ def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Optimism] = Check(
     name="overfit",
     question="Is the training fit too good to last?",
-    rule="Warns when held-out loss is {warn:g} times the training loss, R² falls by {gap:g}, and the excess is not "
-    "the work of a few rows (z of {z:g}). Fails when held-out R² is also under {kept:.0%} of the training R².",
+    rule="Warns when held-out loss is {warn:g} times the training loss and R² falls by {gap:g}, if the number of "
+    "parameters accounts for most of that ratio and the excess is not the work of a few rows (z of {z:g}); otherwise "
+    "it informs. Fails when held-out R² is also under {kept:.0%} of the training R². For a two-valued response, R² "
+    "is the share of log loss removed.",
     remedy="Use fewer terms or a penalty, and quote only the held-out error.",
     value="the ratio of held-out to training loss",
     measure=measure,
     judge=judge,
     thresholds={"warn": 1.25, "gap": 0.10, "z": 3, "kept": 0.5},
-    may_follow=("unit-root", "structural-break"),
 )

@@ -3,9 +3,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit import prose
-from audit.arrays import Floats
+from audit.arrays import Floats, Mask
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
-from audit.checks.subject import Subject
+from audit.checks.subject import Subject, all_columns, stands_alone
 from audit.fitting.families import LOGIT
 from audit.plots.paths import path_figure
 from audit.records.figures import Figure
@@ -20,6 +20,8 @@ class Shrunk:
     errors: Floats
     standardised: Floats
     raw: Floats
+    lone: Mask  # coefficients that can be read by themselves, unlike those of a spline or an interaction
+    overall: float  # the relative change of the fitted log odds, on standardised columns
     figures: list[Figure]
 
 
@@ -33,18 +35,24 @@ def measure(subject: Subject) -> Shrunk | Skip:
     columns = 1 + np.flatnonzero((subject.focal | infinite)[1:])
     if not len(columns):
         return Skip("No focal coefficient has an estimate.")
+    shrunk = solution.default_ridge(standardise=True)
     plain, errors, standardised, raw = (
         (values * solution.reduced.spreads)[columns]
         for values in (
             solution.estimates,
             fit.inference.se["classical"],
-            solution.default_ridge(standardise=True),
+            shrunk,
             solution.default_ridge(standardise=False),
         )
     )
+    readable = [
+        term for term in fit.design.terms if term.kind in ("number", "factor") and stands_alone(term, fit.design)
+    ]
+    change, size = (np.linalg.norm(solution.reduced.x[1:] @ beta) for beta in (shrunk - solution.beta, solution.beta))
     moved = not (np.abs(standardised - plain) < 0.5 * errors).all()
     figures = [path_figure(solution, solution.ridge(standardise=True), 1.0)] if moved else []
-    return Shrunk([fit.design.names[column] for column in columns], plain, errors, standardised, raw, figures)
+    names, lone = [fit.design.names[column] for column in columns], np.isin(columns, all_columns(readable))
+    return Shrunk(names, plain, errors, standardised, raw, lone, float(change / (size or 1)), figures)
 
 
 def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
@@ -71,8 +79,15 @@ def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
     default, value = "scikit-learn's default penalty (L2, C = 1)", float(standardised.max())
     numbers = {"standardised_change": value, "raw_change": float(raw.max())}
     if value >= thresholds["warn"]:
-        consequence = f"On standardised columns, {default} {sentence(shrunk.standardised)}: it would change this model."
-        return Judgement("warn", consequence, CHECK.remedy, value, numbers, evidence, shrunk.figures)
+        found = f"On standardised columns, {default} {sentence(shrunk.standardised)}"
+        telling = shrunk.lone | np.isnan(shrunk.plain)
+        if max(shrunk.overall, standardised[telling].max(initial=0)) >= thresholds["warn"]:
+            consequence = f"{found}, so it would change this model."
+            return Judgement("warn", consequence, CHECK.remedy, value, numbers, evidence, shrunk.figures)
+        consequence = (
+            f"{found}, but related columns make up for it: the log odds move by {prose.percent(shrunk.overall)}."
+        )
+        return Judgement("info", consequence, "", value, numbers, evidence, shrunk.figures)
     if raw.max() >= thresholds["warn"]:
         consequence = (
             f"On the unscaled columns, {default} {sentence(shrunk.raw)}. On standardised ones it changes little."
@@ -88,11 +103,11 @@ CHECK: Check[Subject, Shrunk] = Check(
     question="Would scikit-learn's default penalty change this logistic model?",
     rule="Refits with L2 at C = 1, on standardised and on raw columns. A focal coefficient departs when it moves by "
     "{warn:.0%} and by {errors:g} standard errors, or has no finite estimate. That warns on standardised columns, "
-    "and informs on raw ones.",
-    remedy="The data alone does not pin this coefficient down: choose a penalty on purpose, and say so.",
+    "and informs on raw ones. A column of a spline or an interaction warns only if the fitted log odds move as much.",
+    remedy="Choose a penalty, or none, on purpose, and say which.",
     value="the largest such share by which a coefficient moves on standardised columns",
     measure=measure,
     judge=judge,
     thresholds={"warn": 0.20, "errors": 1.0},
-    may_follow=("separation", "events-per-parameter"),
+    may_follow=("separation", "events-per-parameter", "collinearity"),
 )

@@ -78,12 +78,13 @@ def judge(terms: list[Dropped], thresholds: Thresholds) -> Judgement:
     redundant = [term for term in weak if term not in masked]
     sentences = []
     if len(redundant) == 1:
+        term = redundant[0]
+        aside = "" if math.isnan(term.vif) else f", and collinearity is not the reason (VIF {term.vif:.2f})"
         sentences.append(
-            f"{redundant[0].name} is redundant: it adds little to the other terms "
-            f"({prose.p_value(redundant[0].p_value)}), and collinearity is not the reason (VIF {redundant[0].vif:.2f})."
+            f"{term.name} is redundant: it adds little to the other terms ({prose.p_value(term.p_value)}){aside}."
         )
     elif redundant:
-        sentences.append(f"{prose.listing(t.name for t in redundant)} are each redundant: they add little to the rest.")
+        sentences.append(f"{prose.listing(t.name for t in redundant)} are redundant: each adds little to the rest.")
     if masked:
         verb = "is" if len(masked) == 1 else "are"
         sentences.append(
@@ -94,7 +95,8 @@ def judge(terms: list[Dropped], thresholds: Thresholds) -> Judgement:
         {"Term": "text", "p": "p", "VIF": "number", "Partial R²": "percent", "Held-out loss change": "percent"},
         [(term.name, term.p_value, term.vif, term.partial_r2, term.loss_change) for term in weak],
     )
-    return Judgement("info", " ".join(sentences), CHECK.remedy, len(weak), evidence=evidence)
+    action = CHECK.remedy if redundant else "Judge such terms together with those that they overlap."
+    return Judgement("info", " ".join(sentences), action, len(weak), evidence=evidence)
 
 
 CHECK: Check[Subject, list[Dropped]] = Check(
@@ -102,7 +104,7 @@ CHECK: Check[Subject, list[Dropped]] = Check(
     question="Does each term add anything?",
     rule="Each term is dropped in turn. One with p of {p:g} or more is called masked by collinearity if its VIF is "
     "{vif:g} or more, and redundant otherwise. It only informs.",
-    remedy="Unless it is there as a control, try a candidate without it, dropping one term at a time.",
+    remedy="Try dropping one term at a time, but keep any that is there as a control.",
     value="the number of such terms",
     measure=measure,
     judge=judge,

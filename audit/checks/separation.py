@@ -32,8 +32,8 @@ def judge(separated: Separated, thresholds: Thresholds) -> Judgement:
         return Judgement("pass", "No combination of columns predicts any rows perfectly.", value=0)
     consequence = (
         f"The data is {'completely ' if share == 1 else 'quasi-'}separated by {prose.listing(separated.columns)}: "
-        f"{prose.count(separated.rows, 'row')} ({prose.percent(share)}) are predicted perfectly, so no finite "
-        "estimate or Wald p-value exists there. A penalised estimate is shown in its place."
+        f"{prose.count(separated.rows, 'row is', 'rows are')} predicted perfectly ({prose.percent(share)}), so no "
+        "finite estimate or Wald p-value exists there."
     )
     return Judgement(
         grade(share, thresholds),

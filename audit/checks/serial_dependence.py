@@ -94,7 +94,7 @@ CHECK = Check(
     value="the largest ratio of HAC to classical standard error",
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.01, **standard_errors.THRESHOLDS},
+    thresholds={"p": 0.005, **standard_errors.THRESHOLDS},
     may_follow=("unit-root", "structural-break"),
     powered_from=100,
 )

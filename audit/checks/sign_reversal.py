@@ -31,7 +31,7 @@ def measure(subject: Subject) -> list[Reversal] | Skip:
     fit = subject.fit
     if skip := subject.lacks_inference():
         return skip
-    terms = [term for term in simple_terms(fit.design) if subject.focal[term.columns[0]]]
+    terms = [term for term in simple_terms(fit.design) if subject.focal[term.columns[0]] and _varies(fit, term)]
     if not terms or not fit.solution.spans_constant:
         return Skip("No focal term has one slope that can be read by itself.")
     terms.sort(key=lambda term: (not subject.declared_focal[term.columns[0]], fit.p_values[term.columns[0]]))
@@ -41,6 +41,11 @@ def measure(subject: Subject) -> list[Reversal] | Skip:
         if found and len(reversals := [*reversals, found]) == _EXPLAINED:
             break
     return reversals
+
+
+def _varies(fit: Fit, term: Term) -> bool:
+    """Without an intercept, a constant column stands in for one."""
+    return fit.design.has_intercept or bool(np.ptp(fit.probe.x[term.columns[0]]))
 
 
 def _p_value(fit: Fit, column: int) -> float:
@@ -102,12 +107,12 @@ def _reversal(subject: Subject, term: Term, other: float, where: str, p: float, 
 
 def _account(reversal: Reversal) -> str:
     if reversal.elsewhere != "alone":
-        return f"The two differ in {prose.listing(reversal.shares) or 'their response or rows'}."
+        return f"The two models differ in {prose.listing(reversal.shares) or 'their response or rows'}."
     change = sum(reversal.shares.values())
     ranked = sorted(reversal.shares, key=lambda name: -reversal.shares[name] / change)
     reached = np.cumsum([reversal.shares[name] / change for name in ranked])
     main = ranked[: int(np.argmax(reached >= 0.8)) + 1]
-    return f"{prose.listing(main)} account{'s' if len(main) == 1 else ''} for the reversal."
+    return f"Adding {prose.listing(main)} accounts for the reversal."
 
 
 def judge(reversals: list[Reversal], thresholds: Thresholds) -> Judgement:
@@ -146,7 +151,7 @@ CHECK: Check[Subject, list[Reversal]] = Check(
     rule="Compares each focal slope with the same slope alone and in the other candidates, where both have "
     "p < {p:g}. The omitted-variable formula, exact for least squares, names the terms that account for a change. "
     "Warns for a declared focal term, and otherwise informs.",
-    remedy="The two answer different questions: say which terms are held fixed whenever this coefficient is quoted.",
+    remedy="Say which terms are held fixed whenever you quote it: each sign answers a different question.",
     value="the number of coefficients that change sign",
     measure=measure,
     judge=judge,

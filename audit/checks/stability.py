@@ -62,8 +62,9 @@ def _resample(fit: Fit) -> Floats:
 
 def judge(coefficients: list[Resampled], thresholds: Thresholds) -> Judgement:
     significant = sorted((c for c in coefficients if c.p_value < thresholds["p"]), key=lambda c: -c.reversed_share)
-    if not significant or significant[0].reversed_share < thresholds["warn"]:
-        value = significant[0].reversed_share if significant else 0
+    if not significant:
+        return Judgement("pass", "No focal coefficient is significant enough to have a sign to defend.", value=0)
+    if (value := significant[0].reversed_share) < thresholds["warn"]:
         return Judgement(
             "pass", f"Significant focal coefficients keep their signs across {RESAMPLES} resamples.", "", value
         )
@@ -83,12 +84,13 @@ def judge(coefficients: list[Resampled], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, list[Resampled]] = Check(
     name="stability",
     question="Do significant coefficients keep their signs when rows are resampled?",
-    rule=f"Refits on {RESAMPLES} seeded bootstrap samples of rows, clusters or stretches of time. Warns when a focal "
-    "coefficient with p < {p:g}, classical or robust, takes the other sign in {warn:.0%} of them.",
-    remedy="Do not rely on its direction: a few rows carry it.",
+    rule=f"Refits on {RESAMPLES} seeded bootstrap samples of rows, clusters or stretches of time, drawn from a "
+    "seeded sample of a large file. Warns when a focal coefficient "
+    "with p < {p:g}, classical or robust, takes the other sign in {warn:.0%} of them.",
+    remedy="Do not rely on its direction, which a few rows decide.",
     value="the largest share of resamples with the other sign",
     measure=measure,
     judge=judge,
     thresholds={"p": 0.01, "warn": 0.10},
-    may_follow=("influence", "heteroscedasticity"),
+    may_follow=("influence",),
 )

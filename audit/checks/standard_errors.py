@@ -1,6 +1,5 @@
 """The judgement that heteroscedasticity, cluster dependence and serial dependence share."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,8 @@ from audit.records.base import SeType
 from audit.records.figures import Figure
 from audit.records.findings import Evidence, Status
 
-THRESHOLDS = {"warn": 1.25, "fail": 2.0}
+# An interval that is 1.2 times too narrow covers 90% of the time, not 95%.
+THRESHOLDS = {"warn": 1.2, "fail": 2.0}
 RULE = (
     "Warns when a focal coefficient's {robust} standard error is {{warn:g}} times the classical one. Only informs if "
     "the plan itself declares a type that allows for this. Fails if the plan declares one that does not, and the "
@@ -25,8 +25,9 @@ class Understatement:
     """How far classical intervals fall short of the robust ones that a fault calls for."""
 
     robust: SeType
+    reported: SeType
     covered: bool  # the report's own intervals allow for the fault
-    declared: SeType | None
+    declared: bool
     name: str
     ratio: float
     flipped: list[str]
@@ -51,29 +52,36 @@ def understatement(
     )
     flipped = [names[column] for column in np.flatnonzero(flips)]
     covered = inference.se_type in adequate
-    return Understatement(robust, covered, subject.plan.se, names[worst], float(ratios[worst]), flipped, evidence)
+    declared, ratio = subject.plan.se is not None, float(ratios[worst])
+    return Understatement(robust, inference.se_type, covered, declared, names[worst], ratio, flipped, evidence)
 
 
 def judge_understatement(
     short: Understatement, found: str, thresholds: Thresholds, numbers: dict[str, float], figures: list[Figure]
 ) -> Judgement:
     """For a fault that passed its significance gate. `found` says what it is."""
-    status: Status = "warn"
-    consequence = f"{found} The classical interval on {short.name} is {prose.number(short.ratio, 3)} times too narrow."
-    action = f"Use {short.robust} standard errors."
-    if short.ratio < thresholds["warn"]:
-        status, action = "info", ""
-        excess = max(short.ratio - 1, 0) if math.isfinite(short.ratio) else 0
-        consequence = (
-            f"{found} It matters little: {short.robust} standard errors exceed classical ones by at most {excess:.0%}."
-        )
-    elif short.declared and short.covered:
-        status, action = "info", f"The declared {short.declared} standard errors allow for it."
-    elif short.covered:
-        action = f'This report\'s intervals allow for it; publish those, and declare se = "{short.robust}" in the plan.'
-    elif short.declared and (short.ratio >= thresholds["fail"] or short.flipped):
-        status = "fail"
+    status, action = _verdict(short, thresholds)
+    if short.ratio >= thresholds["warn"]:
+        consequence = f"The classical interval on {short.name} is {prose.number(short.ratio, 3)} times too narrow."
+    elif short.ratio >= 1.005:
+        consequence = f"It matters little: {short.robust} widens the interval on {short.name} by {short.ratio - 1:.0%}."
+    else:
+        consequence = "It does not make classical intervals too narrow."
     if short.flipped and status != "info":
         consequence += f" With {short.robust} standard errors, significance is lost for {prose.listing(short.flipped)}."
     cause = "errors that differ in spread" if short.robust == "HC3" else "errors that depend on each other"
-    return Judgement(status, consequence, action, short.ratio, numbers, short.evidence, figures, cause)
+    return Judgement(status, f"{found} {consequence}", action, short.ratio, numbers, short.evidence, figures, cause)
+
+
+def _verdict(short: Understatement, thresholds: Thresholds) -> tuple[Status, str]:
+    if short.ratio < thresholds["warn"]:
+        return "info", ""
+    if short.covered and short.declared:
+        return "info", f"The declared {short.reported} standard errors allow for it."
+    if short.covered:
+        return (
+            "warn",
+            f'Use this report\'s {short.reported} intervals, and declare se = "{short.reported}" in the plan.',
+        )
+    grave = short.declared and (short.ratio >= thresholds["fail"] or short.flipped)
+    return "fail" if grave else "warn", f"Use {short.robust} standard errors."

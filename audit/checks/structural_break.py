@@ -1,16 +1,17 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from audit import prose
-from audit.arrays import Floats, Ints
+from audit.arrays import Floats, Ints, Mask
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade, table
 from audit.checks.serial_dependence import residuals_over_time
 from audit.checks.subject import Subject
 from audit.fitting.algebra import inverse_root
 from audit.fitting.distributions import f_tail
+from audit.fitting.fit import Fit
 from audit.fitting.folds import stretches
-from audit.fitting.probe import Working
+from audit.fitting.probe import Addition, Working
 from audit.records.figures import Figure
 
 _STRETCHES = 20
@@ -22,9 +23,18 @@ class Break:
     when: str
     p_value: float
     gain: float
+    loss_name: str
     shifts: list[tuple[str, float, float]]  # a coefficient before and after, the clearest change first
     caveat: str
     figure: Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    before: Mask
+    gram: Floats  # this and the score are of the earlier rows
+    score: Floats
+    root: Floats  # of the inverse information about the change
 
 
 def measure(subject: Subject) -> Break | Skip:
@@ -33,37 +43,46 @@ def measure(subject: Subject) -> Break | Skip:
         return Skip("No time column was declared.")
     if skip := subject.lacks_inference():
         return skip
-    probe, q = fit.probe, fit.probe.working.q
-    stretch = stretches(periods[probe.positions], _STRETCHES)
+    probe, sampled = fit.probe, periods[fit.probe.positions]
+    stretch, rank = stretches(sampled, _STRETCHES), len(probe.working.q)
     early = np.cumsum(np.bincount(stretch))[:-1]
-    cuts = np.flatnonzero(np.minimum(early, probe.rows - early) >= max(0.15 * probe.rows, len(q) + 3))
-    if not len(cuts) or len(q) > _MOST_COLUMNS:
+    cuts = np.flatnonzero(np.minimum(early, probe.rows - early) >= max(0.15 * probe.rows, rank + 3))
+    if not len(cuts) or rank > _MOST_COLUMNS:
         return Skip("There are too few rows or periods to fit the model twice.", "inconclusive")
-
-    inside = [(q[:, stretch == part], probe.working.residuals[stretch == part]) for part in range(cuts[-1] + 1)]
-    grams, scores = np.cumsum([z @ z.T for z, _ in inside], axis=0), np.cumsum([z @ e for z, e in inside], axis=0)
-    roots = {cut: inverse_root(grams[cut] - grams[cut] @ grams[cut], 1e-9) for cut in cuts}
-    cut = max(cuts, key=lambda cut: float(np.square(scores[cut] @ roots[cut]).sum()))
-    before = stretch <= cut
-    # Groups in time are far too few for a test of this many columns; dependence is allowed for below instead.
-    working = Working(q, probe.working.residuals, np.ones(probe.rows), None, probe.working.free_dispersion)
-    addition = working.add(q * before)
+    split = _best_split(probe.working, stretch, cuts)
+    # Groups in time are far too few for a test of this many columns; _p_value allows for dependence instead.
+    addition = replace(probe.working, root_weights=np.ones(probe.rows), groups=None).add(probe.working.q * split.before)
     if not addition.df or addition.df_resid < 3:
         return Skip("The formula already lets every coefficient change with time.")
+    # Neighbouring split points overlap, so the search counts as half as many tests.
+    p_value = min(1.0, _p_value(addition, sampled, fit.inference.periods == fit.n) * max(len(cuts) / 2, 1))
+    start = float(fit.sample.take(time.values)[probe.positions][~split.before].min())
+    figure, gain = residuals_over_time(fit, start), probe.gain(addition.saving)
+    return Break(time.text(start), p_value, gain, probe.loss_name, _shifts(fit, split), probe.caveat, figure)
 
-    left = working.residuals - addition.effects @ addition.q
-    inflation = _long_run_inflation(left, periods[probe.positions], fit.inference.periods == fit.n)
-    statistic = float(addition.effects @ addition.effects) / addition.df / (float(left @ left) / addition.df_resid)
-    p_value = max(addition.p_value, f_tail(statistic / inflation, addition.df, addition.df_resid))
 
-    change = roots[cut] @ (roots[cut].T @ scores[cut])
-    gap, late = probe.to_coefficients @ change, fit.solution.beta - probe.to_coefficients @ (grams[cut] @ change)
-    clarity = np.abs(gap) / np.linalg.norm(probe.to_coefficients @ roots[cut], axis=1).clip(1e-300)
+def _best_split(working: Working, stretch: Ints, cuts: Ints) -> Split:
+    parts = [(working.q[:, rows], working.residuals[rows]) for rows in stretch == np.arange(cuts[-1] + 1)[:, None]]
+    grams, scores = np.cumsum([q @ q.T for q, _ in parts], axis=0), np.cumsum([q @ e for q, e in parts], axis=0)
+    splits = (
+        Split(stretch <= c, grams[c], scores[c], inverse_root(grams[c] - grams[c] @ grams[c], 1e-9)) for c in cuts
+    )
+    return max(splits, key=lambda split: float(np.square(split.score @ split.root).sum()))
+
+
+def _p_value(addition: Addition, periods: Ints, single: bool) -> float:
+    left = addition.residuals
+    noise = max(float(left @ left), 1e-300) / addition.df_resid * _long_run_inflation(left, periods, single)
+    statistic = float(addition.effects @ addition.effects) / addition.df / noise
+    return max(addition.p_value, f_tail(statistic, addition.df, addition.df_resid))
+
+
+def _shifts(fit: Fit, split: Split) -> list[tuple[str, float, float]]:
+    to_coefficients, change = fit.probe.to_coefficients, split.root @ (split.root.T @ split.score)
+    gap, late = to_coefficients @ change, fit.solution.beta - to_coefficients @ (split.gram @ change)
+    clarity = np.abs(gap) / np.linalg.norm(to_coefficients @ split.root, axis=1).clip(1e-300)
     ranked = [j for j in np.argsort(-clarity)[:5] if fit.solution.estimated[j]]
-    shifts = [(fit.design.names[j], float(late[j] + gap[j]), float(late[j])) for j in ranked]
-    start = float(fit.sample.take(time.values)[probe.positions][~before].min())
-    p_value, gain = min(1.0, p_value * len(cuts) / 2), probe.gain(addition.saving)
-    return Break(time.text(start), p_value, gain, shifts, probe.caveat, residuals_over_time(fit, start))
+    return [(fit.design.names[j], float(late[j] + gap[j]), float(late[j])) for j in ranked]
 
 
 def _long_run_inflation(residuals: Floats, periods: Ints, single: bool) -> float:
@@ -83,8 +102,9 @@ def judge(found: Break, thresholds: Thresholds) -> Judgement:
     name, before, after = found.shifts[0]
     status = grade(found.gain, thresholds)
     consequence = (
-        f"The coefficients change around {found.when} ({prose.p_value(found.p_value)}): {name} goes from "
-        f"{prose.number(before)} to {prose.number(after)}, and fitting the two periods apart cuts the loss by "
+        f"The coefficients change around {found.when} ({prose.p_value(found.p_value)}): that of {name} goes from "
+        f"about {prose.number(before)} to {prose.number(after)}, and fitting the two periods apart "
+        f"cuts the {found.loss_name} by "
         f"{prose.percent(found.gain)}.{found.caveat}"
     )
     evidence = table("The two periods", {"Coefficient": "text", "Before": "number", "After": "number"}, found.shifts)
@@ -96,7 +116,8 @@ CHECK: Check[Subject, Break] = Check(
     name="structural-break",
     question="Do the coefficients hold over time?",
     rule="The largest Chow F over split points in the middle 70% of time, allowing for unequal spread, serial "
-    "dependence and the search, at p < {p:g}. Warns when fitting the two periods apart cuts the loss by {warn:.0%}.",
+    "dependence and the search, at p < {p:g}. Warns when fitting the two periods apart cuts the loss by {warn:.0%}. "
+    "Large files are judged on a seeded sample.",
     remedy="Find what changed; then fit the later period with `where`, or interact the terms with the period.",
     value="the relative fall in loss",
     measure=measure,

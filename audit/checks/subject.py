@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from audit.records.plan import Plan, Spec
 from audit.records.specification import Tests
 from audit.tables.table import loose
 
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True, eq=False)
 class Subject:
@@ -30,6 +33,16 @@ class Subject:
     @property
     def spec(self) -> Spec:
         return self.fit.problem.model.spec
+
+    def once(self, work: Callable[["Subject"], Result]) -> Result:
+        """For work that several checks share."""
+        if work not in self._done:
+            self._done[work] = work(self)
+        return cast(Result, self._done[work])
+
+    @cached_property
+    def _done(self) -> dict[object, Any]:
+        return {}
 
     @cached_property
     def tests(self) -> Tests:

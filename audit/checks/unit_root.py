@@ -39,35 +39,45 @@ def measure(subject: Subject) -> Persistence | Skip:
         return Skip("The series is too short to tell.", "inconclusive")
     order = np.argsort(periods)[-_LATEST_PERIODS:]
     y, x = fit.problem.y[order], fit.problem.block(order)
-    response_p = _dickey_fuller(y)[1]
+    response_p = _unit_root_p(y)
     numeric = [term for term in fit.design.terms if term.kind != "factor"][:_PREDICTORS] if response_p else []
-    predictor_p = {term.name: _dickey_fuller(x[term.columns[0]])[1] for term in numeric}
+    predictor_p = {term.name: _unit_root_p(x[term.columns[0]]) for term in numeric}
     persistent = [term for term in numeric if predictor_p[term.name] > 0.001]
     if not persistent:
         return Persistence(len(y), response_p, predictor_p)
 
-    from statsmodels.tsa.adfvalues import mackinnonp
-
-    statistic = _dickey_fuller(fit.rows.residuals[order])[0]
-    cointegration_p = float(mackinnonp(statistic, regression="c", N=min(len(persistent) + 1, 6)))
+    cointegration_p = _unit_root_p(fit.rows.residuals[order], min(len(persistent) + 1, 6))
     differences_p = _p_in_differences(y, x, [int(column) for term in persistent for column in term.columns])
     return Persistence(len(y), response_p, predictor_p, cointegration_p, differences_p, residuals_over_time(fit))
 
 
-def _dickey_fuller(series: Floats) -> tuple[float, float]:
-    """The statistic and p-value. Plain cases are settled without importing statsmodels."""
-    centred, steps = series - series.mean(), np.diff(series)
-    if not centred.any() or (centred[1:] @ centred[:-1] / (centred @ centred) - 1) * len(series) < -60:
-        return -math.inf, 0.0
-    if np.ptp(steps) <= 0.2 * np.abs(steps).min():
-        return 0.0, 1.0  # a trend, perhaps of calendar months
-    from statsmodels.tsa.stattools import adfuller
+def _unit_root_p(series: Floats, variables: int = 1) -> float:
+    """MacKinnon's p-value; `variables` counts those of the regression whose residuals these are."""
+    statistic = dickey_fuller(series)
+    if statistic < -4.5 - variables / 2:  # below p = 0.0001, and statsmodels is slow to import
+        return 0.0
+    from statsmodels.tsa.adfvalues import mackinnonp
 
-    lags = min(8, len(series) // 25)
-    if basis_of(np.lib.stride_tricks.sliding_window_view(steps, lags + 1)).rank <= lags:
-        return -math.inf, 0.0  # deterministic, such as a seasonal wave
-    result = adfuller(centred / centred.std(), maxlag=lags, autolag="BIC", result_object=True)
-    return float(result.statistic), float(result.pvalue)
+    return float(mackinnonp(statistic, regression="c", N=variables))
+
+
+def dickey_fuller(series: Floats) -> float:
+    """The augmented statistic with a constant, its lags chosen by BIC on a common sample."""
+    steps, most = np.diff(series), min(8, len(series) // 25)
+    if not steps.any():
+        return -math.inf
+    if np.ptp(steps) <= 0.2 * np.abs(steps).min():
+        return 0.0  # a trend, perhaps of calendar months
+    windows = np.lib.stride_tricks.sliding_window_view(steps, most + 1)[:, ::-1]
+    rows, level = len(windows), series[most:-1] - series.mean()
+    basis = basis_of(np.column_stack([np.ones(rows), level, windows[:, 1:], windows[:, 0]]))
+    if basis.rank < most + 3:
+        return -math.inf  # deterministic, such as a seasonal wave
+    sizes = np.arange(2, most + 3)
+    unexplained = np.cumsum(basis.r[::-1, -1] ** 2)[::-1]
+    size = int(sizes[np.argmin(rows * np.log(unexplained[sizes]) + math.log(rows) * sizes)])
+    slope = np.linalg.inv(basis.r[:size, :size])[1]
+    return float(slope @ basis.r[:size, -1] / np.linalg.norm(slope)) / math.sqrt(unexplained[size] / (rows - size))
 
 
 def _p_in_differences(y: Floats, x: Floats, tested: list[int]) -> float:
@@ -90,6 +100,9 @@ def judge(found: Persistence, thresholds: Thresholds) -> Judgement:
     if found.cointegration_p <= thresholds["cointegration"]:
         consequence = f"{both}, but the residuals do not ({prose.p_value(found.cointegration_p)}): they move together."
         return Judgement("info", consequence, "", found.cointegration_p, numbers)
+    if found.periods < _SHORT_SERIES and found.cointegration_p <= max(0.05, thresholds["cointegration"]):
+        consequence = f"{both}, and the series is too short to be sure that they move together."
+        return Judgement("inconclusive", consequence, "", found.cointegration_p, numbers)
     doubt = "on so short a series a spurious fit cannot be ruled out"
     if found.periods >= _SHORT_SERIES:
         doubt = "R² and p-values may be spurious"
@@ -118,6 +131,6 @@ CHECK: Check[Subject, Persistence] = Check(
     value="the p-value of the cointegration test",
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.01, "cointegration": 0.05},
+    thresholds={"p": 0.01, "cointegration": 0.02},
     disqualifies=True,
 )

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audit import prose
-from audit.arrays import Floats, Ints
+from audit.arrays import Floats, Ints, Mask
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade, table
+from audit.checks.mends import reshaped_residuals
 from audit.checks.subject import Subject
 from audit.formula.syntax import Name
 from audit.plots import marks
@@ -28,6 +29,7 @@ class Segment:
     error_ratio: float
     reach: float  # two standard errors of the relative bias
     p_value: float = 1.0
+    left_by_shape: float = 1.0  # the share of the bias that is left once missed shapes are allowed for
 
 
 @dataclass(frozen=True)
@@ -38,42 +40,43 @@ class Segments:
 
 
 def measure(subject: Subject) -> Segments | Skip:
-    fit = subject.fit
     if skip := subject.lacks_held_out():
         return skip
-    probe = fit.probe
+    found = list(_segments(subject))
+    if not found:
+        return Skip("No level or segment has enough rows to judge.", "inconclusive")
+    found.sort(key=lambda entry: -abs(entry[0].relative_bias) / max(entry[0].reach, 1e-12))
+    worst = [_tested(subject, segment, codes == code, len(found)) for segment, codes, code in found[:_TESTED]]
+    return Segments(worst, len(found), subject.fit.probe.caveat)
+
+
+def _segments(subject: Subject) -> Iterator[tuple[Segment, Ints, int]]:
+    """Each sizeable segment, with its partition and its code there."""
+    fit, probe = subject.fit, subject.fit.probe
     scored = fit.scored[probe.positions]
-    mu = fit.family.link.mean(np.where(scored, fit.held_out_eta[probe.positions], probe.eta))
-    weights, gaps = probe.weights * scored, probe.y - mu
-    variances = fit.family.variance(probe.mu)
+    gaps = probe.y - fit.family.link.mean(np.where(scored, fit.held_out_eta[probe.positions], probe.eta))
+    weights, variances = probe.weights * scored, fit.family.variance(probe.mu)
     squares = weights * gaps**2 / variances
-    noise = squares.sum() / weights.sum()
-    found: list[tuple[Segment, Ints, int]] = []
+    noise, total = squares.sum() / weights.sum(), scored.sum()
     for codes, names in _partitions(subject) if noise > 0 else ():
         rows, weight, gap, variance, square = (
             np.bincount(codes, values, len(names))
             for values in (scored, weights, weights * gaps, weights * variances, squares)
         )
-        for code in np.flatnonzero((rows >= max(_FEWEST_ROWS, _SMALLEST_SHARE * scored.sum())) & (rows < scored.sum())):
-            bias, spread = (
-                gap[code] / weight[code],
-                math.sqrt(variance[code] / weight[code] * (1 if probe.binary else noise)),
-            )
-            ratio = math.sqrt(square[code] / weight[code] / noise)
-            segment = Segment(
-                names[code], rows[code] / scored.sum(), bias, bias / spread, ratio, 2 * ratio / math.sqrt(rows[code])
-            )
-            found.append((segment, codes, int(code)))
-    if not found:
-        return Skip("No level or segment has enough rows to judge.", "inconclusive")
+        for code in np.flatnonzero((rows >= max(_FEWEST_ROWS, _SMALLEST_SHARE * total)) & (rows < total)):
+            bias, ratio = gap[code] / weight[code], math.sqrt(square[code] / weight[code] / noise)
+            spread = math.sqrt(variance[code] / weight[code] * (1 if probe.binary else noise))
+            reach = 2 * ratio / math.sqrt(rows[code])
+            yield Segment(names[code], rows[code] / total, bias, bias / spread, ratio, reach), codes, int(code)
 
-    found.sort(key=lambda entry: -abs(entry[0].relative_bias) / max(entry[0].reach, 1e-12))
-    worst = []
-    for segment, codes, member in found[:_TESTED]:
-        # Tested on the fit itself, since held-out errors share the noise of the coefficients.
-        p_value = probe.working.add((codes == member)[None].astype(float)).p_value
-        worst.append(replace(segment, p_value=min(1.0, p_value * len(found))))
-    return Segments(worst, len(found), probe.caveat)
+
+def _tested(subject: Subject, segment: Segment, members: Mask, tried: int) -> Segment:
+    """On the fit itself, since held-out errors share the noise of the coefficients."""
+    addition = subject.fit.probe.working.add(members[None].astype(float))
+    p_value, left = min(1.0, addition.p_value * tried), 1.0
+    if p_value < 0.05 and (reshaped := subject.once(reshaped_residuals)) is not None:
+        left = float(np.linalg.norm(addition.q @ reshaped) / np.linalg.norm(addition.effects))
+    return replace(segment, p_value=p_value, left_by_shape=left)
 
 
 def _partitions(subject: Subject) -> Iterator[tuple[Ints, list[str]]]:
@@ -144,7 +147,8 @@ def judge(segments: Segments, thresholds: Thresholds) -> Judgement:
         [(s.name, s.share, s.bias, s.error_ratio, s.p_value) for s in segments.worst],
     )
     action = "" if status == "info" else CHECK.remedy
-    return Judgement(status, consequence, action, value, {"share": worst.share}, evidence, [_figure(segments.worst)])
+    figures, cured = [_figure(segments.worst)], {"linearity": worst.left_by_shape < 0.5}
+    return Judgement(status, consequence, action, value, {"share": worst.share}, evidence, figures, cured_by=cured)
 
 
 CHECK: Check[Subject, Segments] = Check(
@@ -152,12 +156,12 @@ CHECK: Check[Subject, Segments] = Check(
     question="Is some part of the data predicted badly?",
     rule=f"Takes held-out bias by level of every candidate's factors, and in {_SEGMENTS} k-means segments of the "
     "standardised predictors, at Bonferroni p < {p:g}. Warns when a segment of {share:.0%} of the rows is off by "
-    "{warn:g} residual standard deviations.",
+    "{warn:g} residual standard deviations. Large files are judged on a seeded sample.",
     remedy="Add a term or an interaction for that segment, or keep it out of the model's use.",
     value="the largest bias, in residual standard deviations",
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.005, "share": 0.05, "warn": 0.25},
-    may_follow=("linearity",),
+    thresholds={"p": 0.002, "share": 0.05, "warn": 0.25},
+    may_follow=("linearity", "structural-break", "unit-root"),
     powered_from=100,
 )

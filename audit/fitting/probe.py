@@ -74,6 +74,10 @@ class Addition:
         return len(self.base.residuals) - len(self.base.q) - self.df
 
     @cached_property
+    def residuals(self) -> Floats:
+        return np.asarray(self.base.residuals - self.effects @ self.q)
+
+    @cached_property
     def classical_p(self) -> float:
         explained = float(self.effects @ self.effects)
         if not self.df or self.df_resid < 1:
@@ -91,7 +95,7 @@ class Addition:
     def _left_out_residuals(self) -> Floats:
         """Leverage is capped, or one remote row would decide every comparison."""
         room = np.maximum(1 - self.base.leverage - self._leverage, 0.2)
-        return np.asarray((self.base.residuals - self.effects @ self.q) / room)
+        return np.asarray(self.residuals / room)
 
     @cached_property
     def p_value(self) -> float:
@@ -126,6 +130,7 @@ class Probe:
     to_coefficients: Floats  # (p, r): from the coordinates of working.q
     deviance: float
     binary: bool
+    loss_name: str  # of what `gain` is a share
 
     def gain(self, saving: float) -> float:
         """A saving of deviance as the relative fall in log loss, or else in root mean deviance."""
@@ -160,7 +165,8 @@ def draw_probe(solution: Solution, groups: Ints | None) -> Probe:
     working = Working(q, residuals - (q @ residuals) @ q, root_weights, sampled_groups, not binary)
     deviance = float(weights[positions] @ problem.family.deviance(y, mu))
     whole, to_coefficients = len(positions) == problem.sample.n, solution.basis.inverse @ root
-    return Probe(positions, whole, x, y, eta, mu, weights[positions], working, to_coefficients, deviance, binary)
+    loss = "log loss" if binary else "RMSE" if problem.family.least_squares else "root mean deviance"
+    return Probe(positions, whole, x, y, eta, mu, weights[positions], working, to_coefficients, deviance, binary, loss)
 
 
 def bends(x: Floats) -> Floats:
