@@ -1,16 +1,58 @@
 """Filling the templates."""
 
-from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined
+from collections.abc import Callable
+from typing import Any
 
-from audit.records.plan import Layout
+from audit.records.plan import FailOn, Layout
 from audit.records.report import Report
+from audit.report.charts import Chart
+from audit.report.templating import blaming, data_address, environment
+from audit.report.text import inert_markdown
+
+__all__ = ["Documents", "environment", "notebook_html"]
 
 
-def environment(templates: str | None = None) -> Environment:
-    loader = ChoiceLoader([FileSystemLoader([templates] if templates else []), PackageLoader("audit")])
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+class Documents:
+    """The text of each document, in one layout."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.environment = environment(layout.templates)
+        self._pictures: dict[str, bytes] = {}
+
+    def picture(self, chart: Chart) -> bytes:
+        """Drawn once, however many documents show it."""
+        from audit.report.drawing import draw
+
+        if (key := chart.key) not in self._pictures:
+            self._pictures[key] = draw(chart)
+        return self._pictures[key]
+
+    def html(self, report: Report) -> str:
+        return self.page(report, lambda chart: data_address("image/png", self.picture(chart)))
+
+    def page(self, report: Report, picture: Callable[[Chart], str], **printing: Any) -> str:
+        """`picture` gives a chart's address. page.html.j2 describes `printing`."""
+        settings = {"part": None, "pages": {}, "squeeze": 0, **printing}
+        return self.fill(f"{dict(report)['kind']}.html.j2", report=report, picture=picture, **settings)
+
+    def summary(self, report: Report) -> str:
+        markdown = self.environment.overlay(autoescape=False, finalize=inert_markdown, cache_size=0)
+        with blaming(self.layout.templates):
+            return markdown.get_template("summary.md.j2").render(report=report)
+
+    def junit(self, report: Report, fail_on: FailOn) -> str:
+        return self.fill("junit.xml.j2", report=report, fail_on=fail_on)
+
+    def fill(self, template: str, **values: Any) -> str:
+        with blaming(self.layout.templates):
+            full = self.layout.detail == "full"
+            return self.environment.get_template(template).render(paper=self.layout.paper, full=full, **values)
 
 
 def notebook_html(report: Report, layout: Layout) -> str:
-    page = environment(layout.templates).get_template("report.html.j2").render(report=report)
-    return environment().from_string('<iframe srcdoc="{{ page }}"></iframe>').render(page=page)
+    """In a frame, so that the notebook's styles and the report's leave each other alone."""
+    documents = Documents(layout)
+    # Without a base of its own, a link within the frame would load the notebook's page into it.
+    page = documents.html(report).replace("<head>", '<head><base href="about:srcdoc">', 1)
+    return documents.fill("notebook.html.j2", title=report.title, page=page)

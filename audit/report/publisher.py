@@ -3,42 +3,69 @@
 from pathlib import Path
 from typing import Self
 
+from audit import prose
 from audit.errors import AuditError
 from audit.records.plan import Format, Plan
 from audit.records.report import Report
 from audit.report import destination
+from audit.report.typesetter import Typesetter
+from audit.report.worker import NoPangoError
 
 
 class Publisher:
-    """Takes `out`, `name`, `format` and the layout from the plan."""
+    """Takes `out`, `name`, `format` and the layout from the plan. Enter it early: the typesetter then loads meanwhile."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        self._typesetter: Typesetter | None = None
 
     def __enter__(self) -> Self:
         destination.check_writable(Path(self.plan.out or destination.REPORTS))
         if self.plan.templates and not Path(self.plan.templates).is_dir():
             raise AuditError(f"There is no directory of templates at {self.plan.templates}.")
+        if "pdf" in self.plan.format:
+            self._typesetter = Typesetter(self.plan)
         return self
 
     def __exit__(self, *_: object) -> None:
-        pass
+        if self._typesetter:
+            self._typesetter.close()
 
-    def write(self, report: Report) -> list[Path]:
-        documents = {kind: self._document(kind, report) for kind in self.plan.format}
+    def write(self, report: Report, source: Path | None = None) -> list[Path]:
+        """`source` is the file that the report was read from: it is copied byte for byte, and never touched."""
+        record = source.read_bytes() if source else report.model_dump_json().encode()
+        contents: dict[Format, bytes] = {"json": record}
+        try:
+            if set(self.plan.format) != {"json"}:
+                self._render(report, contents)
+        except NoPangoError as error:
+            if paths := self._save(report, contents, source):
+                written = f"Wrote {prose.listing(path.name for path in paths)} to {paths[0].parent}."
+                raise AuditError(f"{error} {written}") from None
+            raise
+        return self._save(report, contents, source)
+
+    def _render(self, report: Report, contents: dict[Format, bytes]) -> None:
+        """The PDF is laid out in the other process while this one draws and fills the other templates."""
+        if self._typesetter:
+            self._typesetter.begin(report, contents["json"])
+        from audit.report.documents import Documents
+
+        documents = Documents(self.plan)
+        # The page is made for a PDF alone too, since that draws its pictures while there is time to spare.
+        if {"html", "pdf"} & set(self.plan.format):
+            contents["html"] = documents.html(report).encode()
+        if "md" in self.plan.format:
+            contents["md"] = documents.summary(report).encode()
+        if "junit" in self.plan.format:
+            contents["junit"] = documents.junit(report, self.plan.fail_on).encode()
+        if self._typesetter:
+            contents["pdf"] = self._typesetter.finish(documents.picture)
+
+    def _save(self, report: Report, contents: dict[Format, bytes], source: Path | None) -> list[Path]:
+        wanted = {kind: contents[kind] for kind in self.plan.format if kind in contents}
+        if not wanted:
+            return []
         name = self.plan.name or Path(report.data.name).stem
         folder = Path(self.plan.out) if self.plan.out else destination.new_folder(name)
-        return destination.replace_report(folder, documents)
-
-    def _document(self, kind: Format, report: Report) -> bytes:
-        if kind == "json":
-            return report.model_dump_json().encode()
-        from audit.report.documents import environment
-
-        name = {"md": "summary.md.j2", "junit": "junit.xml.j2"}.get(kind, "report.html.j2")
-        text = environment(self.plan.templates).get_template(name).render(report=report)
-        if kind == "pdf":
-            from weasyprint import HTML
-
-            return bytes(HTML(string=text).write_pdf())
-        return text.encode()
+        return destination.replace_report(folder, wanted, keep=source)
