@@ -1,67 +1,25 @@
 """The Python interface."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from audit.checks.battery import CHECKS
+from audit.catalogue import CHECKS
 from audit.checks.mechanism import find_check, overrides_of
+from audit.monitoring.reference import reference_of
+from audit.outcome import Outcome
 from audit.pipeline import Progress, audit_study
-from audit.plans import Specifications, checked, make_plan
+from audit.plans import Specifications, make_plan
 from audit.provenance import file_sha256
-from audit.records.findings import Finding, Verdict
-from audit.records.plan import Layout, Plan
-from audit.records.report import Audit, Report
-from audit.report.publisher import Publisher
+from audit.records.plan import Plan
+from audit.records.report import Audit
+from audit.second_fit import to_statsmodels
 from audit.study import Study, prepare
-
-Kind = TypeVar("Kind", bound=Report)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Outcome(Generic[Kind]):
-    """A finished report, and the ways to look at it."""
-
-    report: Kind
-    settings: Plan
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.report.verdict
-
-    @property
-    def findings(self) -> list[Finding]:
-        return self.report.findings
-
-    def to_dict(self) -> dict[str, Any]:
-        """What report.json holds."""
-        return self.report.model_dump(mode="json")
-
-    def write(
-        self, out: str | os.PathLike[str] | None = None, formats: Sequence[str] | None = None, **layout: Any
-    ) -> list[Path]:
-        """Write the documents, and return their paths. `layout` takes detail, paper and templates."""
-        checked(
-            Layout, {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in layout.items()}, "The options"
-        )
-        options = {**self.settings.model_dump(exclude_unset=True), **layout, "spec": []}
-        options |= {key: value for key, value in (("out", out), ("format", formats)) if value is not None}
-        plan = make_plan(None, [spec.model_dump() for spec in self.settings.spec], options)
-        with Publisher(plan) as publisher:
-            return publisher.write(self.report)
-
-    def _repr_html_(self) -> str:
-        from audit.report.documents import notebook_html
-
-        return notebook_html(self.report, self.settings)
-
-    def __repr__(self) -> str:
-        return f"<{self.report.title}: {self.verdict}. {self.report.reason}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,6 +29,10 @@ class Result(Outcome[Audit]):
     @property
     def recommended(self) -> str | None:
         return self.report.recommended
+
+    def to_statsmodels(self, name: str | None = None) -> Any:
+        """A specification (default: the proposed one) fitted by statsmodels, on the audit's rows and design."""
+        return to_statsmodels(self.study, self.report, name or self.report.proposed)
 
 
 def run(
@@ -124,4 +86,5 @@ def run_plan(
         report = audit_study(
             study, test=test, overrides=overrides, command=command, files=files, progress=progress, today=today
         )
+        report = report.model_copy(update={"reference": reference_of(study, report)})
     return Result(report, plan, study=study)

@@ -2,8 +2,9 @@
 
 from audit.checks import battery
 from audit.checks.mechanism import AnyCheck
+from audit.monitoring import battery as monitoring
 
-GROUPS: dict[str, list[AnyCheck]] = dict(battery.GROUPS)
+GROUPS: dict[str, list[AnyCheck]] = {**battery.GROUPS, "Has it changed since sign-off?": monitoring.CHECKS}
 CHECKS = [check for group in GROUPS.values() for check in group]
 
 _INTRODUCTION = """# Checks

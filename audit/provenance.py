@@ -1,13 +1,15 @@
 """When, with what and from what a report was made."""
 
 import hashlib
+import json
 import os
 import platform
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from audit.errors import AuditError
 from audit.records.plan import Layout, Plan
@@ -25,6 +27,20 @@ def now() -> datetime:
         return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0)
     except (ValueError, OverflowError, OSError):
         raise AuditError(f"SOURCE_DATE_EPOCH is '{epoch}', but must be whole seconds since 1970.") from None
+
+
+def timestamp() -> str:
+    return now().isoformat().replace("+00:00", "Z")
+
+
+def today() -> date:
+    """The day on which waivers are judged. No setting moves it."""
+    return datetime.now(UTC).date()
+
+
+def content_sha256(stored: Mapping[str, Any]) -> str:
+    """Of a JSON document, whatever its indentation and line endings."""
+    return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()
 
 
 def file_sha256(path: Path) -> str:
@@ -46,7 +62,7 @@ def _versions() -> dict[str, str]:
 
 def provenance(plan: Plan, command: str, files: Mapping[str, str]) -> Provenance:
     return Provenance(
-        created=now().isoformat().replace("+00:00", "Z"),
+        created=timestamp(),
         command=command,
         seed=plan.seed,
         plan_sha256=plan_sha256(plan),

@@ -30,6 +30,8 @@ def apply_waivers(
             state, message = "refused", "The check crashed, and that cannot be waived."
         elif waiver.expires < today:
             state, message = "expired", f"Expired on {waiver.expires}, so it no longer applies."
+        elif not any(finding.check == waiver.check for finding in findings):
+            state, message = "unused", "Unused here: it applies when the model is monitored."
         elif not alarms:
             state, message = "unused", "Unused: the check raised nothing to waive."
         else:

@@ -5,7 +5,7 @@ import traceback
 
 import typer
 
-from audit.cli import explain, init, render, run
+from audit.cli import batch, explain, init, monitor, render, run, sign, verify
 from audit.errors import AuditError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (run, init, explain, render):
+for module in (run, init, explain, render, verify, sign, monitor, batch):
     app.add_typer(module.commands)
 
 

@@ -27,6 +27,7 @@ class FrozenCoefficient(Record):
     estimate: float  # what predictions use: 0 if aliased, the penalised stand-in if separated
     state: Literal["estimated", "aliased", "separated"]
     se: Number  # the largest of the classical, the HC3 and the reported one
+    se_classical: Number
     focal: bool
 
 

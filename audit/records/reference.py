@@ -3,26 +3,27 @@
 from audit.records.base import Number, Record
 
 
-class Likeness(Record):
-    """How alike one quantity is on rows that belong together, as intraclass correlations."""
+class ByGrouping(Record):
+    """A number for each way in which rows may belong together."""
 
     cluster: float = 0.0
     period: float = 0.0  # rows with the same time
     stretch: float = 0.0  # rows within one Reference.stretch of time
-    inflation: float = 1.0  # the design effect that follows for the audited rows
 
 
 class Predictions(Record):
     mean: Number
     cuts: list[float]  # as in ColumnSummary
     counts: list[int]
-    likeness: Likeness
+    likeness: ByGrouping
 
 
 class Reference(Record):
-    """Of the proposed specification. A column whose rows are independent is not listed."""
+    """Of the proposed specification. A likeness is an intraclass correlation, and 0 where it is not listed."""
 
     stretch: Number = None  # in the time column's units
-    values: dict[str, Likeness] = {}
-    blanks: dict[str, Likeness] = {}
+    companions: ByGrouping = ByGrouping()  # how many other rows a row's group holds, on average
+    values: dict[str, ByGrouping] = {}  # the likeness of each predictor's values
+    blanks: dict[str, ByGrouping] = {}  # and of its being missing
+    residuals: ByGrouping = ByGrouping()
     predictions: Predictions | None = None

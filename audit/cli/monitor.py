@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from audit.cli import options
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: audit monitor tonight.csv baseline.json --out reports/tonight")
+def monitor(
+    data: options.Data,
+    baseline: Annotated[Path, typer.Argument(metavar="BASELINE", help="What `audit sign` wrote.")],
+    out: options.Out = None,
+    format: options.Formats = None,
+    fail_on: options.FailOn = None,
+    history: Annotated[
+        Path | None, options.text("FILE", "The earlier runs. Default: <baseline>.history.sqlite beside the baseline.")
+    ] = None,
+    record: Annotated[bool, typer.Option(help="Whether to add this run to the history.")] = True,
+    time: Annotated[
+        str | None,
+        options.text("COLUMN", "Dates of the rows, if the audit had no --time: newer rows are judged apart."),
+    ] = None,
+    paper: options.Paper = None,
+    templates: options.Templates = None,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    missing: options.Missing = None,
+    types: options.Types = None,
+    date_order: options.DateOrder = None,
+) -> None:
+    """Judge refreshed data against a signed baseline, and write the report.
+
+    Exits with 0 if the data passes, 1 if it fails, 2 if it cannot be judged and 3 on a defect of ours.
+    """
+    keys = options.plan_keys(locals(), "data", "baseline", "history", "record")
+    from audit import prose
+    from audit.cli.terminal import conclude, say
+    from audit.monitoring.watch import Watch
+    from audit.report.publisher import Publisher
+
+    watch = Watch.of(baseline, history, keys)
+    with Publisher(watch.plan) as publisher:
+        from audit.monitoring.api import judge
+
+        report = judge(data, watch, options.command_line())
+        paths = publisher.write(report)
+    # Only now: a run that nobody can read must not make its retry look stale.
+    if record:
+        watch.record(report)
+    if report.previous_run and report.changes:
+        changes = (f"{change.check} is {change.state}" for change in report.changes)
+        say(f"Since the previous run, {prose.listing(changes, 9)}.")
+    if report.recommendation:
+        say(report.recommendation)
+    conclude(report, paths, watch.plan.fail_on)

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from audit.cli import options
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: audit sign out/report.json --by 'Model risk' --out baseline.json")
+def sign(
+    report: Annotated[Path, typer.Argument(metavar="REPORT.json", help="What `audit run` wrote.")],
+    by: Annotated[str, options.text("NAME", "Who approves the model.")],
+    out: Annotated[Path, options.text("FILE", "Where to write the baseline.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the baseline if it exists.")] = False,
+) -> None:
+    """Freeze an audit's proposed specification as a baseline. A failing audit is refused."""
+    from audit.cli.terminal import say
+    from audit.signoff import signing
+
+    baseline = signing.sign(report, by=by, out=out, force=force)
+    say(baseline.reason, baseline.verdict)
+    say(f"{baseline.signed_by} signed {baseline.model.name} ({baseline.model.formula}). Wrote {out}")

@@ -1,0 +1,1 @@
+"""Judging refreshed data against a signed baseline."""

@@ -1,0 +1,48 @@
+"""`audit.monitor`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from audit.monitoring.night import judge_night
+from audit.monitoring.watch import Watch
+from audit.outcome import Outcome
+from audit.records.monitoring import MonitorReport
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MonitorResult(Outcome[MonitorReport]):
+    @property
+    def likely_cause(self) -> str | None:
+        return self.report.likely_cause
+
+
+def monitor(
+    data: object,
+    baseline: str | os.PathLike[str],
+    *,
+    history: str | os.PathLike[str] | None = None,
+    record: bool = True,
+    **options: Any,
+) -> MonitorResult:
+    """Judge a refreshed file or frame against a baseline, and add the run to its history.
+
+    `options` are those of `audit monitor`. With `out`, the report is written there, and only then is the run
+    added; with `record=False` it never is. Bad input raises `AuditError`.
+    """
+    watch = Watch.of(Path(baseline), None if history is None else Path(history), options)
+    result = MonitorResult(judge(data, watch, "audit.monitor() in Python"), watch.plan)
+    if watch.plan.out:
+        result.write()
+    if record:
+        watch.record(result.report)
+    return result
+
+
+def judge(data: object, watch: Watch, command: str) -> MonitorReport:
+    earlier = watch.history.latest()
+    with threadpool_limits(1, "blas"):
+        return judge_night(data, watch.baseline, watch.plan, sha256=watch.sha256, earlier=earlier, command=command)

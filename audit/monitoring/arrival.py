@@ -1,0 +1,112 @@
+"""Reading refreshed data as the baseline expects it. A faulty column is noted, and the rest are read."""
+
+from dataclasses import dataclass
+
+from audit.formula import syntax
+from audit.formula.parser import parse_expression
+from audit.formula.scoring import predictor_expressions
+from audit.holdout import spelled_as
+from audit.monitoring.encoded import predictor_columns
+from audit.records.encoding import Encoding
+from audit.records.monitoring import Baseline
+from audit.records.plan import Plan
+from audit.records.report import ColumnSummary
+from audit.study import Data, columns_for, condition_of, under_plan
+from audit.tables.read import read_table
+from audit.tables.spelling import decimal_marks
+from audit.tables.table import ColumnError, Labels, Table, Wanted, loose, matches
+
+_HOLDS = {"number": "numbers", "text": "text", "date": "dates"}
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    data: Data
+    sound: frozenset[str]  # the baseline's columns that are present, and of their type
+    faults: dict[str, str]  # a sentence for each needed column that is not
+    scoped: bool  # the plan's `where` could be applied
+    predictable: bool
+    has_response: bool
+    time: str | None  # the time column, as the baseline spells it
+
+    def can_fit(self, encoding: Encoding) -> bool:
+        return not self.faults and self.sound >= {*predictor_columns(encoding), *encoding.response_columns}
+
+
+def receive(source: object, baseline: Baseline, plan: Plan) -> Arrival:
+    table, unreadable = _read(source, baseline, plan)
+    faults = {
+        column.name: fault
+        for column in baseline.columns
+        if (fault := unreadable.get(loose(column.name)) or _changed(column, table))
+    }
+    encoding, scope = baseline.model.encoding, _scope_columns(baseline, plan)
+    inputs = {*predictor_columns(encoding), *scope, *filter(None, (plan.cluster, plan.time))}
+    # Outcomes, and the weights that go with them, may arrive later than the inputs.
+    awaited = not all(matches(name, table.header) for name in encoding.response_columns)
+    needed = inputs if awaited else {*inputs, *encoding.response_columns, *filter(None, [plan.weights])}
+    unusable = {key: None for key in ("weights", "cluster", "time") if getattr(plan, key) in faults}
+    scoped = not scope & faults.keys()
+    usable_plan = plan.model_copy(update=unusable | ({} if scoped else {"where": None}))
+    return Arrival(
+        data=under_plan(table, usable_plan, training=False),
+        sound=frozenset(column.name for column in baseline.columns) - faults.keys(),
+        faults={name: fault for name, fault in faults.items() if name in needed},
+        scoped=scoped,
+        predictable=not inputs & faults.keys(),
+        has_response=not awaited,
+        time=usable_plan.time and table.resolve(usable_plan.time),
+    )
+
+
+def _scope_columns(baseline: Baseline, plan: Plan) -> set[str]:
+    condition, known = condition_of(plan), [column.name for column in baseline.columns]
+    return {found for name in (syntax.column_names(condition) if condition else ()) for found in matches(name, known)}
+
+
+def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[str, str]]:
+    """The table, and why each column that the reader refuses is left out, by its loose name."""
+    encodings = [each.encoding for each in (baseline.model, *baseline.rivals)]
+    responses = [parse_expression(encoding.response_expression) for encoding in encodings]
+    wanted = columns_for(plan, [*responses, *(node for each in encodings for node in predictor_expressions(each))])
+    # A short file may show too little of a column to tell that it holds labels.
+    text = {column.name: "text" for column in baseline.columns if column.type == "text" and column.name in wanted.names}
+    unreadable: dict[str, str] = {}
+    while True:
+        names, labels = (
+            frozenset(name for name in listed if loose(name) not in unreadable)
+            for listed in (wanted.names, wanted.labels)
+        )
+        types = {name: kind for name, kind in (text | plan.types).items() if loose(name) not in unreadable}
+        reading = plan.model_copy(update={"types": types})
+        try:
+            table = read_table(source, Wanted(names, labels, optional=names | labels | frozenset(types)), reading)
+        except ColumnError as error:
+            if loose(error.column) in unreadable:
+                raise
+            unreadable[loose(error.column)] = str(error)
+        else:
+            return spelled_as(table, [column.name for column in baseline.columns]), unreadable
+
+
+def _changed(before: ColumnSummary, table: Table) -> str | None:
+    column = table.columns.get(before.name) or table.labels.get(before.name)
+    if column is None:
+        return f"The column {before.name} is gone."
+    if isinstance(column, Labels):
+        holds = "number" if _all_numbers(column.levels) and _no_numbers(before) else "text"
+    else:
+        holds = "date" if column.is_date else "number"
+    # A column that is only read as labels shows no type of its own.
+    as_labels_only = before.name not in table.columns and before.type != "text"
+    if holds == before.type or as_labels_only or column.missing.all():
+        return None
+    return f"The column {before.name} now holds {_HOLDS[holds]}, where it held {_HOLDS[before.type]}."
+
+
+def _all_numbers(levels: tuple[str, ...]) -> bool:
+    return all(map(decimal_marks, levels))
+
+
+def _no_numbers(column: ColumnSummary) -> bool:
+    return bool(column.levels) and not any(decimal_marks(level.label) for level in column.levels)

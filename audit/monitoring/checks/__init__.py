@@ -1,0 +1,1 @@
+"""The checks against a baseline, one to a file."""

@@ -1,0 +1,74 @@
+import numpy as np
+
+from audit import prose
+from audit.arrays import Mask
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
+from audit.monitoring.refit import Refit
+from audit.monitoring.window import Window
+from audit.records.findings import Status
+
+
+def measure(window: Window) -> Refit | Skip:
+    if skip := window.lacks_outcomes():
+        return skip
+    if not window.design.terms:
+        return Skip("The model has no coefficient but its intercept.")
+    if window.refit is None or np.isnan(window.refit.p_values).all():
+        return Skip("These rows cannot estimate the coefficients with a standard error.", "inconclusive")
+    return window.refit
+
+
+def judge(refit: Refit, thresholds: Thresholds) -> Judgement:
+    tested = ~np.isnan(refit.p_values)
+    p_values = np.where(tested, refit.p_values * tested.sum(), 1.0)
+    moves, sizes = np.abs(refit.estimates - refit.frozen) * refit.scales, np.abs(refit.frozen) * refit.scales
+    # A coefficient near zero moves by any multiple of itself, so its size has a floor.
+    shares = np.where(tested, moves / np.maximum(sizes, max(thresholds["standardised"], 1e-9)), 0.0)
+
+    def beyond(share: float, p: float) -> Mask:
+        return np.asarray((shares >= share) & (p_values < p) & (moves >= thresholds["standardised"]) & refit.focal)
+
+    levels: dict[Status, Mask] = {
+        "fail": beyond(thresholds["fail"], thresholds["p_fail"]),
+        "warn": beyond(thresholds["warn"], thresholds["p"]),
+        "info": p_values < thresholds["p"],
+    }
+    status = next((status for status, moved in levels.items() if moved.any()), None)
+    if status is None:
+        compared = prose.count(int(tested.sum()), "coefficient")
+        return Judgement("pass", f"Refitted on {refit.rows:,} rows, none of {compared} has moved beyond chance.", "", 0)
+    worst = min(np.flatnonzero(levels[status]), key=lambda j: (p_values[j], -shares[j]))
+    consequence = (
+        f"Refitted on {refit.rows:,} rows, the coefficient of {refit.names[worst]} is "
+        f"{prose.number(refit.estimates[worst])}, against {prose.number(refit.frozen[worst])} at sign-off "
+        f"({prose.p_value(min(p_values[worst], 1))})."
+    )
+    evidence = table(
+        "Coefficients at sign-off and refitted",
+        {"Coefficient": "text", "At sign-off": "number", "Refitted": "number", "p": "p"},
+        [
+            (refit.names[j], refit.frozen[j], refit.estimates[j], min(p_values[j], 1))
+            for j in np.argsort(p_values)
+            if tested[j]
+        ],
+    )
+    value = float(shares[levels["warn"] | levels[status]].max())
+    if status == "info":
+        why = "The move is too small to matter." if refit.focal[worst] else "It is not a focal term."
+        return Judgement(status, f"{consequence} {why}", "", value, evidence=evidence)
+    return Judgement(status, consequence, CHECK.remedy, value, evidence=evidence)
+
+
+CHECK: Check[Window, Refit] = Check(
+    name="coefficient-drift",
+    question="Would a refit give the signed coefficients?",
+    rule="Refits the signed specification, and tests each difference with the noise of both fits counted. A focal "
+    "coefficient that moves by {standardised:g} standardised warns from {warn:.0%} at Bonferroni p < {p:g}, and "
+    "fails from {fail:.0%} at p < {p_fail:g}.",
+    remedy="If the inputs and outcomes are sound, the association has changed: audit and sign the model anew.",
+    value="the largest such move, as a share of the signed coefficient",
+    measure=measure,
+    judge=judge,
+    thresholds={"p": 0.002, "warn": 0.20, "p_fail": 0.001, "fail": 0.50, "standardised": 0.02},
+    may_follow=("input-drift",),
+)

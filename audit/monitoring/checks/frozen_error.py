@@ -1,0 +1,79 @@
+import math
+from dataclasses import dataclass
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade
+from audit.fitting.probe import dependence_groups
+from audit.monitoring import dependence, drift
+from audit.monitoring.window import Window, baseline_loss
+
+_FEWEST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Losses:
+    name: str
+    before: float
+    now: float
+    log_se: float  # of the log of their ratio
+    rows: int
+    hint: str  # on the response
+
+
+def measure(window: Window) -> Losses | Skip:
+    if skip := window.lacks_outcomes():
+        return skip
+    frozen, errors, rows = window.baseline.model, window.errors, window.model.usable.mask
+    if not frozen.mean_loss or frozen.mean_loss_se is None:
+        return Skip("The audit had no held-out error to compare with.", "inconclusive")
+    if len(errors.y) < _FEWEST_ROWS:
+        return Skip(f"Only {prose.count(len(errors.y), 'row')} can be scored.", "inconclusive")
+    before, reference = frozen.mean_loss_se / frozen.mean_loss, window.baseline.reference
+    own = errors.standard_error(errors.losses, dependence_groups(window.arrival.data.sample(rows)))
+    # Few rows may miss the tail, and few groups their dependence, so the baseline's noise sets a floor.
+    worth_before = frozen.rows_scored / dependence.inflation(reference.companions, reference.residuals)
+    worth_now = len(errors.y) / dependence.inflation(window.companions_of(rows), reference.residuals)
+    now = max(before * math.sqrt(worth_before / worth_now), own / (errors.mean_loss or 1))
+    log_se = math.hypot(before, now) / (1 if errors.binary else 2)
+    return Losses(errors.loss_name, baseline_loss(window.baseline), errors.loss, log_se, len(errors.y), _hint(window))
+
+
+def _hint(window: Window) -> str:
+    errors, name = window.errors, window.baseline.model.encoding.response_columns[0]
+    if not errors.binary and (factor := drift.rescaled(window.columns[name], window.summaries[name])):
+        return drift.units_question(name, factor)
+    predicted, actual = (prose.number(errors.mean(values)) for values in (errors.predicted, errors.y))
+    return f"On average it predicts {predicted}, and the outcome is {actual}."
+
+
+def judge(losses: Losses, thresholds: Thresholds) -> Judgement:
+    ratio = losses.now / losses.before
+    z = math.log(max(ratio, 1e-300)) / max(losses.log_se, 1e-12)
+    numbers = {"loss": losses.now, "baseline_loss": losses.before, "z": z, "rows": losses.rows}
+    consequence = (
+        f"The frozen model's {losses.name} is {prose.number(losses.now)} on {prose.count(losses.rows, 'row')}, "
+        f"{prose.number(ratio)} times the {prose.number(losses.before)} held out at sign-off"
+    )
+    if z <= thresholds["z"]:
+        if ratio >= thresholds["fail"]:
+            return Judgement(
+                "inconclusive", f"{consequence}, but these rows are too noisy to tell.", "", ratio, numbers
+            )
+        return Judgement("pass", f"{consequence}, which is no clear rise.", "", ratio, numbers)
+    if (status := grade(ratio, thresholds)) == "info":
+        return Judgement(status, f"{consequence}: a real rise, but a small one.", "", ratio, numbers)
+    return Judgement(status, f"{consequence}. {losses.hint}", CHECK.remedy, ratio, numbers, cause="a rise in error")
+
+
+CHECK: Check[Window, Losses] = Check(
+    name="frozen-error",
+    question="Does the signed model still predict as well?",
+    rule="The RMSE or log loss of the signed coefficients on the new rows, over that held out at sign-off, at "
+    "z > {z:g} with the noise of both counted. Warns from {warn:g}, and fails from {fail:g}.",
+    remedy="If the inputs and outcomes are sound, the model is out of date: audit and sign it anew.",
+    value="the ratio of the two losses",
+    measure=measure,
+    judge=judge,
+    thresholds={"z": 3.0, "warn": 1.10, "fail": 1.25},
+    may_follow=("input-drift",),
+)

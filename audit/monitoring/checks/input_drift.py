@@ -1,0 +1,58 @@
+import math
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
+from audit.monitoring.drift import Drift
+from audit.monitoring.window import Window
+
+
+def measure(window: Window) -> list[Drift] | Skip:
+    if skip := window.lacks_rows():
+        return skip
+    measured = [drift for drift in window.drifts if not math.isnan(drift.shift.psi)]
+    return measured or Skip("No input has values that should stay as they were.")
+
+
+def judge(drifts: list[Drift], thresholds: Thresholds) -> Judgement:
+    # An input explains a shift of the predictions, so inputs are named first.
+    ranked = sorted(drifts, key=lambda drift: (not drift.is_input, -drift.shift.psi))
+
+    def beyond(psi: float, p: float) -> list[Drift]:
+        return [drift for drift in ranked if drift.shift.psi >= psi and drift.shift.p_value * len(drifts) < p]
+
+    failed, warned = beyond(thresholds["fail"], thresholds["p_fail"]), beyond(thresholds["warn"], thresholds["p"])
+    clear = failed or warned or beyond(0, thresholds["p"])
+    value = max(drift.shift.psi for drift in clear or ranked)
+    if not (failed or warned) and (blind := [drift.name for drift in ranked if not drift.shift.testable]):
+        consequence = f"These rows are too few, or too alike, to show a shift in {prose.listing(blind, 4)}."
+        return Judgement("inconclusive", consequence, "", value)
+    if not clear:
+        return Judgement("pass", f"No shift is beyond chance in {prose.listing(d.name for d in drifts)}.", "", value)
+    worst = clear[0]
+    evidence = table(
+        "Shifts since sign-off",
+        {"Column": "text", "PSI": "number", "p": "p", "Mean at sign-off": "number", "Mean now": "number"},
+        [(drift.name, drift.shift.psi, drift.shift.p_value, drift.baseline_mean, drift.mean) for drift in ranked],
+    )
+    consequence = f"{worst.words} Its PSI is {prose.number(worst.shift.psi, 2)}"
+    if not (failed or warned):
+        return Judgement("info", f"{consequence}, too little to matter.", "", value, evidence=evidence)
+    others = [drift.name for drift in ranked if drift is not worst and drift in (*failed, *warned)]
+    consequence += f", and there is also a shift in {prose.listing(others, 4)}." if others else "."
+    cause = f"a shift in {worst.name}"
+    return Judgement("fail" if failed else "warn", consequence, CHECK.remedy, value, evidence=evidence, cause=cause)
+
+
+CHECK: Check[Window, list[Drift]] = Check(
+    name="input-drift",
+    question="Are the inputs and predictions distributed as they were?",
+    rule="The population stability index (PSI) over the baseline's deciles or levels, less its mean under no change, "
+    "with a G test; clustered or serial rows count for less. Warns from {warn:g} at Bonferroni p < {p:g}, and fails "
+    "from {fail:g} at p < {p_fail:g}. Dates, and columns that follow time, are expected to move on.",
+    remedy="Check the column's units and source. If the population has changed, audit and sign the model anew.",
+    value="the largest such index",
+    measure=measure,
+    judge=judge,
+    thresholds={"p": 0.002, "warn": 0.10, "p_fail": 0.001, "fail": 0.25},
+    may_follow=("missingness",),
+)

@@ -1,0 +1,86 @@
+from dataclasses import dataclass
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade, table
+from audit.monitoring import dependence
+from audit.monitoring.drift import excess_chance
+from audit.monitoring.encoded import undefined_reason
+from audit.monitoring.window import Window
+
+
+@dataclass(frozen=True)
+class Gap:
+    name: str
+    fault: str  # "blank" or "undefined"
+    before: float
+    now: float
+    p_value: float
+
+    @property
+    def rise(self) -> float:
+        return round(self.now - self.before, 12)
+
+
+def measure(window: Window) -> list[Gap] | Skip:
+    if skip := window.lacks_rows():
+        return skip
+    baseline, n, m = window.baseline, window.n, window.baseline.rows
+    # Outcomes, and the weights that go with them, are blank until they are known.
+    judged = [c for c in window.columns.values() if c.role not in ("response", "weights")]
+    judged += [c for c in window.columns.values() if c.role == "weights" and _all_known(window)]
+    gaps = []
+    for column in judged:
+        before, now = window.inflations(baseline.reference.blanks.get(column.name, dependence.INDEPENDENT))
+        blank = window.summaries[column.name].missing
+        p_value = excess_chance(blank / now, n / now, column.missing / before, m / before)
+        gaps.append(Gap(column.name, "blank", column.missing / m, blank / n, p_value))
+    for reason, rows in window.used.dropped.items():
+        if (name := reason.removeprefix(undefined_reason(""))) != reason:
+            gaps.append(Gap(name, "undefined", 0.0, rows / n, excess_chance(rows, n, 0, m)))
+    return gaps or Skip("The model reads no input that is present.")
+
+
+def _all_known(window: Window) -> bool:
+    """Whether outcomes are blank no more often than at sign-off, so that a blank weight is a loss of its own."""
+    if window.lacks_outcomes():
+        return False
+    response = window.baseline.model.encoding.response_columns[0]
+    share = window.summaries[response].missing / window.n
+    return share <= window.columns[response].missing / window.baseline.rows + 0.02
+
+
+def judge(gaps: list[Gap], thresholds: Thresholds) -> Judgement:
+    ranked = sorted(gaps, key=lambda gap: -gap.rise)
+    risen = [gap for gap in ranked if gap.p_value * len(gaps) < thresholds["p"] and gap.rise > 0]
+    if not risen and ranked[0].rise < thresholds["warn"]:
+        return Judgement("pass", "No column is blank clearly more often than at sign-off.", "", max(ranked[0].rise, 0))
+    worst = (risen or ranked)[0]
+    consequence = (
+        f"{worst.name} is {worst.fault} in {prose.percent(worst.now)} of rows, against {prose.percent(worst.before)} "
+        "at sign-off"
+    )
+    if not risen:
+        return Judgement("info", f"{consequence}, which may be chance.", "", worst.rise)
+    status = grade(worst.rise, thresholds)
+    others = [gap.name for gap in risen[1:] if gap.rise >= thresholds["warn"]]
+    consequence += ". Those rows cannot be scored." + (f" So too for {prose.listing(others, 4)}." if others else "")
+    evidence = table(
+        "Rows without a value",
+        {"Column": "text", "At sign-off": "percent", "Now": "percent"},
+        [(gap.name, gap.before, gap.now) for gap in risen],
+    )
+    action = "" if status == "info" else CHECK.remedy
+    return Judgement(status, consequence, action, worst.rise, evidence=evidence, cause=f"{worst.name} is {worst.fault}")
+
+
+CHECK: Check[Window, list[Gap]] = Check(
+    name="missingness",
+    question="Are inputs blank more often than at sign-off?",
+    rule="The rise in a column's share of blank rows, or of rows that a transformation cannot take, at Bonferroni "
+    "p < {p:g}. Warns from {warn:.0%} of the rows, and fails from {fail:.0%}. A blank response is not judged.",
+    remedy="Look for a failed join or a source that stopped sending.",
+    value="the largest such rise, as a share of the rows",
+    measure=measure,
+    judge=judge,
+    thresholds={"p": 0.005, "warn": 0.05, "fail": 0.20},
+)

@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade, table
+from audit.formula.parser import parse_expression
+from audit.formula.syntax import Name, Node
+from audit.monitoring.drift import excess_chance
+from audit.monitoring.window import Window
+
+
+@dataclass(frozen=True)
+class Novelty:
+    levels: list[tuple[str, str, int]]  # the variable, the label and its rows, most rows first
+    share: float  # of the rows, with any new level
+    p_value: float
+
+
+def _factors(window: Window) -> Iterator[tuple[str, Node, tuple[str, ...]]]:
+    """Each with its known levels: the model's factors, labels that it only compares, and a two-valued response."""
+    encoding, arrival = window.baseline.model.encoding, window.arrival
+    factors = [variable for variable in encoding.variables if variable.kind == "factor"]
+    for variable in factors if arrival.predictable else []:
+        yield variable.name, parse_expression(variable.expression), variable.levels
+    for column in window.inputs:
+        coded = any(v.columns == (column.name,) and v.levels != ("False", "True") for v in factors)
+        if column.type == "text" and column.levels and not (coded and arrival.predictable):
+            yield column.name, Name(column.name), tuple(level.label for level in column.levels)
+    if encoding.classes and arrival.has_response and not arrival.faults:
+        yield encoding.response, parse_expression(encoding.response_expression), encoding.classes
+
+
+def measure(window: Window) -> Novelty | Skip:
+    if skip := window.lacks_rows():
+        return skip
+    if not (factors := list(_factors(window))):
+        return Skip("The model reads no labels that are present.")
+    found, novel = [], np.zeros(window.n, dtype=bool)
+    for name, node, known in factors:
+        labels = window.frame.labels(node)
+        if (new := np.append(~np.isin(labels.levels, known), False)).any():
+            codes = labels.codes[window.index]
+            novel |= new[codes]
+            rows = np.bincount(codes[new[codes]])
+            found += [(name, labels.levels[code], int(rows[code])) for code in np.flatnonzero(rows)]
+    # As Good and Turing showed, levels never seen turn up about as often as those seen once.
+    once = sum(level.rows == 1 for column in window.inputs for level in column.levels)
+    p_value = excess_chance(int(novel.sum()), window.n, once, window.baseline.rows)
+    return Novelty(sorted(found, key=lambda level: -level[2]), float(novel.mean()), p_value)
+
+
+def judge(novelty: Novelty, thresholds: Thresholds) -> Judgement:
+    if not novelty.levels:
+        return Judgement("pass", "Every level was known at sign-off.", value=0)
+    named = prose.listing((f"'{label}' of {name}" for name, label, _ in novelty.levels), 3)
+    consequence = f"A level unknown at sign-off ({named}) is in {prose.percent(novelty.share)} of rows"
+    evidence = table("New levels", {"Variable": "text", "Level": "text", "Rows": "count"}, novelty.levels)
+    status = grade(novelty.share, thresholds) if novelty.p_value < thresholds["p"] else "info"
+    numbers = {"p_value": novelty.p_value}
+    if status == "info":
+        return Judgement(status, f"{consequence}.", "", novelty.share, numbers, evidence)
+    consequence += ": a new or renamed category? The model has no coefficient for it."
+    cause = f"new levels of {novelty.levels[0][0]}"
+    return Judgement(status, consequence, CHECK.remedy, novelty.share, numbers, evidence, cause=cause)
+
+
+CHECK: Check[Window, Novelty] = Check(
+    name="new-levels",
+    question="Are there labels that the model has never seen?",
+    rule="Any new level informs. Warns from {warn:.0%} of the rows and fails from {fail:.0%}, when that is more than "
+    "the rare levels at sign-off would lead one to expect, at p < {p:g}.",
+    remedy="Map the labels to the signed ones, or audit and sign a model that knows them.",
+    value="the share of rows with a new level",
+    measure=measure,
+    judge=judge,
+    thresholds={"p": 0.02, "warn": 0.01, "fail": 0.05},
+)

@@ -1,0 +1,52 @@
+from dataclasses import dataclass
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
+from audit.monitoring.rivals import Rematch
+from audit.monitoring.window import Window
+
+
+@dataclass(frozen=True)
+class Advice:
+    rematch: Rematch
+    signed: str
+    signed_rows: int
+
+
+def measure(window: Window) -> Advice | Skip:
+    if not window.baseline.rivals:
+        return Skip("No other candidate was eligible at sign-off.")
+    if skip := window.lacks_outcomes():
+        return skip
+    if window.rematch is None or window.rematch.ranking.best is None:
+        return Skip("These rows are too few to compare the candidates, or lack their columns.")
+    return Advice(window.rematch, window.baseline.model.name, window.baseline.model.rows)
+
+
+def judge(advice: Advice, _: Thresholds) -> Judgement:
+    ranking, rows = advice.rematch.ranking, advice.rematch.rows
+    own, chosen = next(each for each in ranking.standings if each.name == advice.signed), ranking.recommended
+    assert chosen is not None
+    absent = f" The data lacks columns of {prose.listing(advice.rematch.absent)}." if advice.rematch.absent else ""
+    # On fewer rows more candidates tie, and a tie goes to the smaller; that is no news about the model.
+    if chosen is own or (own.tied and rows < 0.8 * advice.signed_rows):
+        return Judgement(
+            "pass", f"On {rows:,} rows, no other candidate does clearly better than {own.name}.{absent}", "", 1
+        )
+    consequence = (
+        f"On {rows:,} rows, {chosen.name} would now be recommended: its held-out {ranking.loss_name} is "
+        f"{prose.number(chosen.loss, 4)}, against {prose.number(own.loss, 4)} for {own.name}"
+        f"{', a tie that goes to the smaller' if own.tied else ''}.{absent}"
+    )
+    return Judgement("info", consequence, CHECK.remedy, own.loss / (chosen.loss or 1))
+
+
+CHECK: Check[Window, Advice] = Check(
+    name="recommendation",
+    question="Would another candidate now be recommended?",
+    rule="Refits the candidates that were eligible at sign-off, and ranks them as an audit does. It only informs.",
+    remedy="If that persists, audit the candidates on the new data.",
+    value="the signed specification's held-out loss over the recommended one's",
+    measure=measure,
+    judge=judge,
+)

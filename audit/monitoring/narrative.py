@@ -1,0 +1,62 @@
+"""The sentences that frame a monitoring run's findings."""
+
+from collections.abc import Sequence
+
+from audit import prose
+from audit.monitoring.refit import REFIT_ROWS
+from audit.monitoring.rivals import COMPARED_ROWS
+from audit.monitoring.window import Window
+from audit.records.findings import Finding
+
+_HEADLINE_CHECKS = ("row-count", "frozen-error", "input-drift", "coefficient-drift")
+
+
+def likely_cause(findings: Sequence[Finding]) -> str | None:
+    """The findings come with causes before their symptoms. Stale data is a fault that causes no other."""
+    for status in ("fail", "warn"):
+        alarms = [finding for finding in findings if finding.status == status and not finding.waived]
+        if alarms:
+            return min(alarms, key=lambda finding: finding.check == "stale-data").consequence
+    return None
+
+
+def since_sign_off(findings: Sequence[Finding], newer_rows: int | None) -> list[str]:
+    by_check = {finding.check: finding for finding in findings}
+    sentences = list(dict.fromkeys(by_check[name].consequence for name in _HEADLINE_CHECKS))
+    if newer_rows is not None:
+        sentences.insert(1, f"{prose.count(newer_rows, 'row is', 'rows are')} newer than sign-off.")
+    return sentences
+
+
+def not_assessed(window: Window, has_time: bool) -> list[str]:
+    topics = {
+        "error and coefficients (no outcomes could be scored)": bool(window.lacks_outcomes()),
+        "the rows newer than sign-off on their own (no time column)": not has_time,
+        f"drift in {prose.listing(window.advancing)} and in the predictions (they follow time)": window.advancing,
+        "the diagnostics of the audit (`audit run` repeats them)": True,
+    }
+    return [topic for topic, applies in topics.items() if applies]
+
+
+def methods(window: Window, has_newer: bool) -> list[str]:
+    frozen, plan = window.baseline.model, window.baseline.plan
+    scored = 0 if window.lacks_outcomes() else len(window.errors.y)
+    separated = [each.name for each in frozen.coefficients if each.state == "separated"]
+    applicable = {
+        "Predictions use the signed coefficients and encoding. A row with a blank input or a new level is counted, "
+        "and is not scored. Nothing here changes the baseline.": True,
+        f"The error is in the units of {frozen.encoding.response}, as was that held out at sign-off.": scored,
+        "Rows are checked all together, and those newer than sign-off apart; the worse result stands.": has_newer,
+        "Rows of one cluster or time count for less in each test, by how alike they were at sign-off.": (
+            plan.cluster or plan.time
+        ),
+        f"Error and drift use every row. The refit uses a seeded sample of {REFIT_ROWS:,} rows.": scored > REFIT_ROWS,
+        f"The candidates are compared on a seeded sample of at most {COMPARED_ROWS:,} rows.": (
+            window.baseline.rivals and scored > COMPARED_ROWS
+        ),
+        "The refit keeps the signed penalty for each row, and borrows the larger standard errors of a plain fit.": (
+            frozen.penalty and scored
+        ),
+        f"Separation left no finite estimate of {prose.listing(separated)}; a penalised one stands in.": separated,
+    }
+    return [sentence for sentence, applies in applicable.items() if applies]

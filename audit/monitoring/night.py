@@ -1,0 +1,129 @@
+"""The stages of a monitoring run, in order. Nothing here writes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from audit import prose
+from audit.checks.mechanism import ALARMS, overrides_of, run_checks
+from audit.errors import AuditError
+from audit.monitoring import measures, narrative
+from audit.monitoring.arrival import Arrival, receive
+from audit.monitoring.battery import CHECKS, ROW_CHECKS
+from audit.monitoring.changes import changes_since
+from audit.monitoring.trends import trend_figures
+from audit.monitoring.window import Window, baseline_loss
+from audit.provenance import provenance, today
+from audit.records.findings import WORST_FIRST, Finding, WaiverOutcome
+from audit.records.monitoring import Baseline, MonitorReport, Run, SignOff
+from audit.records.plan import Plan
+from audit.summary.data import summarise_data
+from audit.verdict import apply_waivers, decide
+
+_NAMES = {check.name for check in CHECKS}
+
+
+def judge_night(
+    source: object, baseline: Baseline, plan: Plan, *, sha256: str, earlier: Sequence[Run], command: str
+) -> MonitorReport:
+    """`plan` is the baseline's, with this run's options; `sha256` is the baseline's."""
+    arrival, frozen = receive(source, baseline, plan), baseline.model
+    whole = Window(baseline, arrival, earlier[-1] if earlier else None, arrival.data.in_scope)
+    newer = _newer(whole, arrival)
+    windows = {"All rows": whole}
+    findings = run_checks(CHECKS, whole, frozen.name, whole.n, plan.thresholds)
+    if newer and 0 < newer.n < whole.n:
+        windows["Rows newer than sign-off"] = newer
+        findings = _with_newer(findings, newer)
+    findings, waivers = _waived(findings, baseline)
+    verdict, reason = decide(findings, frozen.name)
+    statuses = {finding.check: finding.status for finding in findings}
+
+    scores = [measures.score_of(each, label) for label, each in windows.items() if arrival.predictable]
+    columns = [] if statuses["input-drift"] == "error" else measures.column_changes(whole)
+    coefficients = [] if statuses["coefficient-drift"] == "error" else measures.coefficient_changes(whole)
+    advice = next(finding for finding in findings if finding.check == "recommendation")
+    favoured = whole.rematch.ranking.recommended if advice.status == "info" and whole.rematch else None
+    origin, table = provenance(plan, command, {}), arrival.data.table
+    run = Run(
+        created=origin.created,
+        data_name=table.name,
+        data_sha256=table.sha256,
+        rows=whole.n,
+        verdict=verdict,
+        statuses=statuses,
+        loss=scores[0].loss if scores else None,
+        newer_loss=scores[1].loss if scores[1:] else None,
+        psi={column.name: column.psi for column in columns},
+        coefficients={each.name: each.refit for each in coefficients},
+    )
+    loss_name, summaries = "log loss" if frozen.family == "binomial" else "RMSE", list(whole.summaries.values())
+    return MonitorReport(
+        verdict=verdict,
+        reason=reason,
+        title=baseline.title,
+        owner=plan.owner,
+        findings=findings,
+        not_assessed=narrative.not_assessed(whole, newer is not None),
+        waivers=waivers,
+        overrides=overrides_of({name: own for name, own in plan.thresholds.items() if name in _NAMES}, CHECKS),
+        data=summarise_data(table, whole.rows, whole.used.dropped, plan.where, summaries, []),
+        provenance=origin,
+        baseline=_sign_off(baseline, sha256),
+        likely_cause=narrative.likely_cause(findings),
+        since_sign_off=narrative.since_sign_off(findings, newer.n if newer else None),
+        previous_run=earlier[-1].created if earlier else None,
+        changes=changes_since(earlier, findings),
+        recommended=favoured.name if favoured else frozen.name if advice.status == "pass" else None,
+        recommendation=advice.consequence if favoured else None,
+        loss=loss_name,
+        baseline_loss=baseline_loss(baseline),
+        scores=scores,
+        columns=columns,
+        coefficients=coefficients,
+        history=[*earlier, run],
+        figures=trend_figures([*earlier, run], baseline, loss_name),
+        methods=narrative.methods(whole, len(windows) > 1),
+    )
+
+
+def _sign_off(baseline: Baseline, sha256: str) -> SignOff:
+    who, model = {"signed_by": baseline.signed_by, "signed": baseline.signed}, baseline.model
+    return SignOff(sha256=sha256, spec=model.name, formula=model.formula, rows=baseline.rows, **who)
+
+
+def _newer(whole: Window, arrival: Arrival) -> Window | None:
+    """The rows later than any that were signed; if the audit had no such column, later than the signing."""
+    time, baseline = arrival.data.frame.time, whole.baseline
+    if time is None or not arrival.scoped:
+        return None
+    last = next((column.maximum for column in baseline.columns if column.name == arrival.time), None)
+    if last is None and not time.is_date:
+        raise AuditError(
+            f"The audit did not read {arrival.time}, and it holds no dates to set against the day of signing. "
+            "Audit and sign with --time."
+        )
+    last = datetime.fromisoformat(baseline.signed).timestamp() / 86_400 if last is None else last
+    return replace(whole, rows=whole.rows & (time.values > last))
+
+
+def _with_newer(findings: list[Finding], newer: Window) -> list[Finding]:
+    """For each check, the alarm of the newer rows where it is the graver."""
+    baseline, lead = newer.baseline, f"In the {prose.count(newer.n, 'row')} newer than sign-off: "
+    alarms = {
+        own.check: own.model_copy(update={"consequence": lead + own.consequence, "message": lead + own.message})
+        for own in run_checks(ROW_CHECKS, newer, baseline.model.name, newer.n, baseline.plan.thresholds)
+        if own.status in (*ALARMS, "error")
+    }
+    return [min(alarms.get(finding.check, finding), finding, key=_gravity) for finding in findings]
+
+
+def _gravity(finding: Finding) -> tuple[int, float]:
+    return WORST_FIRST.index(finding.status), -(finding.value or 0)
+
+
+def _waived(findings: list[Finding], baseline: Baseline) -> tuple[list[Finding], list[WaiverOutcome]]:
+    """A waiver that the audit rested on is listed once it has expired."""
+    day = today()
+    own = [waiver for waiver in baseline.plan.waiver if waiver.spec in (None, baseline.model.name)]
+    return apply_waivers(findings, [waiver for waiver in own if waiver.check in _NAMES or waiver.expires < day], day)

@@ -1,0 +1,102 @@
+"""The signed specification fitted afresh, beside its frozen coefficients."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from audit.arrays import Floats, Mask
+from audit.fitting.fit import Fit
+from audit.fitting.model import Model
+from audit.fitting.sample import Sample
+from audit.fitting.solution import Solution, pose, solve
+from audit.monitoring import dependence
+from audit.records.monitoring import Baseline, FrozenModel
+from audit.records.plan import Penalty
+from audit.records.reference import ByGrouping
+
+REFIT_ROWS = 100_000
+_FEWEST_SPARE_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """One entry for each design column."""
+
+    names: list[str]
+    frozen: Floats
+    estimates: Floats  # NaN where these rows cannot estimate the same thing
+    p_values: Floats  # of the difference; NaN for the intercept, and where a standard error is lacking
+    scales: Floats  # from a coefficient to its standardised form
+    focal: Mask
+    rows: int
+
+
+def refit(model: Model, sample: Sample, baseline: Baseline) -> Refit | None:
+    """None if the rows are too few, or the fit finds no maximum."""
+    frozen = baseline.model
+    if sample.n < model.design.width + _FEWEST_SPARE_ROWS or np.ptp(sample.take(model.y)) == 0:
+        return None
+    penalties = [None, _same_per_row(frozen, sample.n)] if frozen.penalty else [None]
+    posed = pose([replace(model, spec=model.spec.model_copy(update={"penalty": each})) for each in penalties], sample)
+    if not posed[0][1].x.any():
+        return None
+    solutions = [solve(*problem) for problem in posed]
+    # A penalised fit has no standard errors; those of the plain fit are larger, and stand in.
+    plain = Fit(solutions[0], frozen.se_type, baseline.plan.hac_lags)
+    if not plain.solution.regular:
+        return None
+    before = np.array([each.estimate for each in frozen.coefficients])
+    estimates = np.where(_comparable(plain.solution, frozen), solutions[-1].estimates, np.nan)
+    p_values = _p_values(estimates - before, plain, baseline)
+    p_values[: int(model.design.has_intercept)] = np.nan
+    scales = plain.solution.reduced.spreads / plain.link_spread
+    focal = np.array([each.focal for each in frozen.coefficients])
+    return Refit(model.design.names, before, estimates, p_values, scales, focal, sample.n)
+
+
+def _same_per_row(frozen: FrozenModel, rows: int) -> Penalty:
+    """Ridge's alpha and C act on the summed loss, so the same setting would shrink a small file more."""
+    assert frozen.penalty is not None
+    penalty, growth = frozen.penalty, rows / frozen.rows
+    alpha = penalty.alpha and penalty.alpha * (1 if penalty.l1_ratio else growth)
+    return Penalty(l1_ratio=penalty.l1_ratio, alpha=alpha, C=penalty.C and penalty.C / growth)
+
+
+def _comparable(solution: Solution, frozen: FrozenModel) -> Mask:
+    """A new dependency, as when the reference level is absent, changes what each of its coefficients means."""
+    states = np.array([each.state for each in frozen.coefficients])
+    basis = solution.basis
+    new = basis.null_space[:, states[basis.aliased] != "aliased"]
+    # Where the audit had a dependency that these rows lack, any coefficient may mean something else.
+    same_span = not (~basis.aliased & (states == "aliased")).any()
+    return np.asarray((states == "estimated") & ~new.any(axis=1) & same_span)
+
+
+def _p_values(differences: Floats, plain: Fit, baseline: Baseline) -> Floats:
+    """Welch's test. Each side takes its largest standard error, as robust ones run small on few rows or clusters."""
+    frozen, inference, reference = baseline.model, plain.inference, baseline.reference
+    others = dependence.companions(dependence.groupings(plain.sample, reference.stretch))
+    classical = inference.se["classical"]
+    now = np.maximum(inference.se["HC3"], classical * _moulton(plain, baseline, others))
+    reported = inference.se[frozen.se_type]
+    now = np.maximum(now, reported) if frozen.se_type == "cluster" else np.fmax(now, reported + 0 * now)
+    if frozen.penalty:
+        before = now * math.sqrt(plain.n / frozen.rows)
+    else:
+        stored = np.array([(each.se, each.se_classical) for each in frozen.coefficients], dtype=float)
+        before = np.maximum(stored[:, 0], stored[:, 1] * _moulton(plain, baseline, reference.companions))
+    df_now = inference.df(frozen.se_type if frozen.se_type in inference.meats else "classical")
+    share = now**2 / (now**2 + before**2)
+    df = 1 / np.maximum(share**2 / df_now + (1 - share) ** 2 / (frozen.df_inference or math.inf), 1e-9)
+    return np.asarray(2 * special.stdtr(df, -np.abs(differences) / np.hypot(now, before)))
+
+
+def _moulton(plain: Fit, baseline: Baseline, others: ByGrouping) -> Floats:
+    """By how much dependence widens each classical standard error."""
+    reference, factors = baseline.reference, np.ones(plain.design.width)
+    for term in plain.design.terms:
+        likeness = dependence.strongest(reference.values[name] for name in term.sources & reference.values.keys())
+        factors[term.columns] = math.sqrt(dependence.inflation(others, likeness, reference.residuals))
+    return factors

@@ -1,0 +1,201 @@
+"""What a check against a baseline gets to see: some rows of the refreshed data, each measurement made once."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from audit import prose
+from audit.arrays import Floats, Mask, Rows
+from audit.checks.mechanism import Skip
+from audit.fitting.blocks import spread
+from audit.fitting.families import family_named
+from audit.fitting.heldout import Errors
+from audit.fitting.model import Model
+from audit.fitting.prediction import Prediction
+from audit.formula.completeness import Usable
+from audit.formula.design import Design
+from audit.formula.frame import Frame
+from audit.formula.scoring import scorable
+from audit.formula.syntax import Name
+from audit.monitoring import dependence, drift
+from audit.monitoring.arrival import Arrival
+from audit.monitoring.drift import Drift
+from audit.monitoring.encoded import at_most, model_on, predictor_columns
+from audit.monitoring.refit import REFIT_ROWS, Refit, refit
+from audit.monitoring.rivals import Rematch, rematch
+from audit.records.monitoring import Baseline, Run
+from audit.records.reference import ByGrouping
+from audit.records.report import ColumnSummary
+from audit.summary.data import summarise_columns
+
+PREDICTIONS = "the predictions"
+# A column this alike within each stretch of time, such as a trend's index, is expected to move on.
+_FOLLOWS_TIME = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    baseline: Baseline
+    arrival: Arrival
+    previous: Run | None
+    rows: Mask  # all in scope
+
+    @property
+    def frame(self) -> Frame:
+        return self.arrival.data.frame
+
+    @cached_property
+    def n(self) -> int:
+        return int(np.count_nonzero(self.rows))
+
+    @cached_property
+    def index(self) -> Rows | Mask:
+        return slice(None) if self.rows.all() else self.rows
+
+    def lacks_rows(self) -> Skip | None:
+        if not self.arrival.scoped:
+            return Skip("The rows in scope cannot be told, for want of a column.", "inconclusive")
+        return None if self.n else Skip("No row is in scope.", "inconclusive")
+
+    def lacks_outcomes(self) -> Skip | None:
+        if skip := self.lacks_rows():
+            return skip
+        if self.arrival.faults:
+            return Skip("The model cannot be scored until its columns are mended.", "inconclusive")
+        response = self.baseline.model.encoding.response_columns
+        if not self.arrival.has_response or any(self.summaries[name].missing == self.n for name in response):
+            return Skip("No outcomes are known yet.")
+        return None if self.model.usable.mask.any() else Skip("No row with an outcome can be scored.", "inconclusive")
+
+    @cached_property
+    def columns(self) -> dict[str, ColumnSummary]:
+        """At sign-off, of the sound columns that the signed model uses."""
+        encoding, plan = self.baseline.model.encoding, self.baseline.plan
+        used = {*predictor_columns(encoding), *encoding.response_columns, plan.weights, plan.cluster, plan.time}
+        return {c.name: c for c in self.baseline.columns if c.name in used and c.name in self.arrival.sound}
+
+    @cached_property
+    def inputs(self) -> list[ColumnSummary]:
+        used = predictor_columns(self.baseline.model.encoding)
+        return [column for column in self.columns.values() if column.name in used]
+
+    @cached_property
+    def summaries(self) -> dict[str, ColumnSummary]:
+        """The same columns on these rows."""
+        roles = {name: column.role for name, column in self.columns.items()}
+        return {each.name: each for each in summarise_columns(self.frame.table, self.rows, roles, None)}
+
+    def companions_of(self, rows: Mask) -> ByGrouping:
+        if not rows.any():
+            return dependence.INDEPENDENT
+        sample = self.arrival.data.sample(rows)
+        return dependence.companions(dependence.groupings(sample, self.baseline.reference.stretch))
+
+    @cached_property
+    def companions(self) -> ByGrouping:
+        return self.companions_of(self.rows & self.arrival.data.usable.mask)
+
+    def inflations(self, likeness: ByGrouping) -> tuple[float, float]:
+        """The design effects at sign-off and now."""
+        before = dependence.inflation(self.baseline.reference.companions, likeness)
+        return before, dependence.inflation(self.companions, likeness)
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.baseline.model.encoding, self.frame)
+
+    @cached_property
+    def _scope(self) -> Usable:
+        usable = self.arrival.data.usable
+        return replace(usable.copy(), mask=usable.mask & self.rows)
+
+    @cached_property
+    def predictable(self) -> Usable:
+        return scorable(self.baseline.model.encoding, self.design, self.frame, self._scope)
+
+    @cached_property
+    def model(self) -> Model:
+        frozen = self.baseline.model
+        spec = next(spec for spec in self.baseline.plan.spec if spec.name == frozen.name)
+        return model_on(self.frame, self._scope, frozen, spec)
+
+    @property
+    def used(self) -> Usable:
+        """The rows that are scored; before outcomes are known, those that are predicted."""
+        if not self.arrival.predictable:
+            return self._scope
+        return self.predictable if self.lacks_outcomes() else self.model.usable
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """For each predictable row."""
+        frozen, sample = self.baseline.model, self.arrival.data.sample(self.predictable.mask)
+        family, beta = family_named(frozen.family, frozen.link), np.array([c.estimate for c in frozen.coefficients])
+        return family.link.mean(Prediction(frozen.encoding, family, beta, self.design, sample).eta)
+
+    @cached_property
+    def errors(self) -> Errors:
+        model, sample = self.model, self.arrival.data.sample(self.predictable.mask)
+        known = sample.take(model.usable.mask)
+        return Errors.on(known, sample.take(model.y), self.predicted, sample.weights, model.family.binary)
+
+    @cached_property
+    def refit(self) -> Refit | None:
+        rows = at_most(self.model.usable.mask, REFIT_ROWS, self.baseline.plan.seed)
+        return refit(self.model, self.arrival.data.sample(rows), self.baseline)
+
+    @cached_property
+    def rematch(self) -> Rematch | None:
+        return rematch(self.baseline, self.arrival)
+
+    @cached_property
+    def advancing(self) -> list[str]:
+        """The inputs that move on with time by their nature."""
+        following = {name for name, alike in self.baseline.reference.values.items() if alike.stretch >= _FOLLOWS_TIME}
+        return [c.name for c in self.inputs if c.type == "date" or c.name in {*following, self.baseline.plan.time}]
+
+    @cached_property
+    def drifts(self) -> list[Drift]:
+        _ = self.summaries, self.companions  # before the threads would each compute them
+        found = [*spread(self._drift_of, self.inputs, self.n), self._drift_of_predictions()]
+        return [each for each in found if each is not None]
+
+    def _drift_of(self, before: ColumnSummary) -> Drift | None:
+        name, now = before.name, self.summaries[before.name]
+        inflations = self.inflations(self.baseline.reference.values.get(name, dependence.INDEPENDENT))
+        far = before.type == "number" and name != self.baseline.plan.time and drift.far_out(before, now)
+        if now.missing == self.n or (name in self.advancing and not far):
+            return None
+        if before.levels and not (before.cuts and now.cuts):
+            labels = self.frame.labels(Name(name))
+            counts = drift.level_counts(before, labels, labels.codes[self.index])
+            return Drift(name, drift.shift_of(*counts, inflations), drift.level_words(before, *counts))
+        if not (before.cuts and now.cuts):
+            return None
+        counts = drift.number_counts(before, self.frame.numbers(Name(name))[self.index])
+        shift = drift.shift_of(*counts, (1, 1) if far else inflations)
+        return Drift(name, shift, drift.number_words(before, now), before.mean, now.mean)
+
+    def _drift_of_predictions(self) -> Drift | None:
+        before = self.baseline.reference.predictions
+        if before is None or not self.arrival.predictable or self.advancing or not len(self.predicted):
+            return None
+        counts = np.array(before.counts, dtype=float), drift.counts_between(self.predicted, before.cuts)
+        shift = drift.shift_of(*counts, self.inflations(before.likeness))
+        mean = float(self.predicted.mean())
+        words = (
+            f"The predictions have shifted: their mean is {prose.number(mean)}, against "
+            f"{prose.number(before.mean)} at sign-off."
+        )
+        return Drift(PREDICTIONS, shift, words, before.mean, mean, is_input=False)
+
+
+def baseline_loss(baseline: Baseline) -> float:
+    """Held-out RMSE or log loss. That of an exact fit is rounding noise, and is raised above it."""
+    frozen = baseline.model
+    if frozen.mean_loss is None:
+        return math.nan
+    loss = frozen.mean_loss if frozen.family == "binomial" else math.sqrt(frozen.mean_loss)
+    return max(loss, 1e-9 * (frozen.naive_loss or 1.0))

@@ -1,0 +1,1 @@
+"""Many audits and monitoring runs from one file."""

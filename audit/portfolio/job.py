@@ -1,0 +1,74 @@
+"""One job, as a command in a process of its own, so that not even running out of memory stops the others."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from audit.errors import AuditError
+from audit.plans import make_plan
+from audit.portfolio.listing import Job
+from audit.records.base import read_json
+from audit.records.plan import DEFAULT_FORMATS, Format
+from audit.report.destination import FILE_NAMES
+
+
+@dataclass(frozen=True)
+class JobOutcome:
+    name: str
+    kind: str  # "audit" or "monitor"
+    exit_code: int
+    status: str  # the verdict, or "error"
+    reason: str
+    cause: str | None = None
+    files: tuple[str, ...] = ()  # from the index's folder
+
+
+def broken(job: Job, exit_code: int, reason: str) -> JobOutcome:
+    return JobOutcome(job.name, "audit" if job.plan else "monitor", exit_code, "error", reason)
+
+
+def run_job(job: Job, root: Path) -> JobOutcome:
+    folder = root / job.folder
+    saved = folder / FILE_NAMES["json"]
+    try:
+        formats, earlier = _formats(job), _identity(saved)
+        process = subprocess.run(
+            _command(job, folder, formats), stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+        )
+        code, said = process.returncode, process.stderr.strip().splitlines()
+        if code == 2:
+            return broken(job, 2, said[-1].removeprefix("Error: ") if said else "It could not be done.")
+        # The folder may hold an earlier night's report, which must not pass for this one's.
+        if code not in (0, 1, 3) or _identity(saved) == earlier:
+            return broken(job, 3, " ".join([f"It stopped with code {code}.", *said[-2:]]))
+        report = read_json(saved, "a report")
+    except AuditError as error:
+        return broken(job, 2, str(error))
+    files = tuple(f"{job.folder}/{FILE_NAMES[kind]}" for kind in formats)
+    status = "error" if code == 3 else report["verdict"]
+    return JobOutcome(job.name, report["kind"], code, status, report["reason"], report.get("likely_cause"), files)
+
+
+def _formats(job: Job) -> list[Format]:
+    """The index is made from each job's JSON."""
+    asked = job.format or (make_plan(Path(job.plan), (), {}).format if job.plan else DEFAULT_FORMATS)
+    return list(dict.fromkeys((*asked, "json")))
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.is_file() else None
+
+
+def _command(job: Job, folder: Path, formats: list[Format]) -> list[str]:
+    words = ["run", job.data, job.plan] if job.plan else ["monitor", job.data, str(job.baseline)]
+    options = {"out": folder, "format": ",".join(formats), "fail-on": job.fail_on, "history": job.history}
+    # -P keeps a folder named audit in the working directory from standing in for the package.
+    return [
+        sys.executable,
+        "-P",
+        "-m",
+        "audit",
+        *words,
+        *(f"--{key}={value}" for key, value in options.items() if value),
+    ]

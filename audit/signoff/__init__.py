@@ -1,0 +1,1 @@
+"""Verifying a saved audit, and signing it."""

@@ -1,0 +1,128 @@
+"""Freezing the approved specification of an audit as a baseline."""
+
+import os
+from pathlib import Path
+
+from audit import prose
+from audit.errors import AuditError
+from audit.files import write_whole
+from audit.provenance import plan_sha256, timestamp, today
+from audit.records.findings import Verdict
+from audit.records.monitoring import Baseline, Encoded, FrozenCoefficient, FrozenModel
+from audit.records.plan import Plan
+from audit.records.report import Audit, ColumnSummary
+from audit.records.specification import Coefficient, Specification
+from audit.signoff.saved import Saved, load_audit
+from audit.verdict import apply_waivers, decide
+
+# One audit's `--fail-on never` or `--out` must not rule every night that follows. Row labels are never needed.
+_NOT_SIGNED = ("out", "format", "fail_on", "templates", "id")
+
+
+def sign(report: Saved, *, by: str, out: str | os.PathLike[str], force: bool = False) -> Baseline:
+    """Write the baseline of a saved report.json or a `Result`. A failing audit raises `AuditError`."""
+    if not by.strip():
+        raise AuditError("A baseline needs the name of whoever signs it. Give it with --by.")
+    baseline, path = freeze(*load_audit(report), by.strip()), Path(out)
+    if path.exists() and isinstance(report, str | os.PathLike) and path.samefile(report):
+        raise AuditError(f"{path} is the report itself. Choose another --out.")
+    if os.path.lexists(path) and not force:
+        raise AuditError(f"{path} exists. Choose another --out, or replace it with --force.")
+    write_whole(path, baseline.model_dump_json(indent=1).encode() + b"\n")
+    return baseline
+
+
+def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
+    verdict, reason = _verdict_today(audit)
+    specifications = {each.name: each for each in audit.specifications}
+    rivals = [specifications[c.name] for c in audit.comparison.candidates if c.eligible and c.name != audit.proposed]
+    model = _frozen(specifications[audit.proposed])
+    has_stand_ins = any(each.state == "separated" for each in model.coefficients)
+    encodings = [each.encoding for each in (model, *rivals)]
+    read = {name for each in encodings for variable in (*each.variables, *each.offsets) for name in variable.columns}
+    # A level's mean response is one row's outcome where the level has one row.
+    columns = [
+        column.model_copy(
+            update={"levels": [each.model_copy(update={"mean_response": None}) for each in column.levels]}
+        )
+        for column in audit.data.columns
+        if column.name in read or _serves_the_plan(column, audit.plan)
+    ]
+    return Baseline(
+        signed_by=by,
+        signed=timestamp(),
+        title=audit.title,
+        verdict=verdict,
+        reason=reason + (" Separated coefficients are frozen at their penalised estimates." if has_stand_ins else ""),
+        report_sha256=sha256,
+        provenance=audit.provenance,
+        plan=_signed_plan(audit),
+        model=model,
+        rivals=[Encoded.model_validate(each.model_dump(include=set(Encoded.model_fields))) for each in rivals],
+        recommended=audit.recommended,
+        data_sha256=audit.data.sha256,
+        rows=audit.data.rows_in_scope,
+        columns=columns,
+        reference=audit.reference,
+    )
+
+
+def _serves_the_plan(column: ColumnSummary, plan: Plan) -> bool:
+    """A rejected candidate's predictor may also group, order or select the rows."""
+    return column.role != "predictor" or column.name in (plan.weights, plan.cluster, plan.time) or bool(plan.where)
+
+
+def _verdict_today(audit: Audit) -> tuple[Verdict, str]:
+    if audit.verdict == "fail":
+        raise AuditError(f"A failing audit cannot be signed. {audit.reason} Mend or waive that, and audit again.")
+    names = {each.name for each in audit.specifications}
+    named = {audit.proposed, *(candidate.name for candidate in audit.comparison.candidates)}
+    if plan_sha256(audit.plan) != audit.provenance.plan_sha256 or not named <= names:
+        raise AuditError("The report has been edited since its audit. `audit verify` says where.")
+    unwaived = [finding.model_copy(update={"waived": False}) for finding in audit.findings]
+    findings, waivers = apply_waivers(unwaived, audit.plan.waiver, today())
+    verdict, reason = decide(findings, audit.proposed, any_eligible=audit.recommended is not None)
+    if verdict == "fail":
+        lapsed = prose.listing(waiver.check for waiver in waivers if waiver.state == "expired")
+        why = f"The waiver of {lapsed} has expired." if lapsed else "Its verdict does not follow from its findings."
+        raise AuditError(f"This audit fails today, and cannot be signed. {reason} {why} Audit again.")
+    return verdict, reason
+
+
+def _signed_plan(audit: Audit) -> Plan:
+    settings = {key: Plan.model_fields[key].default for key in _NOT_SIGNED}
+    # One night's dates seldom show which comes first, so what the audit's reader inferred is kept.
+    for order, phrase in (("dmy", "are read with the day first."), ("mdy", "are read with the month first.")):
+        if any(sentence.endswith(phrase) for sentence in audit.data.inferred):
+            settings["date_order"] = audit.plan.date_order or order
+    return audit.plan.model_copy(update=settings)
+
+
+def _frozen(fitted: Specification) -> FrozenModel:
+    estimates = [each.penalised_estimate if each.estimate is None else each.estimate for each in fitted.coefficients]
+    if not fitted.fit.converged or sum(estimate is not None for estimate in estimates) < fitted.fit.rank:
+        raise AuditError(f"{fitted.name} has no finite coefficients to freeze. Merge rare levels, or add a penalty.")
+    focal, validation = {term.name for term in fitted.terms if term.focal}, fitted.validation
+    return FrozenModel(
+        **fitted.model_dump(include={*Encoded.model_fields, "se_type", "penalty"}),
+        rows=fitted.fit.n,
+        df_inference=fitted.fit.df_inference,
+        coefficients=[_coefficient(each, fitted, each.term in focal) for each in fitted.coefficients],
+        rows_scored=validation.rows_scored,
+        mean_loss=validation.mean_loss,
+        mean_loss_se=validation.mean_loss_se,
+        naive_loss=validation.baseline_rmse or validation.baseline_log_loss,
+    )
+
+
+def _coefficient(coefficient: Coefficient, fitted: Specification, focal: bool) -> FrozenCoefficient:
+    errors = [coefficient.se.get(kind) for kind in ("classical", "HC3", fitted.se_type)]
+    stand_in = coefficient.penalised_estimate
+    return FrozenCoefficient(
+        name=coefficient.name,
+        estimate=coefficient.estimate or stand_in or 0.0,
+        state="estimated" if coefficient.estimate is not None else "aliased" if stand_in is None else "separated",
+        se=max(filter(None, errors)) if all(errors) else None,
+        se_classical=errors[0],
+        focal=focal,
+    )

@@ -1,0 +1,135 @@
+"""Proving that a report follows from its data."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+from audit import prose
+from audit.api import Result, run_plan
+from audit.errors import AuditError
+from audit.provenance import file_sha256, plan_sha256, today
+from audit.records.plan import Plan
+from audit.records.report import Audit
+from audit.second_fit import Rowset, why_not_refitted
+from audit.signoff.crosscheck import MOST_CELLS, disagreements, types_compared
+from audit.signoff.differences import PRECISION, Tolerance, differences
+from audit.signoff.inputs import find_again
+from audit.signoff.saved import Saved, load_audit
+
+_TEST_FRAME = "test data"  # how provenance names a test sample that was no file
+# The data may be renamed or moved, and a rerun cannot confirm when or how a report was made.
+_UNCOMPARED = {"provenance": True, "plan": True, "data": {"name", "sha256"}}
+
+
+@dataclass(frozen=True)
+class Verification:
+    differences: list[str]
+    notes: list[str]  # what was refitted, and what could not be confirmed
+
+    @property
+    def verified(self) -> bool:
+        return not self.differences
+
+    def __bool__(self) -> bool:
+        return self.verified
+
+
+def verify(
+    report: Saved, data: object, *, files: str | os.PathLike[str] | None = None, test: object | None = None
+) -> Verification:
+    """Rerun a saved report.json or a `Result` on the data, compare everything, and refit with statsmodels.
+
+    `files` is a folder that holds the test file and claimed tables, if they have moved. `test` is the test sample,
+    where the audit was given a frame.
+    """
+    stated = load_audit(report)[0]
+    faults = list(_provenance_faults(stated))
+    near = [Path(given).parent for given in (data, report) if isinstance(given, str | os.PathLike)]
+    plan, moved = _relocated(stated, near if files is None else [Path(files), *near], has_test=test is not None)
+    try:
+        rerun = run_plan(data, plan, command=stated.provenance.command, test=test, today=_day_of(stated))
+    except AuditError as error:
+        if isinstance(data, str | os.PathLike):
+            faults += _other_input("The data", stated.data.sha256, file_sha256(Path(data)))
+        if not faults:
+            raise
+        return Verification([*faults, f"The audit cannot be rerun: {error}"], [])
+
+    found, tolerance = rerun.report, _tolerance(rerun.report)
+    faults += _other_input("The data", stated.data.sha256, found.data.sha256)
+    for recorded, now in moved.items():
+        faults += _other_input(recorded, stated.provenance.files.get(recorded), found.provenance.files.get(now))
+    dumps = (each.model_dump(mode="json", exclude=_UNCOMPARED) for each in (stated, found))  # type: ignore[arg-type]
+    faults += differences(next(dumps), next(dumps), tolerance)
+    mismatches, notes = _refitted(stated, rerun, tolerance)
+    return Verification([*faults, *mismatches], [*notes, *_caveats(stated, found)])
+
+
+def _provenance_faults(stated: Audit) -> Iterator[str]:
+    if plan_sha256(stated.plan) != stated.provenance.plan_sha256:
+        yield "The plan in the report does not have the SHA-256 that its provenance records."
+    if stated.plan.seed != stated.provenance.seed:
+        yield f"provenance.seed: the report has {stated.provenance.seed}, its plan {stated.plan.seed}."
+
+
+def _other_input(what: str, recorded: str | None, found: str | None) -> list[str]:
+    if recorded == found:
+        return []
+    return [f"{what} is not what was audited: its SHA-256 is {found}, and the report records {recorded}."]
+
+
+def _relocated(stated: Audit, near: Sequence[Path], *, has_test: bool) -> tuple[Plan, dict[str, str]]:
+    """The plan with its files where they now are, and for each recorded name the one that the rerun records."""
+    plan, hashes = stated.plan, stated.provenance.files
+    if _TEST_FRAME in hashes and not plan.test and not has_test:
+        raise AuditError("The audit had a data frame as its test sample. Pass it to audit.verify() as `test`.")
+    paths = filter(None, (None if has_test else plan.test, *(spec.claimed for spec in plan.spec)))
+    moved = {path: str(find_again(path, hashes.get(path), near)) for path in paths}
+    specs = tuple(spec.model_copy(update={"claimed": moved.get(spec.claimed or "")}) for spec in plan.spec)
+    if has_test:
+        moved[plan.test or _TEST_FRAME] = plan.test or _TEST_FRAME
+    return plan.model_copy(update={"spec": specs, "test": moved.get(plan.test or "")}), moved
+
+
+def _day_of(stated: Audit) -> date:
+    """The day on which the waivers were judged. SOURCE_DATE_EPOCH may have dated the report before it."""
+    try:
+        created = date.fromisoformat(stated.provenance.created[:10])
+    except ValueError:
+        raise AuditError(f"The report's time, '{stated.provenance.created}', is not a time.") from None
+    expired = [waiver.expires for waiver in stated.waivers if waiver.state == "expired" and waiver.expires < today()]
+    return min(today(), max([created, *(day + timedelta(days=1) for day in expired)]))
+
+
+def _tolerance(found: Audit) -> Tolerance:
+    """Rounding grows with the condition number."""
+    condition = max(each.fit.condition_number or 1.0 for each in found.specifications)
+    return Tolerance(min(max(PRECISION, 1e-14 * condition), 1e-3))
+
+
+def _refitted(stated: Audit, rerun: Result, tolerance: Tolerance) -> tuple[list[str], list[str]]:
+    claims = {each.name: each for each in stated.specifications}
+    mismatches: list[str] = []
+    notes = []
+    for fitted in rerun.report.specifications:
+        too_large = fitted.fit.n * fitted.fit.rank > MOST_CELLS
+        if why := why_not_refitted(fitted) or (too_large and f"its design has over {MOST_CELLS:,} cells"):
+            notes.append(f"{fitted.name} was rerun, but not refitted with statsmodels: {why}.")
+        elif fitted.name in claims:
+            mismatches += disagreements(claims[fitted.name], Rowset.of(rerun.study, fitted), tolerance)
+            compared = prose.listing(types_compared(fitted))
+            notes.append(f"{fitted.name} was refitted with statsmodels, for its estimates and {compared} errors.")
+    return mismatches, notes
+
+
+def _caveats(stated: Audit, found: Audit) -> Iterator[str]:
+    then, now = stated.provenance.versions, found.provenance.versions
+    if changed := [f"{name} {then[name]}, now {now[name]}" for name in now if then.get(name, now[name]) != now[name]]:
+        yield f"The report was made with other versions: {'; '.join(changed)}."
+    if stated.data.name != found.data.name:
+        yield f"The report calls the data {stated.data.name}; here it is {found.data.name}."
+    for waiver in stated.waivers:
+        if waiver.state == "applied" and waiver.expires < today():
+            yield f"The waiver of {waiver.check} held when the report was made, but expired on {waiver.expires}."
