@@ -17,7 +17,8 @@ from audit.formula.completeness import Usable, drop_incomplete
 from audit.formula.design import Design
 from audit.formula.encode import encode
 from audit.formula.frame import Frame, wanted_by
-from audit.formula.parser import parse_expression
+from audit.formula.functions import SHIFTS, function_of
+from audit.formula.parser import parse_expression, parse_sides
 from audit.formula.response import offset_values, response_values
 from audit.formula.syntax import Name, Node
 from audit.formula.terms import Formula, bind, expand, parse_formula
@@ -89,9 +90,10 @@ def columns_for(plan: Plan, expressions: Iterable[Node]) -> Wanted:
 
 def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
     """Other than for training, a column that only weighs, groups or names rows may be absent."""
+    needed = (plan.time, plan.cluster) if not training and _has_lags(plan) else ()
 
     def present(name: str | None) -> str | None:
-        return table.resolve(name) if name and (training or matches(name, table.header)) else None
+        return table.resolve(name) if name and (training or name in needed or matches(name, table.header)) else None
 
     weights_name, cluster, time, id_name = map(present, (plan.weights, plan.cluster, plan.time, plan.id))
     frame = Frame(table, time, cluster, strict=training)
@@ -113,6 +115,12 @@ def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
         usable.drop(weights == 0, "with zero weight")
     scope_columns = () if condition is None else syntax.column_names(condition)
     return Data(frame, in_scope, scope_columns, usable, weights, id_name, plan.seed)
+
+
+def _has_lags(plan: Plan) -> bool:
+    sides = [side for spec in plan.spec for side in parse_sides(spec.formula)]
+    trees = filter(None, (*sides, condition_of(plan)))
+    return any(function_of(node) in SHIFTS for tree in trees for node in syntax.walk(tree))
 
 
 def _refuse(rows: Mask, table: Table, name: str, values: Floats, rule: str) -> None:
@@ -151,7 +159,7 @@ def _read(source: object, plan: Plan, formulas: Sequence[Formula]) -> Table:
     dotted = [formula for formula in formulas if formula.has_dot]
     ignored = set.intersection(*(formula.removed for formula in dotted)) if dotted else set()
     ignored.update(filter(None, (plan.cluster, plan.id)))
-    return read_table(source, replace(wanted, everything=bool(dotted)), plan)
+    return read_table(source, replace(wanted, everything=bool(dotted), ignored=frozenset(ignored)), plan)
 
 
 def _model(spec: Spec, formula: Formula, plan: Plan, data: Data, reserved: list[str]) -> Model:

@@ -75,7 +75,7 @@ def _limit_columns(columns: int) -> None:
 
 
 def _refuse_overflow(encoding: Encoding, inputs: list[Node], frame: Frame, rows: Mask) -> None:
-    """Powers and products of values within the limit can still pass it."""
+    """Powers and products of ordinary values can be too large or too small to square."""
 
     @cache
     def peak(index: int) -> float:
@@ -88,9 +88,12 @@ def _refuse_overflow(encoding: Encoding, inputs: list[Node], frame: Frame, rows:
             return float(np.abs(ends if variable.kind == "number" else evaluator(variable)(ends)).max())
 
     for term in encoding.terms:
-        plain = len(term.variables) == 1 and encoding.variables[term.variables[0]].kind == "number"
-        if not plain and not math.prod(map(peak, term.variables)) <= limits.MAGNITUDE:
-            raise AuditError(f"{term.name} may reach beyond {limits.MAGNITUDE:g}. Rescale its columns.")
+        kinds = [(type(inputs[index]), encoding.variables[index].kind) for index in term.variables]
+        if kinds == [(Name, "number")]:
+            continue
+        size = math.prod(map(peak, term.variables))
+        if size and not 1 / limits.MAGNITUDE <= size <= limits.MAGNITUDE:
+            raise AuditError(f"{term.name} has values too large or too small to compute with. Rescale its columns.")
 
 
 def _input(node: Node, frame: Frame, scope: Mask) -> Node:

@@ -72,7 +72,8 @@ class _Reader:
         node = parse_expression(variable.expression)
         if logged := _logged(node):
             return f"1% more {logged[1]}", math.log(1.01) / logged[0]
-        if variable.name.startswith(("scale(", "standardize(")):
+        scaled = variable.name.startswith(("scale(", "standardize(")) and not isinstance(node, Name)
+        if scaled and len(syntax.children(parse_expression(variable.name))) == 1:
             return f"one standard deviation more of {variable.name.partition('(')[2][:-1]}", 1.0
         value = self.fit.sample.frame.value(node)
         if isinstance(node, Name) and isinstance(value, Numbers) and value.is_date:
@@ -175,7 +176,7 @@ class _Reader:
 
 def _factor_name(term: Term) -> str:
     node = parse_expression(term.parts[0].variable.expression)
-    return syntax.label(arguments(node)["x"] if function_of(node) == "C" else node)
+    return syntax.label(arguments(node)["x"]) if function_of(node) == "C" else term.parts[0].variable.name
 
 
 def _sentence(opening: str, body: str) -> str:

@@ -37,7 +37,7 @@ def select(source: Source, wanted: Wanted, reading: Reading) -> Selection:
 
     named, labels = set(positions(wanted.names).values()), set(positions(wanted.labels).values())
     types = {position: reading.types[name] for name, position in positions(reading.types).items()}
-    return Selection(named, labels, _others(source, named, wanted.lenient) if wanted.everything else set(), types)
+    return Selection(named, labels, _others(source, named, wanted) if wanted.everything else set(), types)
 
 
 def _position(name: str, source: Source) -> int:
@@ -50,15 +50,16 @@ def _position(name: str, source: Source) -> int:
         raise AuditError(f"{error} If the file has no header, name its columns with --names.") from error
 
 
-def _others(source: Source, named: set[int], lenient: bool) -> set[int]:
+def _others(source: Source, named: set[int], wanted: Wanted) -> set[int]:
+    ignored = {column for name in wanted.ignored for column in matches(name, source.header)}
     others, nameless = set(), []
     for position, name in enumerate(source.header):
-        if position in named:
+        if position in named or name in ignored:
             continue
         if not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?", name):
             if source.sample.rows and source.sample.columns[position]:
                 nameless.append(str(position + 1))
-        elif lenient and source.header.count(name) > 1:
+        elif wanted.lenient and source.header.count(name) > 1:
             source.notes.append(f"'{name}' is left out, as several columns have that name.")
         else:
             others.add(_position(name, source))

@@ -58,6 +58,7 @@ class Wanted:
     optional: frozenset[str] = frozenset()  # of those two, the ones whose absence is no error
     everything: bool = False  # every other named column too, typed as its content suggests
     lenient: bool = False  # of those others, leave out the ones that would be refused, and say why
+    ignored: frozenset[str] = frozenset()  # of those others, the ones not to parse at all
 
 
 class ColumnError(AuditError):
@@ -90,8 +91,15 @@ def loose(name: str) -> str:
 
 
 def matches(name: str, header: Sequence[str]) -> list[str]:
-    wanted = loose(name)
-    return [column for column in header if column == name] or [column for column in header if loose(column) == wanted]
+    if exact := [column for column in header if column == name]:
+        return exact
+    for wanted in (
+        loose(name),
+        loose(re.sub(r"\.(?=[^\W\d])", " ", name)),
+    ):  # R reads "Social Media" as Social.Media
+        if found := [column for column in header if loose(column) == wanted]:
+            return found
+    return []
 
 
 def resolve(name: str, header: Sequence[str], source: str) -> str:

@@ -7,6 +7,7 @@ import patsy
 import pytest
 from numpy.testing import assert_allclose
 
+import audit
 from audit.errors import AuditError
 
 PATSY = [
@@ -71,7 +72,7 @@ def test_coefficients_are_named_as_in_statsmodels(train, design):
 def test_parts_of_dates(train, design):
     day = train.day.dt
     built = design(train, "y ~ 0 + year(day) + quarter(day) + month(day) + wday(day)")
-    assert_allclose(built.T, [day.year, day.quarter, day.month, (day.dayofweek + 1) % 7 + 1])
+    assert_allclose(built.T, [day.year, day.quarter, day.month, (day.day_of_week + 1) % 7 + 1])
 
 
 @pytest.fixture
@@ -113,6 +114,12 @@ def test_a_lag_reads_rows_outside_the_scope(panel, design):
 def test_a_lag_needs_one_order(options, mend, panel, model):
     with pytest.raises(AuditError, match=mend):
         model(panel, "y ~ lag(x)", **options)
+
+
+def test_a_test_file_must_say_which_series_its_lags_belong_to(panel):
+    interleaved = panel.drop_duplicates("t").drop(columns="firm")
+    with pytest.raises(AuditError, match="no column 'firm'"):
+        audit.run(panel, ["y ~ lag(x)"], time="t", cluster="firm", test=interleaved)
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,7 @@ from audit.errors import AuditError
         ("y ~ poly(x, 2, raw='no')", "TRUE or FALSE"),
         ("y ~ poly(1e9 * x, 40, raw=TRUE)", "Rescale"),
         ("y ~ I(1e90 * x):I(1e90 * z)", "Rescale"),
+        ("y ~ exp(-300 - x)", "Rescale"),
         ("y ~ x * offset(z)", "interaction"),
         ("poly(y, 2) ~ x", "one column"),
         ("factor(k) ~ x", "3 classes"),
@@ -118,6 +119,7 @@ def test_a_factor_with_one_level_is_named(train, model):
         ("x.mean", "x.mean"),
         ("Social Media", "social_media"),
         ("Social Media", "`Social Media`"),
+        ("Social Media", "Social.Media"),
         ("a b", 'Q("a b")'),
         ("a`b", "Q('a`b')"),
         ("TRUE", "`TRUE`"),
@@ -151,6 +153,23 @@ def test_the_dot_and_an_id_column(train, model, design):
     with pytest.raises(AuditError, match="customer has 80 distinct labels"):
         model(frame, "y ~ .")
     assert list(design(frame, "y ~ . - customer")) == list(design(frame, "y ~ .", id="customer")) == ["Intercept", "x"]
+
+
+def test_a_column_that_the_dot_leaves_out_is_not_parsed(train, model, design):
+    frame = train[["y", "x"]].assign(**{"Order no": ["void", *map(str, range(79))]})
+    with pytest.raises(AuditError, match="void"):
+        model(frame, "y ~ .")
+    assert list(design(frame, "y ~ . - order_no")) == list(design(frame, "y ~ .", id="Order no")) == ["Intercept", "x"]
+
+
+def test_a_column_that_one_dot_leaves_out_serves_other_specifications(train):
+    report = audit.run(train[["y", "x", "z"]], ["y ~ . - z", "y ~ . - x", "y ~ z"]).to_dict()
+    assert [[term["name"] for term in spec["terms"]] for spec in report["specifications"]] == [["x"], ["z"], ["z"]]
+
+
+def test_only_a_plain_scale_is_read_as_standard_deviations(train):
+    spec = audit.run(train, ["y ~ scale(x) + scale(z, scale=FALSE)"]).to_dict()["specifications"][0]
+    assert ["standard deviation" in each["sentence"] for each in spec["interpretations"]] == [True, False]
 
 
 def test_subtracting_a_column_keeps_its_interactions(train, design):
