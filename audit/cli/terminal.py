@@ -33,8 +33,12 @@ def say(text: str = "", label: str = "", indent: int = 0) -> None:
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
     body = textwrap.fill(plain(text), max(width - len(lead), 30), break_on_hyphens=False, break_long_words=False)
     styled = typer.style(lead, fg=_COLOURS.get(label), bold=True) if label else lead
+    _print(styled + body.replace("\n", "\n" + " " * len(lead)))
+
+
+def _print(line: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    typer.echo(styled + body.replace("\n", "\n" + " " * len(lead)).encode(encoding, "replace").decode(encoding))
+    typer.echo(line.encode(encoding, "replace").decode(encoding))
 
 
 @contextmanager
@@ -93,7 +97,6 @@ def _candidates(report: "Audit") -> None:
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     say()
     for name, formula, loss, standing in rows:
-        line = plain(f"  {name:<{widths[0]}}  {formula:<{widths[1]}}  {loss:>{widths[2]}}  {standing}").rstrip()
-        typer.echo(line.encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
+        _print(plain(f"  {name:<{widths[0]}}  {formula:<{widths[1]}}  {loss:>{widths[2]}}  {standing}").rstrip())
     say()
     say((f"Recommended: {report.recommended}. " if report.recommended else "") + comparison.reason)
