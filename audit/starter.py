@@ -2,8 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,171 +24,217 @@ from audit.records.plan import Reading
 from audit.tables.read import read_table
 from audit.tables.table import Column, Labels, Numbers, Wanted
 
-_ROWS = 20_000
+_SAMPLED_ROWS = 10_000
 _MOST_LEVELS = 30
-_MOST_COLUMNS = 200
-_ID_NAME = re.compile(r"(?i:(^|[\s_.])(id|uuid|key|index|rownum|order)$)|[a-z](ID|Id)$|^PID$")
-_TIME_NAME = re.compile(r"(?i)(^|[\s_.])(date|time|timestamp|year|period|week|quarter)$")
+_MOST_TERMS = 20
+_MOST_LEAN_TERMS = 6
+_ROWS_PER_COEFFICIENT = 10
+_ID_NAME = re.compile(r"(?i:(^|[\s_.])(id|uuid|key|rownum)$|^(index|order|pid)$)|[a-z](ID|Id)$")
+_TIME_NAME = re.compile(r"(?i)(^|[\s_.])(date|timestamp|year|period|week|quarter)$|^time$")
 _GROUP_NAME = re.compile(
-    r"(?i)firm|company|school|branch|store|site|region|state|country|customer|patient|subject|group"
+    r"(?i)(^|[\s_.])(firm|company|school|branch|store|site|region|state|country|customer|patient|subject|group)$"
 )
 
 
 @dataclass(frozen=True, eq=False)
-class _Predictor:
+class _Profile:
+    """A column, and the role that it seems to play."""
+
     name: str
-    columns: Floats  # (rows, k), centred, with missing cells at the mean
-    strength: float
+    column: Column
+
+    @cached_property
+    def values(self) -> Floats:
+        """Labels stand as their codes."""
+        column = self.column
+        return np.where(column.missing, np.nan, column.codes) if isinstance(column, Labels) else column.values
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.unique(self.values[~self.column.missing], return_counts=True)[1]
+
+    @cached_property
+    def counts_up(self) -> bool:
+        return isinstance(self.column, Numbers) and len(self.counts) >= 8 and bool((np.diff(self.values) == 1).all())
+
+    def is_date(self) -> bool:
+        return isinstance(self.column, Numbers) and self.column.is_date
+
+    def is_time(self) -> bool:
+        years = self.counts_up and 1800 <= self.values[0] <= self.values[-1] <= 2100
+        return self.is_date() or years or (isinstance(self.column, Numbers) and bool(_TIME_NAME.search(self.name)))
+
+    def is_id(self) -> bool:
+        if isinstance(self.column, Labels):
+            return bool(len(self.counts) > max(8, 0.8 * self.counts.sum()))
+        named = bool(_ID_NAME.search(self.name)) and self.counts.max(initial=0) == 1
+        return not self.is_time() and (named or self.counts_up)
+
+    def is_group(self) -> bool:
+        named = _GROUP_NAME.search(self.name) or _ID_NAME.search(self.name)
+        many_labels = isinstance(self.column, Labels) and len(self.counts) > _MOST_LEVELS
+        return bool(10 <= len(self.counts) <= self.counts.sum() / 2 and (named or many_labels))
+
+    def may_be_codes(self) -> bool:
+        whole = isinstance(self.column, Numbers) and not np.nansum(self.values % 1)
+        return whole and 3 <= len(self.counts) <= 7
+
+    def objection(self) -> str | None:
+        known = self.counts.sum()
+        objections = {
+            "as an id": self.is_id() or (len(self.counts) > 2 and _ID_NAME.search(self.name)),
+            "as a date": self.is_date(),
+            "for missing cells": self.column.missing.mean() > 0.2,
+            "for hardly varying": known - self.counts.max(initial=0) < min(5, 0.1 * known),
+            f"for having over {_MOST_LEVELS} levels": isinstance(self.column, Labels)
+            and len(self.counts) > _MOST_LEVELS,
+        }
+        return next((why for why, applies in objections.items() if applies), None)
+
+    def encoded(self, rows: Ints) -> Floats:
+        """Its design columns on these rows, centred, with missing cells at the mean."""
+        values = self.values[rows]
+        known = ~np.isnan(values)
+        block = values[:, None] == np.unique(values[known])[1:] if isinstance(self.column, Labels) else values[:, None]
+        return np.where(known[:, None], block - block[known].sum(axis=0) / max(1, known.sum()), 0)
+
+
+class _Selection:
+    """Forward selection by least squares, which is near enough for a first plan of any family."""
+
+    def __init__(self, profiles: list[_Profile], y: Floats, rows: Ints, room: int) -> None:
+        self.rows, self.room = rows, room
+        self.chosen: list[_Profile] = []
+        self.gains: list[float] = []  # the fall in BIC with each
+        self.left_out: dict[str, str] = {}
+        self.residuals = y[rows] - y[rows].mean()
+        self.unexplained = {profile: profile.encoded(rows) for profile in profiles}
+        while self.unexplained and len(self.chosen) < _MOST_TERMS:
+            self._step()
+        self.left_out |= {profile.name: "as adding least" for profile in self.unexplained}
+
+    def _step(self) -> None:
+        gains = {profile: self._gain(block) for profile, block in self.unexplained.items()}
+        for profile in sorted(gains, key=lambda profile: -gains[profile]):
+            block = self.unexplained.pop(profile)
+            if why := self._objection(profile):
+                self.left_out[profile.name] = why
+                continue
+            self.chosen.append(profile)
+            self.gains.append(gains[profile])
+            basis = basis_of(block)
+            self.residuals = basis.leftover(self.residuals)
+            self.unexplained = {other: basis.leftover(rest) for other, rest in self.unexplained.items()}
+            return
+
+    def _gain(self, block: Floats) -> float:
+        before, after = (
+            np.square(rest).sum() + 1e-300 for rest in (self.residuals, basis_of(block).leftover(self.residuals))
+        )
+        return float(len(block) * (np.log(before) - np.log(after)) - block.shape[1] * np.log(len(block)))
+
+    def _objection(self, profile: _Profile) -> str | None:
+        together = [*self.chosen, profile]
+        complete = self.rows[~np.any([np.isnan(each.values[self.rows]) for each in together], axis=0)]
+        if len(complete) < 0.75 * len(self.rows):
+            return "for missing cells"
+        blocks = [each.encoded(complete) for each in together]
+        design = np.hstack([np.ones((len(complete), 1)), *blocks])
+        if self.chosen and design.shape[1] - 1 > self.room:
+            return "for want of rows"
+        if not all(block.size for block in blocks) or basis_of(design).aliased.any():
+            return "for repeating other columns, in whole or in part"
+        return None
+
+    @property
+    def lean_size(self) -> int:
+        return 1 + int(np.cumsum(self.gains[:_MOST_LEAN_TERMS]).argmax())
 
 
 def starter_plan(source: str, response: str, reading: Reading) -> str:
     table = read_table(source, Wanted(frozenset([response]), everything=True, lenient=True), reading)
     response, frame = table.resolve(response), Frame(table, None, None)
-    everything = Usable(np.ones(table.rows, dtype=bool))
-    encoding, usable = encode(Terms(Name(response), True, (), (), ()), frame, everything, two_valued=None)
-    rows = np.flatnonzero(usable.mask)[:: max(1, table.rows // _ROWS)]
-    y = response_values(encoding, frame)
+    every_row = Usable(np.ones(table.rows, dtype=bool))
+    encoding, usable = encode(Terms(Name(response), True, (), (), ()), frame, every_row, two_valued=None)
+    y, binary = response_values(encoding, frame), encoding.classes is not None
 
-    others = {name: column for name, column in table.columns.items() if name != response}
-    left_out = {name: why for name, column in others.items() if (why := _objection(name, column, usable.mask))}
-    kept = {name: _taken(column, rows) for name, column in others.items() if name not in left_out}
-    room = min(y[rows].sum(), len(rows) - y[rows].sum()) if encoding.classes else len(rows)
-    chosen = _choose(kept, y[rows] - y[rows].mean(), max(1, min(int(room) // 10, _MOST_COLUMNS)), left_out)
-    if not chosen:
-        reasons = prose.listing(f"{name} {why}" for name, why in left_out.items())
-        raise AuditError(f"No column of {table.name} can serve as a predictor{f': {reasons}' if reasons else ''}.")
+    profiles = [_Profile(name, column) for name, column in table.columns.items() if name != response]
+    left_out = {profile.name: why for profile in profiles if (why := profile.objection())}
+    if len(profiles) == 1 and profiles[0].counts_up:  # 1, 2, 3... beside the response alone is a dose or a trend
+        left_out = {}
+    selection = _select([profile for profile in profiles if profile.name not in left_out], y, usable.mask, binary)
+    omissions = list(_omissions(left_out | selection.left_out))
+    if not selection.chosen:
+        raise AuditError(" ".join([f"No column of {table.name} can serve as a predictor.", *omissions]))
 
-    def formula(count: int, left: str = quote(response)) -> str:
-        return f"{left} ~ {' + '.join(quote(name) for name in kept if name in chosen[:count])}"
-
-    candidates = {formula(1): "single", formula(max(2, min(5, len(chosen) // 2))): "lean", formula(len(chosen)): "full"}
-    known = y[usable.mask]
-    if not encoding.classes and known.min() > 0 and np.mean((known - known.mean()) ** 3) > known.std() ** 3:
-        candidates[formula(len(chosen), f"log({quote(response)})")] = "logged"
-    notes = [*table.inferred, *(f"Left out: {name} {why}." for name, why in left_out.items())]
+    notes = [
+        f"A starter plan for {table.name}. Its candidates were picked on this data, so their p-values flatter "
+        "them: replace them with the specifications that you mean to compare.",
+        *table.inferred,
+        *omissions,
+    ]
+    if coded := [profile.name for profile in selection.chosen if profile.may_be_codes()]:
+        notes.append(
+            f"Taken as quantities: {prose.listing(coded, 12)}. If one holds codes, write C({quote(coded[0])})."
+        )
     lines = [
-        f"# A starter plan for {_comment(table.name)}. The smaller candidates were picked on this data,",
-        "# so their p-values flatter them: replace them with the specifications that you mean to compare.",
-        *(f"# {_comment(note)}" for note in notes),
+        *(f"# {line}" for note in notes for line in textwrap.wrap(re.sub(r"[\x00-\x1f\x7f]", " ", note), 110)),
         "",
         f"title = {_toml(f'Regression audit of {response}')}",
         '# owner = "Your team"',
         'purpose = "prediction"  # or "inference", when coefficients are the point',
-        f"# focal = {_toml(chosen[:1])}  # the terms that conclusions rest on",
+        f"# focal = {_toml([selection.chosen[0].name])}  # the terms that conclusions rest on",
         "# unavailable = []  # columns that are not known when the model is used",
         *(f"{key} = {_toml(value)}" for key, value in reading.model_dump(exclude_defaults=True).items()),
-        *_suggestions(others, left_out),
+        *_suggestions(profiles, None if binary else y[usable.mask]),
     ]
-    for text, name in candidates.items():
-        lines += ["", "[[spec]]", f'name = "{name}"', f"formula = {_toml(text)}"]
+    for formula, name in _candidates(response, selection, not binary and _is_skewed(y[usable.mask])).items():
+        lines += ["", "[[spec]]", f'name = "{name}"', f"formula = {_toml(formula)}"]
     return "\n".join([*lines, ""])
 
 
-def _comment(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f]", " ", text)
+def _select(profiles: list[_Profile], y: Floats, usable: Mask, binary: bool) -> _Selection:
+    rows = np.flatnonzero(usable)
+    informative = min(y[rows].sum(), len(rows) - y[rows].sum()) if binary else len(rows)
+    sampled = np.random.default_rng(0).permutation(rows)[:_SAMPLED_ROWS]
+    return _Selection(profiles, y, sampled, int(informative) // _ROWS_PER_COEFFICIENT)
+
+
+def _is_skewed(y: Floats) -> bool:
+    return bool(y.min() > 0 and np.mean((y - y.mean()) ** 3) > y.std() ** 3)
+
+
+def _candidates(response: str, selection: _Selection, with_log: bool) -> dict[str, str]:
+    """Names by formula, so that no formula stands twice."""
+
+    def predictors(count: int) -> str:
+        return " + ".join(quote(profile.name) for profile in selection.chosen[:count])
+
+    sizes = {"single": 1, "lean": selection.lean_size, "full": len(selection.chosen)}
+    candidates = {f"{quote(response)} ~ {predictors(size)}": name for name, size in sizes.items()}
+    return candidates | ({f"log({quote(response)}) ~ {predictors(sizes['full'])}": "logged"} if with_log else {})
+
+
+def _omissions(left_out: Mapping[str, str]) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for name, why in left_out.items():
+        by_reason[why].append(name)
+    return (f"Left out {why}: {prose.listing(names, 12)}." for why, names in by_reason.items())
+
+
+def _suggestions(profiles: list[_Profile], quantities: Floats | None) -> Iterator[str]:
+    if quantities is not None and quantities.min() == 0 and not (quantities % 1).any():
+        yield '# family = "poisson"  # if the response counts events'
+    for key, plays_role, purpose in (
+        ("id", _Profile.is_id, "names rows in the report"),
+        ("time", _Profile.is_time, "if rows follow each other in time"),
+        ("cluster", _Profile.is_group, "if rows that share it may depend on each other"),
+    ):
+        if found := next(filter(plays_role, profiles), None):
+            yield f"# {key} = {_toml(found.name)}  # {purpose}"
 
 
 def _toml(value: object) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
-def _taken(column: Column, rows: Ints | Mask) -> Column:
-    if isinstance(column, Labels):
-        return Labels(column.codes[rows], column.levels)
-    return Numbers(column.values[rows], column.is_date)
-
-
-def _counts(column: Column) -> Floats:
-    values = column.codes if isinstance(column, Labels) else column.values
-    return np.unique(values[~column.missing], return_counts=True)[1].astype(float)
-
-
-def _is_id(name: str, column: Column) -> bool:
-    counts = _counts(column)
-    if isinstance(column, Labels):
-        return len(counts) > max(8, 0.8 * counts.sum())
-    if column.is_date or len(counts) < max(8, counts.sum()) or _TIME_NAME.search(name):
-        return False
-    return bool(_ID_NAME.search(name)) or bool((np.diff(column.values) == 1).all())
-
-
-def _objection(name: str, column: Column, rows: Mask) -> str | None:
-    used = _taken(column, rows)
-    counts = _counts(used)
-    objections = {
-        "looks like an id": _is_id(name, column) or (len(counts) > 2 and bool(_ID_NAME.search(name))),
-        "is a date": isinstance(column, Numbers) and column.is_date,
-        "is missing in over 20% of rows": used.missing.mean() > 0.2,
-        "hardly varies": counts.sum() - counts.max(initial=0) < min(5, 0.1 * counts.sum()),
-        f"has {len(counts):,} levels": isinstance(column, Labels) and len(counts) > _MOST_LEVELS,
-    }
-    return next((why for why, applies in objections.items() if applies), None)
-
-
-def _choose(columns: dict[str, Column], y: Floats, room: int, left_out: dict[str, str]) -> list[str]:
-    """Strongest first, passing over what would be aliased, would lose too many rows or would not fit."""
-    chosen: list[str] = []
-    span, complete = np.zeros((len(y), 0)), np.ones(len(y), dtype=bool)
-    for predictor in sorted(_predictors(columns, y), key=lambda predictor: -predictor.strength):
-        name, width = predictor.name, predictor.columns.shape[1]
-        rest = predictor.columns - span @ (span.T @ predictor.columns)
-        if chosen and span.shape[1] + width > room:
-            left_out[name] = "is among the weakest, and there are too few rows for all"
-        elif np.linalg.svd(rest, compute_uv=False).min() < 1e-6:
-            left_out[name] = "repeats other columns"
-        elif (complete & ~columns[name].missing).mean() < 0.75:
-            left_out[name] = "would lose too many more rows"
-        else:
-            chosen.append(name)
-            span, complete = np.hstack([span, np.linalg.qr(rest).Q]), complete & ~columns[name].missing
-    # Columns that differ only where some are missing are aliased on the complete rows.
-    while chosen and (clash := _aliased_when_complete(chosen, columns, complete)):
-        chosen.remove(clash)
-        left_out[clash] = "repeats other columns, or is constant, on the complete rows"
-    return chosen
-
-
-def _encoded(column: Column) -> Floats:
-    if isinstance(column, Labels):
-        values = np.asarray(column.codes[:, None] == np.unique(column.codes[~column.missing])[1:], dtype=float)
-    else:
-        values = np.where(column.missing, 0, column.values)[:, None]
-    centred = np.where(column.missing[:, None], 0, values - values[~column.missing].mean(axis=0))
-    return np.asarray(centred / np.linalg.norm(centred, axis=0).clip(1e-300))
-
-
-def _predictors(columns: dict[str, Column], y: Floats) -> Iterator[_Predictor]:
-    for name, column in columns.items():
-        if (encoded := _encoded(column)).any():
-            explained = np.square(basis_of(encoded).q.T @ y).sum() / (y @ y)
-            yield _Predictor(name, encoded, float(explained - encoded.shape[1] / len(y)))
-
-
-def _aliased_when_complete(chosen: list[str], columns: dict[str, Column], complete: Mask) -> str | None:
-    blocks = {name: _encoded(_taken(columns[name], complete)) for name in chosen}
-    owners = [name for name, block in blocks.items() for _ in range(block.shape[1])]
-    constant = [name for name in chosen if name not in owners]
-    if constant:
-        return constant[0]
-    aliased = basis_of(np.hstack(list(blocks.values()))).aliased
-    return owners[aliased.argmax()] if aliased.any() else None
-
-
-def _suggestions(columns: dict[str, Column], left_out: dict[str, str]) -> Iterator[str]:
-    def is_time(name: str, column: Column) -> bool:
-        return isinstance(column, Numbers) and (column.is_date or bool(_TIME_NAME.search(name)))
-
-    def is_group(name: str, column: Column) -> bool:
-        counts = _counts(column)
-        named = bool(_GROUP_NAME.search(name) or _ID_NAME.search(name))
-        return 10 <= len(counts) <= counts.sum() / 2 and (named or (isinstance(column, Labels) and name in left_out))
-
-    for key, test, purpose in (
-        ("id", _is_id, "names rows in the report"),
-        ("time", is_time, "if rows follow each other in time"),
-        ("cluster", is_group, "if rows that share it may depend on each other"),
-    ):
-        for name in [name for name, column in columns.items() if test(name, column)][:2]:
-            yield f"# {key} = {_toml(name)}  # {purpose}"
