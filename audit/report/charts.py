@@ -15,7 +15,7 @@ from audit.report.text import breadth, clip
 Size = Literal["half", "third"]
 
 _WIDTHS: dict[Size, float] = {"half": 36, "third": 23.4}
-_HEIGHTS: dict[Size, float] = {"half": 19, "third": 14}
+_HEIGHTS: dict[Size, float] = {"half": 17.5, "third": 12.5}
 _CHARACTER = 0.64  # a digit, which is wider than the average letter
 _LINE = 1.2
 _RIGHT_MARGIN = 1.2

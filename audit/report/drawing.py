@@ -6,6 +6,7 @@ the user's own matplotlib settings.
 
 from collections.abc import Iterable, Sequence
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 from matplotlib.backend_bases import GraphicsContextBase
@@ -26,7 +27,7 @@ _EM = 6.5 * _POINT  # as printed
 _DASHES = {"solid": None, "dashed": [3.5, 2.2], "dotted": [1.1, 1.5]}
 _MARKERS = {"o": Path.unit_circle(), "D": Path.unit_regular_polygon(4), "^": Path.unit_regular_polygon(3)}
 _GRID, _AXIS = Pen("#e9edf1", width=0.5), Pen(GREY, width=1)
-_THIN, _DENSE = np.array(to_rgb("#b4cde4")), np.array(to_rgb("#123a5e"))
+_THIN, _DENSE = np.array(to_rgb("#c2d7ea")), np.array(to_rgb("#1d4f7c"))
 _BACK_TO_FRONT = ("band", "density", "points", "rule", "line", "intervals")
 
 
@@ -59,8 +60,9 @@ class _Canvas:
 
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
+        self.dense = any(layer.kind == "density" for layer in chart.panel.layers)
         width, height = round(chart.width * _EM), round(chart.height * _EM)
-        self.renderer = RendererAgg(width, height, _DPI)  # type: ignore[no-untyped-call]
+        self.renderer: Any = RendererAgg(width, height, _DPI)  # type: ignore[no-untyped-call]
         self.to_pixels = Affine2D().scale(width, height)
         self.fill([(0, 0), (1, 0), (1, 1), (0, 1)], (1, 1, 1, 1))
 
@@ -72,11 +74,11 @@ class _Canvas:
         return context
 
     def stroke(self, vertices: ArrayLike, pen: Pen) -> None:
-        self.renderer.draw_path(self.context(pen), Path(vertices), self.to_pixels)  # type: ignore[no-untyped-call]
+        self.renderer.draw_path(self.context(pen), Path(vertices), self.to_pixels)
 
     def fill(self, vertices: ArrayLike, colour: Sequence[float]) -> None:
         context = self.context(Pen(GREY, width=0))
-        self.renderer.draw_path(context, Path(vertices), self.to_pixels, colour)  # type: ignore[no-untyped-call]
+        self.renderer.draw_path(context, Path(vertices), self.to_pixels, colour)
 
     def mark(self, places: NDArray[np.float64], pen: Pen, radius: float, opacity: float = 1) -> None:
         size = Affine2D().scale(radius * _POINT * (1 if pen.marker == "o" else 1.35))
@@ -101,6 +103,8 @@ class _Canvas:
         self.rules(_shares(self.chart.x, layer.x), _shares(self.chart.y, layer.y), pen)
 
     def line(self, layer: Layer, pen: Pen) -> None:
+        if layer.role == "fit" and self.dense:
+            self.stroke(self.places(layer.x, layer.y), Pen("#ffffff", width=pen.width + 0.9))
         self.stroke(self.places(layer.x, layer.y), pen)
 
     def band(self, layer: Layer, _: Pen) -> None:
@@ -108,9 +112,8 @@ class _Canvas:
         self.fill(outline[np.isfinite(outline).all(axis=1)], to_rgba(PALE, 0.8))
 
     def points(self, layer: Layer, pen: Pen) -> None:
-        lone = any(other.kind == "density" for other in self.chart.panel.layers)
         radius, opacity = (1.9, 1.0) if len(layer.x) <= 45 else (1.35, 0.8) if len(layer.x) <= 200 else (1.15, 0.5)
-        if lone and layer.role == "data":
+        if self.dense and layer.role == "data":
             radius, opacity = 1.0, 0.55
         self.mark(self.places(layer.x, layer.y), pen, radius, opacity)
 

@@ -1,7 +1,6 @@
 """Typesetting with WeasyPrint. Only the typesetting process imports this."""
 
 import logging
-import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
@@ -20,7 +19,6 @@ from audit.records.report import Report
 from audit.report.charts import Chart
 from audit.report.documents import Documents
 from audit.report.late_pictures import LatePicture
-from audit.report.templating import blaming
 
 _FACES = {
     "STIXGeneral": ("Report Serif", "normal", "normal"),
@@ -30,7 +28,7 @@ _FACES = {
     "DejaVuSans-Bold": ("Report Sans", "bold", "normal"),
     "DejaVuSansMono": ("Report Mono", "normal", "normal"),
 }
-_WARMED = re.compile(r"(audit|page|(audit|parts)/\w+)\.html\.j2")
+_SPECIMEN = '<h1>a</h1><h2>a</h2><h3>a</h3>a <b>a</b> <i>a</i> <code>a</code><p class="chart">a <b>a</b>'
 _SQUEEZES = 8
 
 
@@ -79,14 +77,9 @@ class Press:
             string=self.documents.fill("style/print.css"), font_config=self.fonts, url_fetcher=self.fetcher
         )
 
-    def warm_up(self, until: Callable[[], bool]) -> None:
-        """Compile the templates of the PDF, for as long as there is nothing else to do."""
-        environment = self.documents.environment
-        for name in environment.list_templates(filter_func=lambda name: bool(_WARMED.fullmatch(name))):
-            if until():
-                return
-            with blaming(self.documents.layout.templates):
-                environment.get_template(name)
+    def warm_up(self) -> None:
+        """The first use of each font is slow, so it is best made while there is nothing else to do."""
+        HTML(string=_SPECIMEN).write_pdf(font_config=self.fonts, stylesheets=[self.style], pdf_variant="pdf/a-3b")
 
     def typeset(self, report: Report, record: bytes, draw: Callable[[list[Chart]], list[bytes]]) -> bytes:
         """`record` is attached. `draw` is called once, as late as can be, for the pictures of all the charts."""

@@ -1,19 +1,21 @@
 """Writing a report's files."""
 
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from audit import prose
 from audit.errors import AuditError
 from audit.records.plan import Format, Plan
-from audit.records.report import Report
 from audit.report import destination
 from audit.report.typesetter import Typesetter
 from audit.report.worker import NoPangoError
 
+if TYPE_CHECKING:
+    from audit.records.report import Report
+
 
 class Publisher:
-    """Takes `out`, `name`, `format` and the layout from the plan. Enter it early: the typesetter then loads meanwhile."""
+    """Takes `out`, `name`, `format` and the layout from the plan. Enter it early, so that it loads meanwhile."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -31,7 +33,7 @@ class Publisher:
         if self._typesetter:
             self._typesetter.close()
 
-    def write(self, report: Report, source: Path | None = None) -> list[Path]:
+    def write(self, report: "Report", source: Path | None = None) -> list[Path]:
         """`source` is the file that the report was read from: it is copied byte for byte, and never touched."""
         record = source.read_bytes() if source else report.model_dump_json().encode()
         contents: dict[Format, bytes] = {"json": record}
@@ -45,7 +47,7 @@ class Publisher:
             raise
         return self._save(report, contents, source)
 
-    def _render(self, report: Report, contents: dict[Format, bytes]) -> None:
+    def _render(self, report: "Report", contents: dict[Format, bytes]) -> None:
         """The PDF is laid out in the other process while this one draws and fills the other templates."""
         if self._typesetter:
             self._typesetter.begin(report, contents["json"])
@@ -62,7 +64,7 @@ class Publisher:
         if self._typesetter:
             contents["pdf"] = self._typesetter.finish(documents.picture)
 
-    def _save(self, report: Report, contents: dict[Format, bytes], source: Path | None) -> list[Path]:
+    def _save(self, report: "Report", contents: dict[Format, bytes], source: Path | None) -> list[Path]:
         wanted = {kind: contents[kind] for kind in self.plan.format if kind in contents}
         if not wanted:
             return []

@@ -1,5 +1,6 @@
 """Tables, column by column: figures aligned on the decimal point, and widths known before layout."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from audit.report.text import breadth
 FULL_WIDTH = 52.0  # ems of a table's type
 MOST_PADDING = 40  # quarter ems; the stylesheet has a class for each
 _GAP = 1.0
-_LETTER = 0.49
+_LETTER = 0.48
 _LEAST_TEXT = 9.0
 _QUARTERS = {".": 1, ",": 1, " ": 1, "(": 1.33, ")": 1.33, "−": 2.74, "<": 2.74, "+": 2.74, "%": 3, "e": 1.8}
 _WHOLE_PART = re.compile(r"[^\d]*[\d,]*")
@@ -44,10 +45,10 @@ def figure(value: float | None, kind: str = "number", digits: int = 4) -> str:
         case "fixed" if abs(value) < 1e9:
             text = f"{value:z,.{digits}f}"
         case "exact" if 1e-4 <= abs(value) < 1e12:
-            text = prose.exact(value if value == round(value) else float(f"{value:.6g}"))
+            text = prose.exact(value if value == round(value) else float(f"{value:.5g}"))
         case _:
             text = prose.number(value, digits)
-    return text.replace("-", "−")
+    return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
 
 
 def numbers(heading: str, values: Iterable[float | None], kind: str = "number", digits: int = 4) -> Column | None:
@@ -56,10 +57,14 @@ def numbers(heading: str, values: Iterable[float | None], kind: str = "number", 
     if all(value is None for value in known):
         return None
     cells = [figure(value, kind, digits) for value in known]
-    decimals = [len(cell.partition(".")[2]) for cell, value in zip(cells, known, strict=True) if value]
-    # Values of like size read best with the same decimals, at the price of two more digits at most.
-    if kind == "number" and decimals and max(decimals) - min(decimals) <= 2 and "e" not in "".join(cells):
-        cells = [figure(value, "fixed", max(decimals)) for value in known]
+    if kind == "number" and "e" not in "".join(cells):
+        decimals = [len(cell.partition(".")[2]) for cell, value in zip(cells, known, strict=True) if value] or [0]
+        # Values of like size read best with the same decimals, even if the smallest then gives up a digit.
+        spread = max(decimals) - min(decimals)
+        if spread <= min(3, digits):
+            cells = [figure(value, "fixed", max(decimals) - (spread > 1 and digits > 2)) for value in known]
+    if any("," in cell for cell in cells):
+        cells = [re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", cell) for cell in cells]
     return aligned(heading, cells)
 
 
@@ -90,7 +95,9 @@ def _quarters(text: str) -> int:
 def words(heading: str, values: Iterable[object], kind: str = "text") -> Column | None:
     """None when every cell is empty."""
     cells = [str(value or "") for value in values]
-    classes = [f"{kind} wide" if breadth(cell) > 20 else kind for cell in cells]
+    # A column of long labels is set smaller.
+    small = " small" if kind == "text" and max(map(breadth, cells), default=0) > 44 else ""
+    classes = [kind + small + (" wide" if breadth(cell) > 20 else "") for cell in cells]
     width = _LETTER * max(map(breadth, [heading, *cells])) + 1 + _GAP
     return Column(heading, cells, classes, kind, min(width, _LEAST_TEXT), width) if any(cells) else None
 
@@ -117,11 +124,20 @@ def fitted(columns: Iterable[Column | None], room: float = FULL_WIDTH) -> list[l
     return [_shared_out(table, room) for table in tables]
 
 
+def lines(columns: list[Column], room: float) -> int:
+    """About how many lines a fitted table takes."""
+    needs = ([math.ceil(_LETTER * breadth(cell) / (c.width * room / 100)) for cell in c.cells] for c in columns)
+    return sum(max(row) for row in zip(*needs, strict=True))
+
+
 def _shared_out(columns: list[Column], room: float) -> list[Column]:
-    """Text that would wrap gets the spare room first; what is left then spreads evenly."""
-    spare = max(0.0, room - sum(column.least for column in columns))
-    wanted = [min(column.width, room) - column.least for column in columns]
-    granted = min(1.0, spare / sum(wanted)) if sum(wanted) > 0 else 0.0
-    even = (spare - granted * sum(wanted)) / len(columns)
-    widths = [column.least + granted * want + even for column, want in zip(columns, wanted, strict=True)]
+    """Spare room goes to text that would wrap, then to headings that would, and then to all alike."""
+    widths = [column.least for column in columns]
+    for wanted in (
+        [column.width - column.least if column.kind in ("text", "formula") else 0 for column in columns],
+        [column.width - column.least if column.kind in ("number", "estimate") else 0 for column in columns],
+        [room] * len(columns),
+    ):
+        granted = min(1.0, max(0.0, room - sum(widths)) / (sum(wanted) or 1))
+        widths = [width + granted * want for width, want in zip(widths, wanted, strict=True)]
     return [replace(c, width=round(100 * width / sum(widths), 2)) for c, width in zip(columns, widths, strict=True)]

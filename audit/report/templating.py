@@ -2,6 +2,7 @@
 
 import mimetypes
 import traceback
+import zlib
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,10 @@ from audit.errors import AuditError
 from audit.report import charts, selection, tables, text
 
 _HELPERS = {"prose": prose, "tables": tables, "selection": selection, "chart_of": charts.chart_of}
+
+# Compiling the templates takes ten times as long as filling them. Jinja notices when a template changes, but not
+# when the settings below do, so the cache's name follows this file.
+_COMPILED = jinja2.FileSystemBytecodeCache(pattern=f"audit-{zlib.crc32(Path(__file__).read_bytes()):x}-%s.cache")
 
 
 def environment(templates: str | None = None) -> jinja2.Environment:
@@ -37,8 +42,8 @@ def environment(templates: str | None = None) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
-        optimized=False,  # folding constants costs more than one rendering gains
         extensions=["jinja2.ext.do"],
+        bytecode_cache=None if templates else _COMPILED,
     )
     made.globals |= {**_HELPERS, "asset": partial(_asset, templates)}
     made.filters |= {"clip": text.clip, "sentence": text.sentence, "code_span": text.code_span}

@@ -32,7 +32,7 @@ def clip(text: str, most: int) -> str:
 def sentence(text: str) -> Markup:
     """For HTML: plan keys as code, true minus signs, and no break inside "p < 0.001"."""
     text = re.sub(r"(?<![^\s(])-(?=\d)", "−", str(printable(text)))
-    text = re.sub(r"\b(p|r) ([<=]) ", "\\1\u00a0\\2\u00a0", text)
+    text = re.sub(r"\b([prC]) ([<=]) ", "\\1\u00a0\\2\u00a0", text)
     return Markup(_KEY.sub(r"<code>\1</code>", str(escape(text))))
 
 

@@ -6,11 +6,14 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from audit.records.plan import Layout
-from audit.records.report import Report
 from audit.report import channel
-from audit.report.charts import Chart
+
+if TYPE_CHECKING:  # importing these would delay the start of the process
+    from audit.records.report import Report
+    from audit.report.charts import Chart
 
 
 class Typesetter:
@@ -28,10 +31,10 @@ class Typesetter:
         )
         self._send(Layout(detail=layout.detail, paper=layout.paper, templates=layout.templates))
 
-    def begin(self, report: Report, record: bytes) -> None:
+    def begin(self, report: "Report", record: bytes) -> None:
         self._send((report, record))
 
-    def finish(self, picture: Callable[[Chart], bytes]) -> bytes:
+    def finish(self, picture: Callable[["Chart"], bytes]) -> bytes:
         assert self._process.stdout
         while True:
             try:

@@ -4,6 +4,7 @@ It receives a layout, and then reports. It answers a report with the charts that
 pictures, and sends the PDF; or it sends an error.
 """
 
+import ctypes.util
 import gc
 import os
 import shutil
@@ -38,7 +39,7 @@ def _listen(inbox: "SimpleQueue[bytes]", scratch: str) -> None:
     os._exit(0)
 
 
-def _serve(inbox: "SimpleQueue[bytes]", outbox: IO[bytes]) -> None:
+def _serve(inbox: "SimpleQueue[bytes]", outbox: IO[bytes], scratch: str) -> None:
     def receive() -> Any:
         return channel.opened(inbox.get())
 
@@ -46,14 +47,21 @@ def _serve(inbox: "SimpleQueue[bytes]", outbox: IO[bytes]) -> None:
         channel.send(outbox, charts)
         return receive()
 
+    if sys.platform == "linux":
+        # WeasyPrint tries each library's Windows and macOS names first, and for every miss ctypes starts ldconfig,
+        # gcc and ld. Its Linux names load without that search, which is half of the time that the import takes.
+        ctypes.util.find_library = lambda name: None
     try:
         from audit.report.pdf import Press
     except OSError as error:
         raise NoPangoError(f"The PDF needs the Pango library, which did not load. {_INSTALL_PANGO}") from error
+    tempfile.tempdir = scratch  # not before the import, which places the lasting cache of compiled templates
     press = Press(receive())
-    press.warm_up(until=lambda: not inbox.empty())
+    if inbox.empty():
+        press.warm_up()
     while True:
-        channel.send(outbox, press.typeset(*receive(), draw))
+        report, record = receive()
+        channel.send(outbox, press.typeset(report, record, draw))
         gc.collect()
 
 
@@ -62,13 +70,13 @@ def main() -> None:
     # WeasyPrint prints advice when Pango is missing, which must not land among the messages.
     outbox = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    tempfile.tempdir = scratch = sys.argv[1]
+    scratch = sys.argv[1]
     inbox: SimpleQueue[bytes] = SimpleQueue()
     listener = Thread(target=_listen, args=(inbox, scratch))
     listener.start()
     with suppress(OSError):
         try:
-            _serve(inbox, outbox)
+            _serve(inbox, outbox, scratch)
         except AuditError as error:
             channel.send(outbox, error)
         except Exception:
