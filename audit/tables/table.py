@@ -93,10 +93,8 @@ def loose(name: str) -> str:
 def matches(name: str, header: Sequence[str]) -> list[str]:
     if exact := [column for column in header if column == name]:
         return exact
-    for wanted in (
-        loose(name),
-        loose(re.sub(r"\.(?=[^\W\d])", " ", name)),
-    ):  # R reads "Social Media" as Social.Media
+    undotted = re.sub(r"\.(?=[^\W\d])", " ", name)  # R reads "Social Media" as Social.Media
+    for wanted in (loose(name), loose(undotted)):
         if found := [column for column in header if loose(column) == wanted]:
             return found
     return []

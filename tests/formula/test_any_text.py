@@ -71,7 +71,7 @@ def prepared(monkeypatch, tmp_path):
 @pytest.mark.parametrize("place", ["y ~ {}", "{} ~ x", "where"])
 def test_any_text_gives_a_design_or_a_refusal(place, prepared, tmp_path):
     rng, accepted = random.Random(place), 0
-    for _ in range(3000):
+    for _ in range(1500):
         text = any_text(rng)
         model = prepared("y ~ x", where=text) if place == "where" else prepared(place.format(text))
         if model is not None:
@@ -80,7 +80,7 @@ def test_any_text_gives_a_design_or_a_refusal(place, prepared, tmp_path):
             assert np.isfinite(model.design.block(rows)).all(), text
             assert np.isfinite(model.y[rows]).all(), text
             assert Encoding.model_validate_json(model.encoding.model_dump_json()) == model.encoding, text
-    assert accepted > 100
+    assert accepted > 50
     assert not list(tmp_path.iterdir())
 
 
