@@ -120,3 +120,10 @@ def test_inference_leads_with_the_focal_coefficient():
     frame = simulated()
     reason = audited(frame, ["y ~ x", "y ~ x + z"], purpose="inference", focal=["x"]).comparison.reason
     assert reason.startswith(f"The coefficient of x is {smf.ols('y ~ x + z', frame).fit().params['x']:.3f} in B")
+
+
+def test_a_two_valued_response_is_not_ranked_against_its_own_raw_codes():
+    specifications = [{"formula": "event ~ x", "family": family} for family in ("binomial", "gaussian")]
+    assert audited(simulated(), specifications).comparison.loss == "RMSE"
+    with pytest.raises(audit.AuditError, match="different things"):
+        audit.run(simulated().assign(event=lambda f: f.event + 1), specifications)

@@ -25,7 +25,7 @@ class Units:
 def common_units(models: Sequence[Model], frame: Frame) -> Units:
     first = models[0].encoding
     column = first.response_columns[0]
-    same = all(model.encoding.response_expression == first.response_expression for model in models)
+    same = len({(model.encoding.response_expression, model.encoding.classes) for model in models}) == 1
     if not (same and (first.classes or len(first.response_columns) > 1)):
         steps = {
             model.spec.name: steps_from(column, parse_expression(model.encoding.response_expression), frame)

@@ -36,9 +36,15 @@ def find_level(value: float | str | bool, levels: tuple[str, ...]) -> int | None
 
 
 def recoding(labels: Labels, levels: tuple[str, ...]) -> Ints:
-    """For each of the column's codes, and last for missing, the position in `levels`; -1 for none."""
-    position = {level: code for code, level in enumerate(levels)}
-    return np.array([*(position.get(level, -1) for level in labels.levels), -1], dtype=np.int32)
+    """For each of the column's codes, and last for missing, the position in `levels`; -1 for none.
+
+    The reader merges spellings that differ in case or a closing period into each file's commonest, so two files
+    may keep different ones.
+    """
+    position, present = {level: code for code, level in enumerate(levels)}, set(labels.levels)
+    respelt = {level.casefold().removesuffix("."): code for level, code in position.items() if level not in present}
+    codes = (position.get(level, respelt.get(level.casefold().removesuffix("."), -1)) for level in labels.levels)
+    return np.array([*codes, -1], dtype=np.int32)
 
 
 def is_text(column: Column) -> bool:

@@ -39,17 +39,14 @@ class Usable:
         return Usable(self.mask, dict(self.dropped), self.incomplete)
 
 
-def undefined_rows(frame: Frame, node: Node) -> Mask:
-    value = frame.value(node)
-    return value.missing if isinstance(value, Labels) else ~(np.abs(value.values) <= limits.MAGNITUDE)
-
-
 def drop_incomplete(usable: Usable, frame: Frame, nodes: Iterable[Node]) -> None:
     for node in nodes:
         if isinstance(node, Name):
             usable.drop_missing(frame.missing(node.name), node.name)
             continue
-        lacking = frame.lacks_input(node) & undefined_rows(frame, node)
+        if (undefined := frame.undefined(node)) is None:
+            continue
+        lacking = frame.lacks_input(node) & undefined
         for name in unlagged_columns(node):
             if (missing := frame.missing(name)) is not None:
                 usable.drop_missing(missing & lacking, name)
@@ -58,8 +55,7 @@ def drop_incomplete(usable: Usable, frame: Frame, nodes: Iterable[Node]) -> None
 
 def refuse_undefined(rows: Mask, frame: Frame, node: Node, name: str) -> None:
     """Dropping the rows that log(x) cannot take would change the population unasked."""
-    undefined = np.flatnonzero(undefined_rows(frame, node) & rows)
-    if not len(undefined):
+    if (mask := frame.undefined(node)) is None or not len(undefined := np.flatnonzero(mask & rows)):
         return
     first = int(undefined[0])
     columns = [column for column in dict.fromkeys(unlagged_columns(node)) if column in frame.table.columns]

@@ -96,7 +96,7 @@ class Term:
     columns: Ints
     parts: tuple[Part, ...]
 
-    @property
+    @cached_property
     def sources(self) -> frozenset[str]:
         """The data columns that it reads."""
         return frozenset(column for part in self.parts for column in part.variable.columns)

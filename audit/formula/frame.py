@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from audit import prose
+from audit import limits, prose
 from audit.arrays import Floats, Ints, Mask
 from audit.errors import AuditError, did_you_mean
 from audit.formula import columns, syntax
@@ -76,6 +76,7 @@ class Frame:
         self.clusters = None if cluster is None else self.labels(Name(table.resolve(cluster)))
         self._values: dict[Node, Column] = {}
         self._missing: dict[str, Mask | None] = {}
+        self._undefined: dict[Node, Mask | None] = {}
 
     def _time_values(self, name: str) -> Numbers:
         column = self.table.columns[name]
@@ -119,6 +120,14 @@ class Frame:
             mask = (self.table.columns.get(name) or self.table.labels[name]).missing
             self._missing[name] = mask if mask.any() else None
         return self._missing[name]
+
+    def undefined(self, node: Node) -> Mask | None:
+        """The rows on which an expression has no usable value; None if there are none."""
+        if node not in self._undefined:
+            value = self.value(node)
+            mask = value.missing if isinstance(value, Labels) else ~(np.abs(value.values) <= limits.MAGNITUDE)
+            self._undefined[node] = mask if mask.any() else None
+        return self._undefined[node]
 
     def lacks_input(self, node: Node) -> Mask:
         """The rows on which a cell that the expression reads is missing, or lies before the first period."""

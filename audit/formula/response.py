@@ -7,6 +7,7 @@ import numpy as np
 
 from audit.arrays import Floats, Rows
 from audit.formula import syntax
+from audit.formula.columns import recoding
 from audit.formula.frame import Frame
 from audit.formula.functions import arguments, function_of, unlagged_columns
 from audit.formula.parser import parse_expression
@@ -20,8 +21,8 @@ def response_values(encoding: Encoding, frame: Frame) -> Floats:
     if encoding.classes is None:
         return frame.numbers(node)
     labels = frame.labels(node)
-    outcome = {label: float(code) for code, label in enumerate(encoding.classes)}
-    return np.array([*(outcome.get(level, np.nan) for level in labels.levels), np.nan])[labels.codes]
+    outcomes = recoding(labels, encoding.classes)
+    return np.where(outcomes < 0, np.nan, outcomes)[labels.codes]
 
 
 def offset_values(encoding: Encoding, frame: Frame) -> Floats | None:

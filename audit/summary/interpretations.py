@@ -127,6 +127,8 @@ class _Reader:
         probe, columns = self.fit.probe, all_columns(group)
         x = column.values[self.fit.sample.in_table(probe.positions)]
         order = np.argsort(x)
+        if np.isnan(x).any():  # as in ifelse(is.na(x), 0, x), where the curve is not the whole story
+            return None
         stops = order[(np.array([0.1, 0.5, 0.9]) * (len(x) - 1)).astype(int)]
         stops = stops[np.unique(x[stops], return_index=True)[1]]
         heights = self.beta[columns] @ probe.x[columns]

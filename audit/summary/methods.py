@@ -25,6 +25,7 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
     rows = max(spec.fit.n for spec in specifications)
     iterated = any(spec.family != "gaussian" for spec in specifications)
     kinds = {variable.kind for spec in specifications for variable in spec.encoding.variables}
+    shifted = any(word in spec.formula for spec in specifications for word in ("lag(", "diff(", "shift("))
     errors = {
         "classical": "classical standard errors, which assume independent rows of equal spread",
         "cluster": f"standard errors clustered by {plan.cluster}, with t on one less than the number of clusters",
@@ -51,6 +52,7 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
         f"Estimates, standard errors, influence and held-out error use every row. The checks of shape, segments, "
         f"breaks, serial dependence, coverage, stability and leakage, marginal associations and the figures use a "
         f"seeded sample of at most {PROBE_ROWS:,} rows; figures add the extreme rows.": rows > PROBE_ROWS,
+        "lag() and diff() count rows in time order, within clusters, so they step over any gap in time.": shifted,
         "Each fold's coefficients are one Newton step from the full fit, which at this size is as good as a refit.": (
             iterated and rows > EXACT_REFIT_ROWS
         ),

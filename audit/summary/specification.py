@@ -194,6 +194,9 @@ def _notes(fit: Fit) -> list[str]:
         f"Leave-one-out error leaves out {prose.count(pinned, 'row')} of leverage 1.": (
             pinned and math.isfinite(fit.leave_one_out_rmse)
         ),
+        "The response is not whole numbers, so the Poisson likelihood and AIC are nominal. Robust errors hold.": (
+            fit.family.counts and bool((fit.problem.y % 1).any())
+        ),
         "Rows share times, so HAC errors first sum the scores of each period (Driscoll and Kraay).": (
             inference.periods is not None and inference.periods < fit.n and "HAC" in inference.meats
         ),

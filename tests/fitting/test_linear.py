@@ -196,3 +196,11 @@ def test_a_spline_is_extended_and_its_knots_are_stated():
     report = audited(simulated(), ["y ~ bs(x, 5)"], test=pd.DataFrame({"x": [-9.0, 0, 9], "y": [1.0, 10, 20]}))
     assert report.specifications[0].validation.test.n == 3
     assert any("knots" in sentence for sentence in report.methods)
+
+
+def test_a_test_file_may_spell_a_level_in_another_case():
+    frame, test = simulated(), simulated(100, seed=1)
+    scores = [
+        fitted(frame, "y ~ x + g", test=rows).validation.test for rows in (test, test.assign(g=test.g.str.upper()))
+    ]
+    assert scores[0] == scores[1]
