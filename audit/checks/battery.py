@@ -5,7 +5,7 @@ from importlib import import_module
 from audit.checks.mechanism import AnyCheck
 
 _MODULES = {
-    "Can it be estimated?": "rank convergence separation events_per_parameter",
+    "Can it be estimated?": "rank convergence separation events_per_parameter replication",
     "Is the mean right?": "linearity structural_break influence calibration",
     "Are the intervals right?": "heteroscedasticity cluster_dependence serial_dependence unit_root overdispersion "
     "interval_coverage normality",

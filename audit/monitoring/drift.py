@@ -61,7 +61,7 @@ def shift_of(before: Floats, now: Floats, inflations: tuple[float, float]) -> Sh
     m, n = before.sum() / inflations[0], now.sum() / inflations[1]
     if not (m and n):
         return Shift(math.nan, math.nan, testable=False)
-    starts = _bin_starts(before / before.sum() * min(m, n), now / now.sum() * min(m, n))
+    starts = _bin_starts(before / before.sum() * min(m, n), now / now.sum() * min(m, n), min(m, n) / max(m, n))
     counts = np.add.reduceat(np.array([before, now]), starts, axis=1)
     old, new = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
     df = len(starts) - 1
@@ -72,15 +72,17 @@ def shift_of(before: Floats, now: Floats, inflations: tuple[float, float]) -> Sh
     return Shift(max(psi, 0.0), chi_square_tail(statistic, df) if df else 1.0, min(m, n) >= 3 * _FEWEST_IN_A_BIN)
 
 
-def _bin_starts(expected: Floats, observed: Floats) -> list[int]:
+def _bin_starts(expected: Floats, observed: Floats, balance: float) -> list[int]:
     """Neighbouring bins are joined until they expect enough rows, or hold far more than they expect."""
+    # Of two samples of equal size, either may well hold the five most extreme values.
+    crowd = _FEWEST_IN_A_BIN * (1 + 1.5 * balance)
     starts, due, seen = [0], 0.0, 0.0
     for index, (own_due, own_seen) in enumerate(zip(expected, observed, strict=True)):
-        if own_seen >= max(_FEWEST_IN_A_BIN, 4 * own_due) and due >= 1:
+        if own_seen >= max(crowd, 4 * own_due) and due >= 1:
             starts.append(index)
             due = seen = 0.0
         due, seen = due + own_due, seen + own_seen
-        if due >= _FEWEST_IN_A_BIN or seen >= max(_FEWEST_IN_A_BIN, 4 * due):
+        if due >= _FEWEST_IN_A_BIN or seen >= max(crowd, 4 * due):
             starts.append(index + 1)
             due = seen = 0.0
     # What is left over joins the last bin, unless the baseline had a fair share of its rows there.

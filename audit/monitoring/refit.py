@@ -18,6 +18,7 @@ from audit.records.reference import ByGrouping
 
 REFIT_ROWS = 100_000
 _FEWEST_SPARE_ROWS = 10
+_FEWEST_GROUPS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,8 @@ class Refit:
     names: list[str]
     frozen: Floats
     estimates: Floats  # NaN where these rows cannot estimate the same thing
-    p_values: Floats  # of the difference; NaN for the intercept, and where a standard error is lacking
+    errors: Floats  # of the difference
+    p_values: Floats  # NaN for the intercept, and where a standard error is lacking
     scales: Floats  # from a coefficient to its standardised form
     focal: Mask
     rows: int
@@ -49,11 +51,12 @@ def refit(model: Model, sample: Sample, baseline: Baseline) -> Refit | None:
         return None
     before = np.array([each.estimate for each in frozen.coefficients])
     estimates = np.where(_comparable(plain.solution, frozen), solutions[-1].estimates, np.nan)
-    p_values = _p_values(estimates - before, plain, baseline)
+    errors, df = _noise(plain, baseline)
+    p_values = 2 * special.stdtr(df, -np.abs(estimates - before) / errors)
     p_values[: int(model.design.has_intercept)] = np.nan
     scales = plain.solution.reduced.spreads / plain.link_spread
     focal = np.array([each.focal for each in frozen.coefficients])
-    return Refit(model.design.names, before, estimates, p_values, scales, focal, sample.n)
+    return Refit(model.design.names, before, estimates, errors, p_values, scales, focal, sample.n)
 
 
 def _same_per_row(frozen: FrozenModel, rows: int) -> Penalty:
@@ -74,23 +77,29 @@ def _comparable(solution: Solution, frozen: FrozenModel) -> Mask:
     return np.asarray((states == "estimated") & ~new.any(axis=1) & same_span)
 
 
-def _p_values(differences: Floats, plain: Fit, baseline: Baseline) -> Floats:
-    """Welch's test. Each side takes its largest standard error, as robust ones run small on few rows or clusters."""
+def _noise(plain: Fit, baseline: Baseline) -> tuple[Floats, Floats]:
+    """Each difference's standard error, and Welch's degrees of freedom.
+
+    Each side takes the largest of its standard errors, as robust ones run small on few rows or groups.
+    """
     frozen, inference, reference = baseline.model, plain.inference, baseline.reference
     others = dependence.companions(dependence.groupings(plain.sample, reference.stretch))
-    classical = inference.se["classical"]
+    before, before_classical = np.array([(each.se, each.se_classical) for each in frozen.coefficients], dtype=float).T
+    classical, df_before = inference.se["classical"], frozen.df_inference or math.inf
     now = np.maximum(inference.se["HC3"], classical * _moulton(plain, baseline, others))
-    reported = inference.se[frozen.se_type]
-    now = np.maximum(now, reported) if frozen.se_type == "cluster" else np.fmax(now, reported + 0 * now)
+    groups = {"cluster": inference.clusters, "HAC": inference.periods}.get(frozen.se_type)
+    if groups is None or groups >= _FEWEST_GROUPS:
+        now, df_now = np.maximum(now, inference.se[frozen.se_type]), inference.df(frozen.se_type)
+    else:
+        # A week of days is too few groups for a sandwich, so the widening seen at sign-off stands in.
+        now = np.maximum(now, classical * np.fmax(before / before_classical, 1))
+        df_now = min(df_before, inference.df("classical"))
     if frozen.penalty:
         before = now * math.sqrt(plain.n / frozen.rows)
     else:
-        stored = np.array([(each.se, each.se_classical) for each in frozen.coefficients], dtype=float)
-        before = np.maximum(stored[:, 0], stored[:, 1] * _moulton(plain, baseline, reference.companions))
-    df_now = inference.df(frozen.se_type if frozen.se_type in inference.meats else "classical")
+        before = np.maximum(before, before_classical * _moulton(plain, baseline, reference.companions))
     share = now**2 / (now**2 + before**2)
-    df = 1 / np.maximum(share**2 / df_now + (1 - share) ** 2 / (frozen.df_inference or math.inf), 1e-9)
-    return np.asarray(2 * special.stdtr(df, -np.abs(differences) / np.hypot(now, before)))
+    return np.hypot(now, before), 1 / np.maximum(share**2 / df_now + (1 - share) ** 2 / df_before, 1e-9)
 
 
 def _moulton(plain: Fit, baseline: Baseline, others: ByGrouping) -> Floats:

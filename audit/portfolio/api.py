@@ -70,11 +70,11 @@ def _executor(scheduler: str | None, workers: int | None) -> Iterator[Executor]:
     except ImportError as error:
         raise AuditError("--scheduler needs Dask. Install it with: pip install 'regression-audit[dask]'") from error
     try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise AuditError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
-        yield client.get_executor(pure=False)
+        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
 
 
 def _outcome(job: Job, future: Future[JobOutcome]) -> JobOutcome:

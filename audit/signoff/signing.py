@@ -38,7 +38,7 @@ def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
     rivals = [specifications[c.name] for c in audit.comparison.candidates if c.eligible and c.name != audit.proposed]
     model = _frozen(specifications[audit.proposed])
     has_stand_ins = any(each.state == "separated" for each in model.coefficients)
-    encodings = [each.encoding for each in (model, *rivals)]
+    encodings = [model.encoding, *(rival.encoding for rival in rivals)]
     read = {name for each in encodings for variable in (*each.variables, *each.offsets) for name in variable.columns}
     # A level's mean response is one row's outcome where the level has one row.
     columns = [

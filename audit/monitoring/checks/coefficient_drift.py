@@ -7,6 +7,8 @@ from audit.monitoring.refit import Refit
 from audit.monitoring.window import Window
 from audit.records.findings import Status
 
+_DISCERNIBLE = 4  # standard errors
+
 
 def measure(window: Window) -> Refit | Skip:
     if skip := window.lacks_outcomes():
@@ -35,8 +37,7 @@ def judge(refit: Refit, thresholds: Thresholds) -> Judgement:
     }
     status = next((status for status, moved in levels.items() if moved.any()), None)
     if status is None:
-        compared = prose.count(int(tested.sum()), "coefficient")
-        return Judgement("pass", f"Refitted on {refit.rows:,} rows, none of {compared} has moved beyond chance.", "", 0)
+        return _quiet(refit, tested)
     worst = min(np.flatnonzero(levels[status]), key=lambda j: (p_values[j], -shares[j]))
     consequence = (
         f"Refitted on {refit.rows:,} rows, the coefficient of {refit.names[worst]} is "
@@ -57,6 +58,14 @@ def judge(refit: Refit, thresholds: Thresholds) -> Judgement:
         why = "The move is too small to matter." if refit.focal[worst] else "It is not a focal term."
         return Judgement(status, f"{consequence} {why}", "", value, evidence=evidence)
     return Judgement(status, consequence, CHECK.remedy, value, evidence=evidence)
+
+
+def _quiet(refit: Refit, tested: Mask) -> Judgement:
+    compared = prose.count(int(tested.sum()), "coefficient")
+    consequence = f"Refitted on {refit.rows:,} rows, no move is beyond chance ({compared} compared)."
+    if (np.abs(refit.frozen) >= _DISCERNIBLE * refit.errors)[tested & refit.focal].any():
+        return Judgement("pass", consequence, "", 0)
+    return Judgement("inconclusive", f"{consequence} On these rows, even a doubling could go unseen.", "", 0)
 
 
 CHECK: Check[Window, Refit] = Check(

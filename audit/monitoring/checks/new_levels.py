@@ -10,6 +10,8 @@ from audit.formula.syntax import Name, Node
 from audit.monitoring.drift import excess_chance
 from audit.monitoring.window import Window
 
+_RARE = 5  # rows
+
 
 @dataclass(frozen=True)
 class Novelty:
@@ -46,7 +48,9 @@ def measure(window: Window) -> Novelty | Skip:
             rows = np.bincount(codes[new[codes]])
             found += [(name, labels.levels[code], int(rows[code])) for code in np.flatnonzero(rows)]
     # As Good and Turing showed, levels never seen turn up about as often as those seen once.
-    once = sum(level.rows == 1 for column in window.inputs for level in column.levels)
+    # Where no level was rare at all, a new one is the more surprising.
+    sizes = [level.rows for column in window.inputs for level in column.levels]
+    once = sizes.count(1) if min(sizes, default=_RARE + 1) <= _RARE else -0.8
     p_value = excess_chance(int(novel.sum()), window.n, once, window.baseline.rows)
     return Novelty(sorted(found, key=lambda level: -level[2]), float(novel.mean()), p_value)
 
@@ -75,5 +79,5 @@ CHECK: Check[Window, Novelty] = Check(
     value="the share of rows with a new level",
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.02, "warn": 0.01, "fail": 0.05},
+    thresholds={"p": 0.002, "warn": 0.01, "fail": 0.05},
 )

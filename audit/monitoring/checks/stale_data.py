@@ -14,7 +14,9 @@ class Sameness:
 def measure(window: Window) -> Sameness:
     digest, previous = window.frame.table.sha256, window.previous
     as_signed = digest == window.baseline.data_sha256
-    return Sameness(previous and previous.created, previous is not None and previous.data_sha256 == digest, as_signed)
+    if previous is None:
+        return Sameness(None, False, as_signed)
+    return Sameness(previous.created, previous.data_sha256 == digest, as_signed)
 
 
 def judge(same: Sameness, _: Thresholds) -> Judgement:
