@@ -76,7 +76,7 @@ class _Averages:
             return
         if term.kind == "number" and term.name == name:
             x = self.probe.x[term.columns[0]]
-            step = _STEP * float(x.std())
+            step = _STEP * (float(x.std()) or 1.0)
             (high, upper), (low, lower) = (self._if(name, Numbers(x + shift)) for shift in (step, -step))
             yield (high - low) / (2 * step), (upper - lower) / (2 * step)
         elif term.kind == "factor" and variable.expression.removeprefix("C(").strip("`)") == name.strip("`)"):
