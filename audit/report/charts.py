@@ -81,14 +81,18 @@ class Chart:
 
     @property
     def names(self) -> list[Name]:
-        """Moved apart where they would overprint."""
+        """From the edges inwards, each moved towards the middle where it would overprint."""
         line, placed = _LINE / self.height, list[Name]()
-        points = [point for layer in self.panel.layers for point in zip(layer.names, layer.x, layer.y, strict=False)]
-        for text, x, y in sorted(points, key=lambda point: point[2] or 0):
-            across, up = self.x.share(x), self.y.share(y)
-            if math.isfinite(across + up):
-                below = [name.y + line for name in placed if abs(name.x - across) < 0.5]
-                placed.append(Name(clip(text, 20), across, max([up, *below])))
+        names = [
+            Name(clip(text, 20), self.x.share(x), self.y.share(y))
+            for layer in self.panel.layers
+            for text, x, y in zip(layer.names, layer.x, layer.y, strict=False)
+        ]
+        for name in sorted((n for n in names if math.isfinite(n.x + n.y)), key=lambda name: -abs(name.y - 0.5)):
+            y, step = name.y, math.copysign(line / 4, 0.5 - name.y)
+            while any(abs(other.y - y) < line and abs(other.x - name.x) < 0.9 for other in placed):
+                y += step
+            placed.append(Name(name.text, name.x, y))
         return placed
 
 

@@ -90,11 +90,11 @@ def _log_ticks(low: float, high: float, room: int) -> Ticks:
 
 
 def _date_ticks(low: float, high: float, room: int) -> Ticks:
-    least = (high - low) / max(2.5, room - 1.5)
-    if step := next((days for days in _DAY_STEPS if days >= least), None):
-        moments = [(day, _EPOCH + timedelta(minutes=round(day * 1440))) for day in _multiples(low, high, step)]
+    if step := next((days for days in _DAY_STEPS if days >= (high - low) / room), None):
+        days = _multiples(low, high, step) or [(low + high) / 2]
+        moments = [(day, _EPOCH + timedelta(minutes=round(day * 1440))) for day in days]
         return [(day, f"{at:%H:%M}" if at.hour or at.minute else f"{at.day} {at:%b}") for day, at in moments]
-    months = next(months for months in _MONTH_STEPS if months * 30.4 >= least)
+    months = next(months for months in _MONTH_STEPS if months * 30.4 >= (high - low) / max(2.5, room - 1.5))
     first, last = (at.year * 12 + at.month - 1 for at in (_EPOCH + timedelta(low), _EPOCH + timedelta(high)))
     starts = [datetime(int(month // 12), int(month % 12) + 1, 1) for month in _multiples(first, last, months)]
     return [((at - _EPOCH).days, str(at.year) if months >= 12 else f"{at:%b %Y}") for at in starts]

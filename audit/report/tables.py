@@ -13,7 +13,7 @@ from audit.report.text import breadth
 FULL_WIDTH = 52.0  # ems of a table's type
 MOST_PADDING = 40  # quarter ems; the stylesheet has a class for each
 _GAP = 1.0
-_LETTER = 0.48
+_BOLD, _MONOSPACED = 1.08, 0.49
 _LEAST_TEXT = 9.0
 _QUARTERS = {".": 1, ",": 1, " ": 1, "(": 1.33, ")": 1.33, "−": 2.74, "<": 2.74, "+": 2.74, "%": 3, "e": 1.8}
 _WHOLE_PART = re.compile(r"[^\d]*[\d,]*")
@@ -44,8 +44,8 @@ def figure(value: float | None, kind: str = "number", digits: int = 4) -> str:
             text = f"{value:+z,.1%}" if abs(value) < 1e4 else f"{prose.number(100 * value, 2, signed=True)}%"
         case "fixed" if abs(value) < 1e9:
             text = f"{value:z,.{digits}f}"
-        case "exact" if 1e-4 <= abs(value) < 1e12:
-            text = prose.exact(value if value == round(value) else float(f"{value:.5g}"))
+        case "exact" if 1e-4 <= abs(value) < 1e10:
+            text = prose.exact(round(value) if abs(value) >= 1e4 else float(f"{value:.5g}"))
         case _:
             text = prose.number(value, digits)
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
@@ -59,10 +59,10 @@ def numbers(heading: str, values: Iterable[float | None], kind: str = "number", 
     cells = [figure(value, kind, digits) for value in known]
     if kind == "number" and "e" not in "".join(cells):
         decimals = [len(cell.partition(".")[2]) for cell, value in zip(cells, known, strict=True) if value] or [0]
-        # Values of like size read best with the same decimals, even if the smallest then gives up a digit.
-        spread = max(decimals) - min(decimals)
-        if spread <= min(3, digits):
-            cells = [figure(value, "fixed", max(decimals) - (spread > 1 and digits > 2)) for value in known]
+        # Values of like size read best with the same decimals. The smallest keeps at least three digits.
+        spread, spare = max(decimals) - min(decimals), max(0, digits - 3)
+        if spread <= 2 + spare:
+            cells = [figure(value, "fixed", max(decimals) - (spare if spread > 1 else 0)) for value in known]
     if any("," in cell for cell in cells):
         cells = [re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", cell) for cell in cells]
     return aligned(heading, cells)
@@ -75,8 +75,8 @@ def aligned(heading: str, cells: Sequence[str], kind: str = "number") -> Column:
     padding = [0 if c == prose.UNDEFINED else max(0, deepest - f) for c, f in zip(cells, fractions, strict=True)]
     widest = max(((_quarters(cell) + pad) / 4 for cell, pad in zip(cells, padding, strict=True)), default=0)
     # A heading may take two lines.
-    heading_least = min(12, max(breadth(heading) / 2 + 1, *map(breadth, heading.split()), 0))
-    least, width = (max(widest + 0.3, _LETTER * letters) + _GAP for letters in (heading_least, breadth(heading) + 1))
+    wrapped = min(7, max(_ems(heading) / 2 + 0.5, *map(_ems, heading.split()), 0))
+    least, width = (max(widest + 0.3, _BOLD * ems) + _GAP for ems in (wrapped, _ems(heading)))
     return Column(heading, list(cells), [f"n p{pad}" for pad in padding], kind, least, max(least, width))
 
 
@@ -86,6 +86,12 @@ def estimates(heading: str, coefficients: Iterable[Compared | None]) -> Column:
         figure(c.estimate) + ("" if c.se is None else f" ({figure(c.se, digits=2)})") if c else "" for c in coefficients
     ]
     return aligned(heading, cells, "estimate")
+
+
+def _ems(text: str) -> float:
+    """A little more than the text's width in the serif face."""
+    wide, narrow = len(re.findall("[A-Zmw=<>%&+−]", text)), len(re.findall(r"[ fijlrt.,:;()\[\]-]", text))
+    return 0.5 * breadth(text) + 0.24 * wide - 0.19 * narrow
 
 
 def _quarters(text: str) -> int:
@@ -98,7 +104,8 @@ def words(heading: str, values: Iterable[object], kind: str = "text") -> Column 
     # A column of long labels is set smaller.
     small = " small" if kind == "text" and max(map(breadth, cells), default=0) > 44 else ""
     classes = [kind + small + (" wide" if breadth(cell) > 20 else "") for cell in cells]
-    width = _LETTER * max(map(breadth, [heading, *cells])) + 1 + _GAP
+    widths = [_MONOSPACED * breadth(cell) if kind == "formula" else _ems(cell) for cell in cells]
+    width = max([_BOLD * _ems(heading), *widths]) + 0.8 + _GAP  # with the indent after a column of numbers
     return Column(heading, cells, classes, kind, min(width, _LEAST_TEXT), width) if any(cells) else None
 
 
@@ -126,7 +133,7 @@ def fitted(columns: Iterable[Column | None], room: float = FULL_WIDTH) -> list[l
 
 def lines(columns: list[Column], room: float) -> int:
     """About how many lines a fitted table takes."""
-    needs = ([math.ceil(_LETTER * breadth(cell) / (c.width * room / 100)) for cell in c.cells] for c in columns)
+    needs = ([math.ceil(_ems(cell) / (c.width * room / 100)) for cell in c.cells] for c in columns)
     return sum(max(row) for row in zip(*needs, strict=True))
 
 

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _KEY = re.compile(r"`([a-z_]+|(?:audit |--)[\w =-]+)`")
 _WORDS = re.compile(rf"\(?{_KEY.pattern}[.,;:)]*(?!\S)|\S+")
-_HARMLESS = re.compile(r"[<>=+-]|\(?(?!.*(?:www\.|\bGH-\d|\b_|_\b))[\w.,'’²×−–…+-]+%?\)?[.,;:?]?", re.IGNORECASE)
+_HARMLESS = re.compile(r"[<>=+,;:-]|\(?(?!.*(?:www\.|\bGH-\d|\b_|_\b))[\w.,'’²×−–…+-]+%?\)?[.,;:?]?", re.IGNORECASE)
 
 
 def printable(value: object) -> object:

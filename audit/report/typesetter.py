@@ -40,7 +40,9 @@ class Typesetter:
             try:
                 answer = channel.opened(channel.take(self._process.stdout))
             except EOFError:
-                raise RuntimeError(f"The typesetting process ended with status {self._process.wait()}.") from None
+                raise RuntimeError(
+                    f"The typesetting process ended early, with status {self._process.wait()}."
+                ) from None
             if isinstance(answer, Exception):
                 raise answer
             if isinstance(answer, bytes):
@@ -48,10 +50,10 @@ class Typesetter:
             self._send([picture(chart) for chart in answer])
 
     def close(self) -> None:
-        with suppress(BrokenPipeError), self._scratch, self._process:
+        with suppress(OSError), self._scratch, self._process:
             self._process.kill()
 
     def _send(self, message: object) -> None:
         assert self._process.stdin
-        with suppress(BrokenPipeError):  # `finish` says why the process has gone
+        with suppress(OSError):  # `finish` says why the process has gone
             channel.send(self._process.stdin, message)

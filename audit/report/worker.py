@@ -35,8 +35,12 @@ def _listen(inbox: "SimpleQueue[bytes]", scratch: str) -> None:
     with suppress(EOFError, OSError):
         while True:
             inbox.put(channel.take(sys.stdin.buffer))
+    _leave(scratch)
+
+
+def _leave(scratch: str) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(0)
+    os._exit(0)  # from either thread, and without the interpreter's slow teardown
 
 
 def _serve(inbox: "SimpleQueue[bytes]", outbox: IO[bytes], scratch: str) -> None:
@@ -72,13 +76,12 @@ def main() -> None:
     os.dup2(2, 1)
     scratch = sys.argv[1]
     inbox: SimpleQueue[bytes] = SimpleQueue()
-    listener = Thread(target=_listen, args=(inbox, scratch))
-    listener.start()
-    with suppress(OSError):
-        try:
-            _serve(inbox, outbox, scratch)
-        except AuditError as error:
-            channel.send(outbox, error)
-        except Exception:
-            channel.send(outbox, RuntimeError(f"Typesetting failed:\n{traceback.format_exc()}"))
-    listener.join()
+    Thread(target=_listen, args=(inbox, scratch)).start()
+    try:
+        _serve(inbox, outbox, scratch)
+    except AuditError as error:
+        channel.send(outbox, error)
+    except Exception:
+        channel.send(outbox, RuntimeError(f"Typesetting failed:\n{traceback.format_exc()}"))
+    finally:
+        _leave(scratch)
