@@ -43,15 +43,14 @@ def monitor(
     from audit.monitoring.watch import Watch
     from audit.report.publisher import Publisher
 
-    watch = Watch.of(baseline, history, keys)
+    watch = Watch.of(baseline, history, keys, recorded=record)
     with Publisher(watch.plan) as publisher:
         from audit.monitoring.api import judge
 
         report = judge(data, watch, options.command_line())
         paths = publisher.write(report)
     # Only now: a run that nobody can read must not make its retry look stale.
-    if record:
-        watch.record(report)
+    watch.record(report)
     if report.previous_run and report.changes:
         changes = (f"{change.check} is {change.state}" for change in report.changes)
         say(f"Since the previous run, {prose.listing(changes, 9)}.")

@@ -33,16 +33,15 @@ def monitor(
     `options` are those of `audit monitor`. With `out`, the report is written there, and only then is the run
     added; with `record=False` it never is. Bad input raises `AuditError`.
     """
-    watch = Watch.of(Path(baseline), None if history is None else Path(history), options)
+    watch = Watch.of(Path(baseline), None if history is None else Path(history), options, recorded=record)
     result = MonitorResult(judge(data, watch, "audit.monitor() in Python"), watch.plan)
     if watch.plan.out:
         result.write()
-    if record:
-        watch.record(result.report)
+    watch.record(result.report)
     return result
 
 
 def judge(data: object, watch: Watch, command: str) -> MonitorReport:
-    earlier = watch.history.latest()
+    earlier = watch.earlier()
     with threadpool_limits(1, "blas"):
         return judge_night(data, watch.baseline, watch.plan, sha256=watch.sha256, earlier=earlier, command=command)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from audit import limits
 from audit.arrays import Mask
 from audit.fitting.families import family_named
 from audit.fitting.model import Model
@@ -10,7 +11,6 @@ from audit.formula.design import Design
 from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
 from audit.formula.response import offset_values, response_values
-from audit.formula.scoring import scorable
 from audit.records.encoding import Encoding
 from audit.records.monitoring import Encoded
 from audit.records.plan import Spec
@@ -29,14 +29,13 @@ def at_most(rows: Mask, most: int, seed: int) -> Mask:
     return chosen
 
 
-def model_on(frame: Frame, scope: Usable, encoded: Encoded, spec: Spec) -> Model:
-    """Its usable rows are those that get a prediction and have an outcome."""
+def model_on(frame: Frame, encoded: Encoded, spec: Spec, design: Design, predictable: Usable) -> Model:
+    """Its usable rows are those of `predictable` that have an outcome."""
     encoding, family = encoded.encoding, family_named(encoded.family, encoded.link)
-    design, y = Design.of(encoding, frame), response_values(encoding, frame)
-    usable = scorable(encoding, design, frame, scope)
+    y, usable = response_values(encoding, frame), predictable.copy()
     drop_incomplete(usable, frame, [parse_expression(encoding.response_expression)])
     undefined = f"with a new level of {encoding.response}" if encoding.classes else undefined_reason(encoding.response)
-    usable.drop(~np.isfinite(y) | family.impossible(y), undefined)
+    usable.drop(~(np.abs(y) <= limits.MAGNITUDE) | family.impossible(y), undefined)
     return Model(spec, family, encoding, design, y, offset_values(encoding, frame), usable, ())
 
 

@@ -8,7 +8,7 @@ from audit.monitoring.rivals import COMPARED_ROWS
 from audit.monitoring.window import Window
 from audit.records.findings import Finding
 
-_HEADLINE_CHECKS = ("row-count", "frozen-error", "input-drift", "coefficient-drift")
+_HEADLINE_CHECKS = ("frozen-error", "input-drift", "coefficient-drift", "row-count")
 
 
 def likely_cause(findings: Sequence[Finding]) -> str | None:
@@ -24,7 +24,7 @@ def since_sign_off(findings: Sequence[Finding], newer_rows: int | None) -> list[
     by_check = {finding.check: finding for finding in findings}
     sentences = list(dict.fromkeys(by_check[name].consequence for name in _HEADLINE_CHECKS))
     if newer_rows is not None:
-        sentences.insert(1, f"{prose.count(newer_rows, 'row is', 'rows are')} newer than sign-off.")
+        sentences.append(f"{prose.count(newer_rows, 'row is', 'rows are')} newer than sign-off.")
     return sentences
 
 

@@ -1,14 +1,13 @@
 """The stages of a monitoring run, in order. Nothing here writes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import datetime
 
 from audit import prose
 from audit.checks.mechanism import ALARMS, overrides_of, run_checks
 from audit.errors import AuditError
+from audit.formula.design import design_width
 from audit.monitoring import measures, narrative
-from audit.monitoring.arrival import Arrival, receive
+from audit.monitoring.arrival import receive
 from audit.monitoring.battery import CHECKS, ROW_CHECKS
 from audit.monitoring.changes import changes_since
 from audit.monitoring.trends import trend_figures
@@ -27,9 +26,10 @@ def judge_night(
     source: object, baseline: Baseline, plan: Plan, *, sha256: str, earlier: Sequence[Run], command: str
 ) -> MonitorReport:
     """`plan` is the baseline's, with this run's options; `sha256` is the baseline's."""
+    _check_whole(baseline)
     arrival, frozen = receive(source, baseline, plan), baseline.model
-    whole = Window(baseline, arrival, earlier[-1] if earlier else None, arrival.data.in_scope)
-    newer = _newer(whole, arrival)
+    whole = Window(baseline, arrival, earlier, arrival.data.in_scope)
+    newer = whole.newer
     windows = {"All rows": whole}
     findings = run_checks(CHECKS, whole, frozen.name, whole.n, plan.thresholds)
     if newer and 0 < newer.n < whole.n:
@@ -87,24 +87,15 @@ def judge_night(
     )
 
 
+def _check_whole(baseline: Baseline) -> None:
+    frozen, planned = baseline.model, [spec.name for spec in baseline.plan.spec]
+    if frozen.name not in planned or design_width(frozen.encoding) != len(frozen.coefficients):
+        raise AuditError("The baseline has been edited: its model and coefficients disagree. Sign the audit again.")
+
+
 def _sign_off(baseline: Baseline, sha256: str) -> SignOff:
     who, model = {"signed_by": baseline.signed_by, "signed": baseline.signed}, baseline.model
     return SignOff(sha256=sha256, spec=model.name, formula=model.formula, rows=baseline.rows, **who)
-
-
-def _newer(whole: Window, arrival: Arrival) -> Window | None:
-    """The rows later than any that were signed; if the audit had no such column, later than the signing."""
-    time, baseline = arrival.data.frame.time, whole.baseline
-    if time is None or not arrival.scoped:
-        return None
-    last = next((column.maximum for column in baseline.columns if column.name == arrival.time), None)
-    if last is None and not time.is_date:
-        raise AuditError(
-            f"The audit did not read {arrival.time}, and it holds no dates to set against the day of signing. "
-            "Audit and sign with --time."
-        )
-    last = datetime.fromisoformat(baseline.signed).timestamp() / 86_400 if last is None else last
-    return replace(whole, rows=whole.rows & (time.values > last))
 
 
 def _with_newer(findings: list[Finding], newer: Window) -> list[Finding]:

@@ -16,7 +16,7 @@ from audit.records.monitoring import Baseline, FrozenModel
 from audit.records.plan import Penalty
 from audit.records.reference import ByGrouping
 
-REFIT_ROWS = 100_000
+REFIT_ROWS = 50_000
 _FEWEST_SPARE_ROWS = 10
 _FEWEST_GROUPS = 20
 

@@ -10,7 +10,7 @@ from audit.monitoring.history import History, beside
 from audit.plans import make_plan
 from audit.provenance import content_sha256
 from audit.records.base import read_json, validated
-from audit.records.monitoring import Baseline, MonitorReport
+from audit.records.monitoring import Baseline, MonitorReport, Run
 from audit.records.plan import Layout, Plan, Reading
 
 # What was signed cannot be set anew: a run may only say how to read its data and write its report.
@@ -23,17 +23,23 @@ class Watch:
     sha256: str
     plan: Plan
     history: History
+    recorded: bool  # whether this run joins the history
 
     @classmethod
-    def of(cls, path: Path, history: Path | None, options: Mapping[str, Any]) -> "Watch":
+    def of(cls, path: Path, history: Path | None, options: Mapping[str, Any], *, recorded: bool) -> "Watch":
         stored = read_json(path, "a baseline")
         if stored.get("kind") != "baseline":
             raise AuditError(f"{path} is not a baseline. `audit sign` makes one from an audit's report.json.")
         baseline, sha256 = validated(Baseline, stored, path, "a baseline"), content_sha256(stored)
-        return cls(baseline, sha256, _plan(baseline.plan, options), History(history or beside(path), sha256))
+        return cls(baseline, sha256, _plan(baseline.plan, options), History(history or beside(path), sha256), recorded)
+
+    def earlier(self) -> list[Run]:
+        """Opening the history makes it, so that an unwritable one is refused before any work."""
+        return self.history.latest() if self.recorded or self.history.path.exists() else []
 
     def record(self, report: MonitorReport) -> None:
-        self.history.add(report.history[-1])
+        if self.recorded:
+            self.history.add(report.history[-1])
 
 
 def _plan(signed: Plan, options: Mapping[str, Any]) -> Plan:

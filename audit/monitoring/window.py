@@ -1,7 +1,9 @@
 """What a check against a baseline gets to see: some rows of the refreshed data, each measurement made once."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from audit import prose
 from audit.arrays import Floats, Mask, Rows
 from audit.checks.mechanism import Skip
+from audit.errors import AuditError
 from audit.fitting.blocks import spread
 from audit.fitting.families import family_named
 from audit.fitting.heldout import Errors
@@ -39,7 +42,7 @@ _FOLLOWS_TIME = 0.9
 class Window:
     baseline: Baseline
     arrival: Arrival
-    previous: Run | None
+    earlier: Sequence[Run]  # oldest first
     rows: Mask  # all in scope
 
     @property
@@ -54,6 +57,21 @@ class Window:
     def index(self) -> Rows | Mask:
         return slice(None) if self.rows.all() else self.rows
 
+    @cached_property
+    def newer(self) -> "Window | None":
+        """The rows later than any that were signed; if the audit had no such column, later than the signing."""
+        time, name = self.frame.time, self.arrival.time
+        if time is None or not self.arrival.scoped:
+            return None
+        last = next((column.maximum for column in self.baseline.columns if column.name == name), None)
+        if last is None and not time.is_date:
+            raise AuditError(
+                f"The audit did not read {name}, and it holds no dates to set against the day of signing. "
+                "Audit and sign with --time."
+            )
+        last = datetime.fromisoformat(self.baseline.signed).timestamp() / 86_400 if last is None else last
+        return replace(self, rows=self.rows & (time.values > last))
+
     def lacks_rows(self) -> Skip | None:
         if not self.arrival.scoped:
             return Skip("The rows in scope cannot be told, for want of a column.", "inconclusive")
@@ -64,10 +82,14 @@ class Window:
             return skip
         if self.arrival.faults:
             return Skip("The model cannot be scored until its columns are mended.", "inconclusive")
-        response = self.baseline.model.encoding.response_columns
-        if not self.arrival.has_response or any(self.summaries[name].missing == self.n for name in response):
+        if not self._has_outcomes:
             return Skip("No outcomes are known yet.")
         return None if self.model.usable.mask.any() else Skip("No row with an outcome can be scored.", "inconclusive")
+
+    @property
+    def _has_outcomes(self) -> bool:
+        response, arrival = self.baseline.model.encoding.response_columns, self.arrival
+        return arrival.has_response and not arrival.faults and all(self.summaries[c].missing < self.n for c in response)
 
     @cached_property
     def columns(self) -> dict[str, ColumnSummary]:
@@ -119,14 +141,14 @@ class Window:
     def model(self) -> Model:
         frozen = self.baseline.model
         spec = next(spec for spec in self.baseline.plan.spec if spec.name == frozen.name)
-        return model_on(self.frame, self._scope, frozen, spec)
+        return model_on(self.frame, frozen, spec, self.design, self.predictable)
 
     @property
     def used(self) -> Usable:
         """The rows that are scored; before outcomes are known, those that are predicted."""
         if not self.arrival.predictable:
             return self._scope
-        return self.predictable if self.lacks_outcomes() else self.model.usable
+        return self.model.usable if self._has_outcomes else self.predictable
 
     @cached_property
     def predicted(self) -> Floats:
@@ -154,7 +176,7 @@ class Window:
     def advancing(self) -> list[str]:
         """The inputs that move on with time by their nature."""
         following = {name for name, alike in self.baseline.reference.values.items() if alike.stretch >= _FOLLOWS_TIME}
-        return [c.name for c in self.inputs if c.type == "date" or c.name in {*following, self.baseline.plan.time}]
+        return [c.name for c in self.inputs if c.type == "date" or c.name in {*following, self.arrival.time}]
 
     @cached_property
     def drifts(self) -> list[Drift]:
@@ -165,7 +187,7 @@ class Window:
     def _drift_of(self, before: ColumnSummary) -> Drift | None:
         name, now = before.name, self.summaries[before.name]
         inflations = self.inflations(self.baseline.reference.values.get(name, dependence.INDEPENDENT))
-        far = before.type == "number" and name != self.baseline.plan.time and drift.far_out(before, now)
+        far = before.type == "number" and name != self.arrival.time and drift.far_out(before, now)
         if now.missing == self.n or (name in self.advancing and not far):
             return None
         if before.levels and not (before.cuts and now.cuts):

@@ -58,7 +58,7 @@ def batch(
 
 @contextmanager
 def _executor(scheduler: str | None, workers: int | None) -> Iterator[Executor]:
-    if scheduler is None:
+    if not scheduler:
         pool = ThreadPoolExecutor(workers or min(os.cpu_count() or 1, _MOST_WORKERS))
         try:
             yield pool
@@ -85,7 +85,7 @@ def _outcome(job: Job, future: Future[JobOutcome]) -> JobOutcome:
 
 
 def _index(title: str, jobs: Sequence[JobOutcome]) -> str:
-    from audit.report.documents import environment
+    from audit.report.templating import environment
 
     ranked = sorted(jobs, key=lambda job: WORST_FIRST.index(job.status))
     tally = prose.listing(f"{count} {status}" for status, count in Counter(job.status for job in ranked).items())

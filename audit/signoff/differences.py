@@ -9,7 +9,7 @@ from typing import Any
 
 PRECISION = 1e-6
 # What is left of a zero after rounding, as a number and as a sentence prints it.
-_NOISE = 1e-12
+NOISE = 1e-12
 _PRINTED_NOISE = re.compile(r"[-+]?\d\.\d+e-(1[2-9]|[2-9]\d|\d{3})\b")
 # Plot data is stored to a ten-thousandth of its range.
 _PLOTTED = 1.01e-4
@@ -20,7 +20,7 @@ _ABSENT = object()
 @dataclass(frozen=True)
 class Tolerance:
     relative: float = PRECISION
-    absolute: float = _NOISE
+    absolute: float = NOISE
 
     def allows(self, stated: float, found: float) -> bool:
         return math.isclose(stated, found, rel_tol=self.relative, abs_tol=self.absolute)
@@ -48,7 +48,7 @@ def _tolerance_of(key: str, owner: dict[str, Any], outer: Tolerance) -> Toleranc
         return replace(outer, absolute=outer.relative * error)
     if key in ("x", "y", "low", "high") and isinstance(value, list):
         known = [each for each in value if each is not None] or [0.0]
-        return replace(outer, absolute=max(_PLOTTED * ((max(known) - min(known)) or abs(known[0])), _NOISE))
+        return replace(outer, absolute=max(_PLOTTED * ((max(known) - min(known)) or abs(known[0])), NOISE))
     return outer
 
 

@@ -13,6 +13,7 @@ from audit.records.plan import Plan
 from audit.records.report import Audit, ColumnSummary
 from audit.records.specification import Coefficient, Specification
 from audit.signoff.saved import Saved, load_audit
+from audit.tables.table import loose
 from audit.verdict import apply_waivers, decide
 
 # One audit's `--fail-on never` or `--out` must not rule every night that follows. Row labels are never needed.
@@ -69,7 +70,8 @@ def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
 
 def _serves_the_plan(column: ColumnSummary, plan: Plan) -> bool:
     """A rejected candidate's predictor may also group, order or select the rows."""
-    return column.role != "predictor" or column.name in (plan.weights, plan.cluster, plan.time) or bool(plan.where)
+    selects = loose(column.name) in loose(plan.where or "")
+    return column.role != "predictor" or column.name in (plan.weights, plan.cluster, plan.time) or selects
 
 
 def _verdict_today(audit: Audit) -> tuple[Verdict, str]:

@@ -14,7 +14,7 @@ from audit.records.plan import Plan
 from audit.records.report import Audit
 from audit.second_fit import Rowset, why_not_refitted
 from audit.signoff.crosscheck import MOST_CELLS, disagreements, types_compared
-from audit.signoff.differences import PRECISION, Tolerance, differences
+from audit.signoff.differences import NOISE, PRECISION, Tolerance, differences
 from audit.signoff.inputs import find_again
 from audit.signoff.saved import Saved, load_audit
 
@@ -104,9 +104,10 @@ def _day_of(stated: Audit) -> date:
 
 
 def _tolerance(found: Audit) -> Tolerance:
-    """Rounding grows with the condition number."""
+    """Rounding grows with the condition number. The errors of an exact fit are nothing but rounding."""
     condition = max(each.fit.condition_number or 1.0 for each in found.specifications)
-    return Tolerance(min(max(PRECISION, 1e-14 * condition), 1e-3))
+    exact = [each.validation.baseline_rmse or 1.0 for each in found.specifications if each.fit.deviance == 0]
+    return Tolerance(min(max(PRECISION, 1e-14 * condition), 1e-3), NOISE * max([1.0, *exact]))
 
 
 def _refitted(stated: Audit, rerun: Result, tolerance: Tolerance) -> tuple[list[str], list[str]]:

@@ -143,6 +143,14 @@ def test_a_growing_file_does_not_dilute_a_break(draw, signed):
     assert result.likely_cause.startswith("In the 80 rows newer than sign-off")
 
 
+def test_a_file_that_has_grown_is_held_to_its_recent_size(draw, signed):
+    rows = draw(0, 3000).assign(day=np.arange(3000))
+    baseline = signed(rows[:600], time="day")
+    assert audit.monitor(rows, baseline).verdict == "pass"
+    for shorter in (1500, 1510):
+        assert alarms(audit.monitor(rows[:shorter], baseline)) == {"row-count": "fail"}
+
+
 def test_time_named_after_sign_off_counts_from_the_signing(draw, signed):
     night = draw(1).assign(Day=pd.to_datetime(np.where(np.arange(600) < 550, "2001-01-01", "2201-01-01")))
     assert [score.rows for score in audit.monitor(night, signed(draw(0)), time="day").report.scores] == [600, 50]
@@ -169,6 +177,16 @@ def test_rows_that_a_transformation_cannot_take_are_counted(draw, signed):
     night.loc[:149, "area"] = 0
     result = audit.monitor(night, signed(draw(0), "y ~ log(area) + rate + region"))
     assert "log(area) is undefined in 25% of rows" in found(result)["missingness"].message
+
+
+def test_outcomes_that_the_model_cannot_take_are_not_mistaken_for_awaited_ones(draw, signed):
+    result = audit.monitor(draw(1).assign(y=-1), signed(draw(0), "log(y) ~ area + rate + region"))
+    assert "log(y) is undefined in 100% of rows" in result.likely_cause
+
+
+def test_too_few_rows_to_see_a_doubling_is_no_pass(draw, signed):
+    result = audit.monitor(draw(1, 40, binary=True), signed(draw(0, binary=True)))
+    assert found(result)["coefficient-drift"].status == "inconclusive"
 
 
 def test_a_recoded_outcome_is_a_new_level(draw, signed):
@@ -213,6 +231,6 @@ def test_what_was_signed_cannot_be_set_anew(draw, signed):
 
 
 def test_a_large_night_is_refitted_on_a_stated_sample(draw, signed):
-    report = audit.monitor(draw(1, 100_500), signed(draw(0))).report
-    assert (report.verdict, report.scores[0].scored) == ("pass", 100_500)
-    assert any("seeded sample of 100,000 rows" in sentence for sentence in report.methods)
+    report = audit.monitor(draw(1, 50_500), signed(draw(0))).report
+    assert (report.verdict, report.scores[0].scored) == ("pass", 50_500)
+    assert any("seeded sample of 50,000 rows" in sentence for sentence in report.methods)

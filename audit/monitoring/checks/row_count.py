@@ -1,29 +1,37 @@
 from dataclasses import dataclass
+from statistics import median_low
 
 from audit import prose
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
 from audit.monitoring.window import Window
 from audit.records.findings import Status
 
+_RECENT_RUNS = 5
+
 
 @dataclass(frozen=True)
 class Counts:
     rows: int
     signed: int
+    grown_to: int  # in recent runs, if the file keeps its old rows; else 0
 
 
 def measure(window: Window) -> Counts | Skip:
     if not window.arrival.scoped and (skip := window.lacks_rows()):
         return skip
-    return Counts(window.n, window.baseline.rows)
+    grows = window.newer is not None and window.n - window.newer.n > window.baseline.rows / 4
+    recent = [run.rows for run in window.earlier if grows and run.statuses.get(CHECK.name) == "pass"][-_RECENT_RUNS:]
+    return Counts(window.n, window.baseline.rows, median_low(recent or [0]))
 
 
 def judge(counts: Counts, thresholds: Thresholds) -> Judgement:
-    expected = max(thresholds["expected"], 0) or counts.signed
+    expected, when = max((counts.signed, "at sign-off"), (counts.grown_to, "in recent runs"), key=lambda each: each[0])
+    if thresholds["expected"] >= 1:
+        expected, when = round(thresholds["expected"]), "expected"
     shortfall = max(expected - counts.rows, 0) / expected
     consequence = (
         f"The data has {prose.count(counts.rows, 'row')} in scope, {prose.percent(counts.rows / expected)} of the "
-        f"{expected:,.0f} {'at sign-off' if expected == counts.signed else 'expected'}"
+        f"{expected:,} {when}"
     )
     numbers = {"rows": counts.rows, "expected": expected}
     if shortfall <= thresholds["warn"] and shortfall < thresholds["fail"]:
@@ -36,7 +44,8 @@ CHECK: Check[Window, Counts] = Check(
     name="row-count",
     question="Did all the rows arrive?",
     rule="Warns when the rows in scope fall short of those at sign-off by more than {warn:.0%}, and fails from "
-    "{fail:.0%}. A threshold `expected` above 0 takes the place of the rows at sign-off.",
+    "{fail:.0%}. A file that `time` shows to be growing is held to its recent runs. A threshold `expected` "
+    "above 0 takes the place of either.",
     remedy="Check the export. If a file is meant to be this small, give its usual rows as `expected` under "
     "[thresholds.row-count].",
     value="the share of the expected rows that is lacking",

@@ -12,7 +12,7 @@ class Sameness:
 
 
 def measure(window: Window) -> Sameness:
-    digest, previous = window.frame.table.sha256, window.previous
+    digest, previous = window.frame.table.sha256, next(reversed(window.earlier), None)
     as_signed = digest == window.baseline.data_sha256
     if previous is None:
         return Sameness(None, False, as_signed)
