@@ -10,7 +10,7 @@ from audit.checks.subject import Subject
 from audit.fitting.heldout import Errors
 from audit.fitting.probe import Working, bends
 
-_MOST_ROWS = 100_000
+_MOST_ROWS = 50_000
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from audit import prose
 from audit.arrays import Floats, Ints
 from audit.checks import standard_errors
 from audit.checks.mechanism import ALARMS, Check, Judgement, Skip, Thresholds
-from audit.checks.standard_errors import Understatement, judge_understatement, understatement
+from audit.checks.standard_errors import Understatement, judge_understatement, pull_of, understatement
 from audit.checks.subject import Subject
 from audit.fitting.distributions import f_tail
 from audit.fitting.fit import Fit
@@ -31,7 +31,17 @@ def measure(subject: Subject) -> Dependence | Skip:
     score_p = 1.0
     if short is not None:
         score_p = min(1.0, _score_p(fit, clusters, fit.design.names.index(short.name)) * int(subject.focal.sum()))
+    if short is not None and fit.probe.whole:
+        short = replace(short, implied=_implied_ratio(pull_of(subject, short.name), fit.rows.residuals, clusters))
     return Dependence(int(clusters.max()) + 1, _anova_p(fit.rows.residuals, clusters), score_p, short)
+
+
+def _implied_ratio(pull: Floats, residuals: Floats, clusters: Ints) -> float:
+    """Moulton's factor: if all rows of a cluster are equally correlated."""
+    pairs = float(np.square(np.bincount(clusters)).sum()) - len(clusters)
+    shared = float(np.square(np.bincount(clusters, residuals)).sum() / (residuals @ residuals)) - 1
+    correlation = max(shared * len(clusters) / max(pairs, 1), 0)
+    return math.sqrt(max(1 + correlation * (float(np.square(np.bincount(clusters, pull)).sum()) - 1), 0))
 
 
 def _anova_p(values: Floats, groups: Ints) -> float:
@@ -81,6 +91,7 @@ CHECK = Check(
     question="Does dependence within clusters make classical intervals too narrow?",
     rule="The gate is an analysis of variance of the residuals, or of a coefficient's scores, at p < {p:g}. "
     + standard_errors.RULE.format(robust="cluster")
+    + standard_errors.IMPLIED
     + " Fewer than {fewest:g} clusters warn.",
     remedy="Use cluster standard errors.",
     value="the largest ratio of cluster to classical standard error",

@@ -96,7 +96,7 @@ def judge(members: list[Member], thresholds: Thresholds) -> Judgement:
         f" Together they are significant ({prose.p_value(shown.joint_p)}), but the data cannot tell "
         f"whether {shown.name} is ({prose.p_value(shown.p_value)})."
     )
-    return Judgement("warn", consequence, CHECK.remedy, worst.vif, evidence=evidence, cause="overlapping predictors")
+    return Judgement("warn", consequence, CHECK.remedy, worst.vif, evidence=evidence)
 
 
 def _overlap(member: Member) -> str:

@@ -7,6 +7,7 @@ from scipy import special
 
 from audit import prose
 from audit.arrays import Floats, Mask
+from audit.checks.losses import deviances
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
 from audit.checks.subject import Subject
 from audit.fitting.blocks import slices
@@ -29,6 +30,7 @@ class Reach:
     loss_name: str
     inside_loss: float
     outside_loss: float
+    error_ratio: float  # of root mean deviance outside to inside
     example: str
 
 
@@ -65,6 +67,7 @@ def measure(subject: Subject) -> Reach | Skip:
         loss_name=test.errors.loss_name,
         inside_loss=_loss(test.errors, ~outside),
         outside_loss=_loss(test.errors, outside),
+        error_ratio=_error_ratio(test, outside),
         example=_farthest(test, excess) if excess.any() else "",
     )
 
@@ -104,6 +107,14 @@ def _loss(errors: Errors, rows: Mask) -> float:
     return Errors.on(rows, errors.y, errors.predicted, errors.weights, errors.binary).loss if rows.any() else math.nan
 
 
+def _error_ratio(test: Prediction, outside: Mask) -> float:
+    if outside.all() or not outside.any():
+        return math.nan
+    losses, weights = deviances(test.errors, test.family), test.errors.weights
+    there, here = (float(np.average(losses[rows], weights=weights[rows])) for rows in (outside, ~outside))
+    return math.sqrt(max(there, 0) / max(here, 1e-100))
+
+
 def _farthest(test: Prediction, excess: Floats) -> str:
     row = int(excess.argmax())
     place = test.sample.frame.table.locate(test.sample.table_row(row))
@@ -128,7 +139,7 @@ def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
     if math.isfinite(reach.outside_loss):
         inside = f", against {prose.number(reach.inside_loss)} inside" if math.isfinite(reach.inside_loss) else ""
         consequence += f" There the {reach.loss_name} is {prose.number(reach.outside_loss)}{inside}."
-    beyond_chance = reach.p_value < thresholds["p"] or (reach.far and reach.outside_loss > 3 * reach.inside_loss)
+    beyond_chance = reach.p_value < thresholds["p"] or (reach.far and reach.error_ratio > 3)
     if share < thresholds["warn"] or not beyond_chance:
         return Judgement("info", consequence, "", share, numbers)
     headings = dict.fromkeys(("Training low", "Training high", "Test low", "Test high"), "number")

@@ -1,13 +1,15 @@
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from audit import prose
-from audit.arrays import Floats
+from audit.arrays import Floats, Ints
 from audit.checks import standard_errors
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
 from audit.checks.mends import cured_by, under_mends
+from audit.checks.spread_model import spread_model
 from audit.checks.standard_errors import Understatement, judge_understatement, understatement
 from audit.checks.subject import Subject
 from audit.fitting.distributions import chi_square_tail
@@ -37,7 +39,10 @@ def measure(subject: Subject) -> Spread | Skip:
     p_values, column = spread_p_values(subject), fit.design.names.index(short.name)
     if min(p_values.values()) > 0.05:
         return Spread(p_values, short, {})
-    return Spread(p_values, short, under_mends(subject, lambda mended, residuals: _ratio(mended, residuals, column)))
+    if fit.probe.whole:
+        short = replace(short, implied=_implied_ratio(fit, column))
+    suspects = np.union1d(np.flatnonzero(subject.focal & (subject.once(_white_p_values) < 0.2)), [column])
+    return Spread(p_values, short, under_mends(subject, partial(_largest_ratio, suspects)))
 
 
 def spread_p_values(subject: Subject) -> dict[str, float]:
@@ -53,13 +58,19 @@ def _koenker_p(subject: Subject) -> float:
     return 1.0 if statistic is None else chi_square_tail(statistic * fit.solution.df_resid / fit.n, df)
 
 
-def _ratio(fit: Fit, residuals: Floats, column: int) -> float:
-    """Of one coefficient's HC3 standard error to its classical one, on the probe."""
+def _implied_ratio(fit: Fit, column: int) -> float:
+    q, direction = fit.probe.working.q, fit.probe.to_coefficients[column]
+    variances = spread_model(fit, q, direction[None])(q)
+    return float(np.sqrt(np.average(variances, weights=np.square(direction @ q)) / variances.mean()))
+
+
+def _largest_ratio(columns: Ints, fit: Fit, residuals: Floats) -> float:
+    """Of these coefficients' HC3 standard errors to their classical ones, on the probe."""
     working = fit.probe.working
-    pull = fit.probe.to_coefficients[column] @ working.q
-    robust = np.linalg.norm(pull * residuals / np.maximum(1 - working.leverage, 1e-10))
-    classical = np.linalg.norm(pull) * np.linalg.norm(residuals) / np.sqrt(len(pull) - len(working.q))
-    return float(robust / classical) if classical else 1.0
+    pulls = fit.probe.to_coefficients[columns] @ working.q
+    robust = np.linalg.norm(pulls * (residuals / np.maximum(1 - working.leverage, 1e-10)), axis=1)
+    noise = np.linalg.norm(residuals) / np.sqrt(len(residuals) - len(working.q))
+    return float((robust / (noise * np.linalg.norm(pulls, axis=1)).clip(1e-300)).max())
 
 
 def _white_p_values(subject: Subject) -> Floats:
@@ -74,7 +85,8 @@ def _white_p_values(subject: Subject) -> Floats:
     kurtosis = np.fmax(shape(probe.working.residuals)[1], 3)
     with np.errstate(invalid="ignore"):
         carriers = squares.sum(axis=1) ** 2 / np.einsum("ij,ij->i", squares, squares) * fit.n / probe.rows
-    df = 2 * carriers / (kurtosis - 1)
+    # The last divisor is from simulation: the squares of long-tailed errors have a longer tail than a chi-square.
+    df = 2 * carriers / (kurtosis - 1) / np.fmin(1 + (kurtosis - 3) / 4, 2)
     return np.asarray(special.chdtrc(df, df * (fit.inference.se["HC2"] / fit.inference.se["classical"]) ** 2))
 
 
@@ -93,7 +105,8 @@ CHECK = Check(
     name="heteroscedasticity",
     question="Does changing spread make classical intervals too narrow?",
     rule="The gate is Koenker's test, or White's for a single coefficient, at p < {p:g}. "
-    + standard_errors.RULE.format(robust="HC3"),
+    + standard_errors.RULE.format(robust="HC3")
+    + standard_errors.IMPLIED,
     remedy="Use HC3 standard errors; or model the spread with weights or a log response.",
     value="the largest ratio of HC3 to classical standard error",
     measure=measure,

@@ -2,8 +2,12 @@ import math
 from dataclasses import dataclass
 
 from audit import prose
+from audit.arrays import Ints
+from audit.checks.losses import deviances
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade
 from audit.checks.subject import Subject
+from audit.fitting.families import Family
+from audit.fitting.heldout import Errors
 
 
 @dataclass(frozen=True)
@@ -22,13 +26,18 @@ def measure(subject: Subject) -> Degradation | Skip:
     fit, inside, outside = subject.fit, subject.fit.held_out, subject.test.errors
     if len(outside.y) < 10 or not min(inside.mean_loss, outside.mean_loss) > 0:
         return Skip("Fewer than 10 test rows could be scored.", "inconclusive")
-    # On the log scale, where the ratio of two mean losses is nearer to normal.
-    errors = (
-        inside.standard_error(inside.losses / inside.mean_loss, None if fit.groups is None else fit.groups[fit.scored]),
-        outside.standard_error(outside.losses / outside.mean_loss, subject.test.sample.clusters),
-    )
-    z = math.log(outside.mean_loss / inside.mean_loss) / max(math.hypot(*errors), 1e-300)
+    groups = None if fit.groups is None else fit.groups[fit.scored]
+    before, before_error = _log_mean_deviance(inside, fit.family, groups)
+    after, after_error = _log_mean_deviance(outside, fit.family, subject.test.sample.clusters)
+    z = (after - before) / max(math.hypot(before_error, after_error), 1e-300)
     return Degradation(inside.loss_name, inside.loss, outside.loss, z)
+
+
+def _log_mean_deviance(errors: Errors, family: Family, groups: Ints | None) -> tuple[float, float]:
+    """With its standard error. On the log scale, the ratio of two mean losses is nearer to normal."""
+    losses = deviances(errors, family)
+    mean = max(errors.mean(losses), 1e-300)
+    return math.log(mean), errors.standard_error(losses / mean, groups)
 
 
 def judge(change: Degradation, thresholds: Thresholds) -> Judgement:
@@ -46,8 +55,8 @@ def judge(change: Degradation, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Degradation] = Check(
     name="holdout-error",
     question="Does the error hold up on the test file?",
-    rule="Compares the loss on the test file with the cross-validated loss, at z > {z:g}. Warns at {warn:g} times, "
-    "and fails at {fail:g}.",
+    rule="Compares the loss on the test file with the cross-validated loss. The gate is a rise in mean deviance, at "
+    "z > {z:g}. Warns at {warn:g} times, and fails at {fail:g}.",
     remedy="Find how the test rows differ, and quote their error.",
     value="the ratio of test loss to cross-validated loss",
     measure=measure,

@@ -47,7 +47,7 @@ def judge(loss: Loss, thresholds: Thresholds) -> Judgement:
     if differs:
         consequence += (
             f" Their mean response is {prose.number(loss.lost_mean)}, against {prose.number(loss.kept_mean)} in the "
-            "rows used, so those are not a fair sample."
+            "rows used, which are therefore not a fair sample."
         )
     numbers = {"rows": lost, "p_value": loss.p_value}
     evidence = table("Rows lost", {"Reason": "text", "Rows": "count"}, ranked) if len(ranked) > 3 else None

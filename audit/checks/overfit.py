@@ -1,3 +1,4 @@
+import math
 from dataclasses import dataclass
 
 from audit import prose
@@ -32,13 +33,21 @@ def measure(subject: Subject) -> Optimism | Skip:
         return Skip("The fit leaves no training error to compare with.")
     if skip := subject.lacks_held_out():
         return skip
-    training, held_out, naive = fit.errors_of(fit.mu), fit.held_out, fit.naive.mean_loss
-    if not min(training.mean_loss, naive) > 0:
+    held_out, naive, crowding = fit.held_out, fit.naive.mean_loss, fit.n / fit.solution.parameters
+    training, z = _training_loss(fit, crowding)
+    if not min(training, naive) > 0:
         return Skip("The scored rows leave no training error to compare with.")
-    z = lead_z(training, held_out)
-    seen_r2, unseen_r2 = (1 - errors.mean_loss / naive for errors in (training, held_out))
-    losses = held_out.loss_name, training.loss, held_out.loss, seen_r2, unseen_r2
-    return Optimism(*losses, z, fit.n / fit.solution.parameters, _expected_ratio(fit), fit.problem.folds.by)
+    losses = held_out.loss_name, training if fit.family.binary else math.sqrt(training), held_out.loss
+    explained = 1 - training / naive, 1 - held_out.mean_loss / naive
+    return Optimism(*losses, *explained, z, crowding, _expected_ratio(fit), fit.problem.folds.by)
+
+
+def _training_loss(fit: Fit, rows_per_parameter: float) -> tuple[float, float]:
+    """The mean on the scored rows, and the z of its lead. With rows to spare z is moot, and the deviance is enough."""
+    if rows_per_parameter > 1_000 and fit.scored.all() and (fit.family.binary or fit.family.least_squares):
+        return fit.solution.deviance / float(fit.sample.weights.sum()) / (2 if fit.family.binary else 1), math.inf
+    training = fit.errors_of(fit.mu)
+    return training.mean_loss, lead_z(training, fit.held_out)
 
 
 def _expected_ratio(fit: Fit) -> float:

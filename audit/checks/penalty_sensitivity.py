@@ -3,9 +3,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit import prose
-from audit.arrays import Floats, Mask
+from audit.arrays import Floats
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
-from audit.checks.subject import Subject, all_columns, stands_alone
+from audit.checks.subject import Subject
 from audit.fitting.families import LOGIT
 from audit.plots.paths import path_figure
 from audit.records.figures import Figure
@@ -20,8 +20,7 @@ class Shrunk:
     errors: Floats
     standardised: Floats
     raw: Floats
-    lone: Mask  # coefficients that can be read by themselves, unlike those of a spline or an interaction
-    overall: float  # the relative change of the fitted log odds, on standardised columns
+    overall: float  # the share of their spread that the fitted log odds lose, on standardised columns
     figures: list[Figure]
 
 
@@ -45,14 +44,11 @@ def measure(subject: Subject) -> Shrunk | Skip:
             solution.default_ridge(standardise=False),
         )
     )
-    readable = [
-        term for term in fit.design.terms if term.kind in ("number", "factor") and stands_alone(term, fit.design)
-    ]
-    change, size = (np.linalg.norm(solution.reduced.x[1:] @ beta) for beta in (shrunk - solution.beta, solution.beta))
+    after, before = (np.linalg.norm(solution.reduced.x[1:] @ beta) for beta in (shrunk, solution.beta))
     moved = not (np.abs(standardised - plain) < 0.5 * errors).all()
     figures = [path_figure(solution, solution.ridge(standardise=True), 1.0)] if moved else []
-    names, lone = [fit.design.names[column] for column in columns], np.isin(columns, all_columns(readable))
-    return Shrunk(names, plain, errors, standardised, raw, lone, float(change / (size or 1)), figures)
+    names = [fit.design.names[column] for column in columns]
+    return Shrunk(names, plain, errors, standardised, raw, float(1 - after / before) if before else 0.0, figures)
 
 
 def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
@@ -64,8 +60,8 @@ def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
 
     def sentence(penalised: Floats) -> str:
         j = int(departure(penalised).argmax())
-        before = "no finite estimate" if np.isnan(shrunk.plain[j]) else prose.number(shrunk.plain[j])
-        return f"takes {shrunk.names[j]} from {before} to {prose.number(penalised[j], 5)} per SD"
+        before = "no finite estimate" if np.isnan(shrunk.plain[j]) else prose.number(shrunk.plain[j], 4)
+        return f"takes {shrunk.names[j]} from {before} to {prose.number(penalised[j], 4)} per SD"
 
     standardised, raw = departure(shrunk.standardised), departure(shrunk.raw)
     evidence = table(
@@ -80,13 +76,11 @@ def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
     numbers = {"standardised_change": value, "raw_change": float(raw.max())}
     if value >= thresholds["warn"]:
         found = f"On standardised columns, {default} {sentence(shrunk.standardised)}"
-        telling = shrunk.lone | np.isnan(shrunk.plain)
-        if max(shrunk.overall, standardised[telling].max(initial=0)) >= thresholds["warn"]:
+        if shrunk.overall >= thresholds["overall"] or np.isnan(shrunk.plain).any():
             consequence = f"{found}, so it would change this model."
             return Judgement("warn", consequence, CHECK.remedy, value, numbers, evidence, shrunk.figures)
-        consequence = (
-            f"{found}, but related columns make up for it: the log odds move by {prose.percent(shrunk.overall)}."
-        )
+        overall = prose.percent(max(shrunk.overall, 0))
+        consequence = f"{found}, but the fitted log odds as a whole shrink by only {overall}."
         return Judgement("info", consequence, "", value, numbers, evidence, shrunk.figures)
     if raw.max() >= thresholds["warn"]:
         consequence = (
@@ -102,12 +96,12 @@ CHECK: Check[Subject, Shrunk] = Check(
     name="penalty-sensitivity",
     question="Would scikit-learn's default penalty change this logistic model?",
     rule="Refits with L2 at C = 1, on standardised and on raw columns. A focal coefficient departs when it moves by "
-    "{warn:.0%} and by {errors:g} standard errors, or has no finite estimate. That warns on standardised columns, "
-    "and informs on raw ones. A column of a spline or an interaction warns only if the fitted log odds move as much.",
+    "{warn:.0%} and by {errors:g} standard errors, or has no finite estimate. On standardised columns that warns if "
+    "the fitted log odds as a whole shrink by {overall:.0%}, or the data is separated. Otherwise it informs.",
     remedy="Choose a penalty, or none, on purpose, and say which.",
     value="the largest such share by which a coefficient moves on standardised columns",
     measure=measure,
     judge=judge,
-    thresholds={"warn": 0.20, "errors": 1.0},
-    may_follow=("separation", "events-per-parameter", "collinearity"),
+    thresholds={"warn": 0.20, "errors": 1.0, "overall": 0.20},
+    may_follow=("separation", "events-per-parameter"),
 )

@@ -1,12 +1,13 @@
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from audit import prose
-from audit.arrays import Floats
+from audit.arrays import Floats, Ints, Mask
 from audit.checks import standard_errors
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
-from audit.checks.standard_errors import Understatement, judge_understatement, understatement
+from audit.checks.standard_errors import Understatement, judge_understatement, pull_of, understatement
 from audit.checks.subject import Subject
 from audit.fitting.fit import Fit
 from audit.plots import marks
@@ -38,7 +39,17 @@ def measure(subject: Subject) -> Dependence | Skip:
     p_value = 2 * min(probe.working.add(columns[:1]).classical_p, probe.working.add(columns).classical_p)
     present = fit.rows.residuals[probe.positions]
     correlation = float(present @ lagged[0] / max(np.linalg.norm(present) * np.linalg.norm(lagged[0]), 1e-300))
+    if probe.whole and fit.sample.succession is not None:
+        implied = _implied_ratio(pull_of(subject, short.name), *fit.sample.succession, correlation)
+        short = replace(short, implied=implied)
     return Dependence(min(p_value, 1.0), correlation, short, residuals_over_time(fit))
+
+
+def _implied_ratio(pull: Floats, order: Ints, linked: Mask, correlation: float) -> float:
+    """If the errors are AR(1)."""
+    pull, series = pull[order], np.append(0, np.cumsum(~linked))
+    overlaps = {lag: (pull[lag:] * pull[:-lag]) @ (series[lag:] == series[:-lag]) for lag in range(1, 21)}
+    return math.sqrt(max(1 + 2 * sum(correlation**lag * overlap for lag, overlap in overlaps.items()), 0))
 
 
 def _lagged_residuals(fit: Fit) -> Floats:
@@ -89,7 +100,7 @@ CHECK = Check(
     name="serial-dependence",
     question="Does dependence over time make classical intervals too narrow?",
     rule=f"The gate is the Breusch-Godfrey test at orders 1 and {_ORDER}, in the declared time order and within "
-    "clusters, at p < {p:g}. " + standard_errors.RULE.format(robust="HAC"),
+    "clusters, at p < {p:g}. " + standard_errors.RULE.format(robust="HAC") + standard_errors.IMPLIED,
     remedy="Use HAC standard errors, or model the dependence with lag().",
     value="the largest ratio of HAC to classical standard error",
     measure=measure,

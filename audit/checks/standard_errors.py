@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit import prose
+from audit.arrays import Floats
 from audit.checks.mechanism import Judgement, Thresholds, table
 from audit.checks.subject import Subject
 from audit.records.base import SeType
@@ -13,6 +14,7 @@ from audit.records.findings import Evidence, Status
 
 # An interval that is 1.2 times too narrow covers 90% of the time, not 95%.
 THRESHOLDS = {"warn": 1.2, "fail": 2.0}
+IMPLIED = " On a small file, the ratio that the residuals' smoothed pattern implies also counts."
 RULE = (
     "Warns when a focal coefficient's {robust} standard error is {{warn:g}} times the classical one. Only informs if "
     "the plan itself declares a type that allows for this. Fails if the plan declares one that does not, and the "
@@ -32,6 +34,8 @@ class Understatement:
     ratio: float
     flipped: list[str]
     evidence: Evidence
+    # The ratio that the residuals' smoothed pattern implies. A sandwich is noisy, and can fall short of it by chance.
+    implied: float = 0.0
 
 
 def understatement(
@@ -56,6 +60,13 @@ def understatement(
     return Understatement(robust, inference.se_type, covered, declared, names[worst], ratio, flipped, evidence)
 
 
+def pull_of(subject: Subject, name: str) -> Floats:
+    """Each row's weight in a coefficient, in the sample's order and of unit length. It needs a whole probe."""
+    probe, pull = subject.fit.probe, np.empty(subject.fit.n)
+    pull[probe.positions] = probe.to_coefficients[subject.fit.design.names.index(name)] @ probe.working.q
+    return np.asarray(pull / np.linalg.norm(pull))
+
+
 def judge_understatement(
     short: Understatement, found: str, thresholds: Thresholds, numbers: dict[str, float], figures: list[Figure]
 ) -> Judgement:
@@ -63,18 +74,25 @@ def judge_understatement(
     status, action = _verdict(short, thresholds)
     if short.ratio >= thresholds["warn"]:
         consequence = f"The classical interval on {short.name} is {prose.number(short.ratio, 3)} times too narrow."
+    elif short.implied >= thresholds["warn"]:
+        consequence = (
+            f"That implies the classical interval on {short.name} is about {prose.number(short.implied, 2)} times too "
+            f"narrow, though the ratio of {short.robust} to classical errors is only {short.ratio:.2f}."
+        )
     elif short.ratio >= 1.005:
-        consequence = f"It matters little: {short.robust} widens the interval on {short.name} by {short.ratio - 1:.0%}."
+        excess = f"{short.ratio - 1:.0%}"
+        consequence = f"It matters little: {short.robust} errors widen the interval on {short.name} by {excess}."
     else:
         consequence = "It does not make classical intervals too narrow."
     if short.flipped and status != "info":
         consequence += f" With {short.robust} standard errors, significance is lost for {prose.listing(short.flipped)}."
     cause = "errors that differ in spread" if short.robust == "HC3" else "errors that depend on each other"
-    return Judgement(status, f"{found} {consequence}", action, short.ratio, numbers, short.evidence, figures, cause)
+    value = short.implied if short.ratio < thresholds["warn"] <= short.implied else short.ratio
+    return Judgement(status, f"{found} {consequence}", action, value, numbers, short.evidence, figures, cause)
 
 
 def _verdict(short: Understatement, thresholds: Thresholds) -> tuple[Status, str]:
-    if short.ratio < thresholds["warn"]:
+    if max(short.ratio, short.implied) < thresholds["warn"]:
         return "info", ""
     if short.covered and short.declared:
         return "info", f"The declared {short.reported} standard errors allow for it."

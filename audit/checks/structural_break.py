@@ -58,7 +58,8 @@ def measure(subject: Subject) -> Break | Skip:
     p_value = min(1.0, _p_value(addition, sampled, fit.inference.periods == fit.n) * max(len(cuts) / 2, 1))
     start = float(fit.sample.take(time.values)[probe.positions][~split.before].min())
     figure, gain = residuals_over_time(fit, start), probe.gain(addition.saving)
-    return Break(time.text(start), p_value, gain, probe.loss_name, _shifts(fit, split), probe.caveat, figure)
+    when = time.text(start) if time.is_date else f"{subject.plan.time} = {time.text(start)}"
+    return Break(when, p_value, gain, probe.loss_name, _shifts(fit, split), probe.caveat, figure)
 
 
 def _best_split(working: Working, stretch: Ints, cuts: Ints) -> Split:
@@ -100,9 +101,10 @@ def judge(found: Break, thresholds: Thresholds) -> Judgement:
     if found.p_value >= thresholds["p"] or not found.shifts:
         return Judgement("pass", "The coefficients show no clear change over time." + found.caveat, "", 0, numbers)
     name, before, after = found.shifts[0]
+    label = "the intercept" if name == "Intercept" else f"that of {name}"
     status = grade(found.gain, thresholds)
     consequence = (
-        f"The coefficients change around {found.when} ({prose.p_value(found.p_value)}): that of {name} goes from "
+        f"The coefficients change around {found.when} ({prose.p_value(found.p_value)}): {label} goes from "
         f"about {prose.number(before)} to {prose.number(after)}, and fitting the two periods apart "
         f"cuts the {found.loss_name} by "
         f"{prose.percent(found.gain)}.{found.caveat}"

@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -14,10 +15,12 @@ from audit.plots import marks
 from audit.records.figures import Figure, Panel
 from audit.tables.table import Labels
 
-_SEGMENTS = 6
+# Coarse segments have the power for a broad bias, and fine ones do not straddle a narrow one.
+_SEGMENTS = (6, 14)
 _SMALLEST_SHARE = 0.02
 _FEWEST_ROWS = 15
 _TESTED = 6
+_FITTED_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,9 @@ def measure(subject: Subject) -> Segments | Skip:
     if not found:
         return Skip("No level or segment has enough rows to judge.", "inconclusive")
     found.sort(key=lambda entry: -abs(entry[0].relative_bias) / max(entry[0].reach, 1e-12))
-    worst = [_tested(subject, segment, codes == code, len(found)) for segment, codes, code in found[:_TESTED]]
+    # Each partition gets an equal share of the false alarms, so that fine ones do not drown a short factor.
+    sizes = Counter(id(codes) for _, codes, _ in found)
+    worst = [_tested(subject, s, codes == code, len(sizes) * sizes[id(codes)]) for s, codes, code in found[:_TESTED]]
     return Segments(worst, len(found), subject.fit.probe.caveat)
 
 
@@ -90,29 +95,35 @@ def _partitions(subject: Subject) -> Iterator[tuple[Ints, list[str]]]:
             labels = frame.labels(Name(column))
             yield labels.codes[rows] + 1, [f"{column} is {level}" for level in ("missing", *labels.levels)]
     numeric = [term for term in fit.design.terms if term.kind == "number" and np.ptp(fit.probe.x[term.columns[0]])]
-    if numeric and fit.probe.rows >= _SEGMENTS * _FEWEST_ROWS:
-        yield _k_means(fit.probe.x[[term.columns[0] for term in numeric]], [term.name for term in numeric])
+    if numeric:
+        x, names = fit.probe.x[[term.columns[0] for term in numeric]], [term.name for term in numeric]
+        # Clipping denies outliers a segment.
+        z = ((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)).clip(-3, 3).T
+        for count in _SEGMENTS:
+            if len(z) >= count * _FEWEST_ROWS:
+                codes, centres = _k_means(z, count)
+                early = x[:, :_FITTED_ROWS], codes[:_FITTED_ROWS]
+                yield codes, [_described(early[0][:, early[1] == k], centres[k], names) for k in range(count)]
 
 
-def _k_means(x: Floats, names: list[str]) -> tuple[Ints, list[str]]:
-    """A few of Lloyd's steps from the first rows, which are in seeded order. Clipping denies outliers a segment."""
-    z = ((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)).clip(-3, 3).T
-    early, centres = z[:2_000], z[:_SEGMENTS]
+def _k_means(z: Floats, count: int) -> tuple[Ints, Floats]:
+    """A few of Lloyd's steps from the first rows, which are in seeded order."""
+    early, centres = z[:_FITTED_ROWS], z[:count]
 
     def nearest(points: Floats) -> Ints:
         return np.asarray((points @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(axis=1))
 
     for _ in range(10):
-        members = nearest(early) == np.arange(_SEGMENTS)[:, None]
+        members = nearest(early) == np.arange(count)[:, None]
         centres = members @ early / members.sum(axis=1, keepdims=True).clip(1)
-    codes, labels = nearest(z), []
-    for code, centre in enumerate(centres):
-        inside = x[:, :2_000][:, codes[:2_000] == code] if (codes[:2_000] == code).any() else x[:, :1]
-        traits = [
-            f"{names[j]} is near {prose.number(float(np.median(inside[j])))}" for j in np.argsort(-np.abs(centre))[:2]
-        ]
-        labels.append(prose.listing(traits))
-    return codes, labels
+    return nearest(z), centres
+
+
+def _described(members: Floats, centre: Floats, names: list[str]) -> str:
+    """By the two predictors on which a segment is least ordinary."""
+    traits = np.argsort(-np.abs(centre))[: 2 if members.size else 0]
+    middles = {names[j]: float(np.sort(members[j])[members.shape[1] // 2]) for j in traits}
+    return prose.listing(f"{name} is near {prose.number(middle)}" for name, middle in middles.items())
 
 
 def _figure(segments: list[Segment]) -> Figure:
@@ -154,14 +165,14 @@ def judge(segments: Segments, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Segments] = Check(
     name="weak-segments",
     question="Is some part of the data predicted badly?",
-    rule=f"Takes held-out bias by level of every candidate's factors, and in {_SEGMENTS} k-means segments of the "
-    "standardised predictors, at Bonferroni p < {p:g}. Warns when a segment of {share:.0%} of the rows is off by "
-    "{warn:g} residual standard deviations. Large files are judged on a seeded sample.",
+    rule=f"Takes held-out bias by level of every candidate's factors, and in {_SEGMENTS[0]} and {_SEGMENTS[1]} k-means "
+    "segments of the standardised predictors, at Bonferroni p < {p:g}. Warns when a segment of {share:.0%} of the rows "
+    "is off by {warn:g} residual standard deviations. Large files are judged on a seeded sample.",
     remedy="Add a term or an interaction for that segment, or keep it out of the model's use.",
     value="the largest bias, in residual standard deviations",
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.002, "share": 0.05, "warn": 0.25},
+    thresholds={"p": 0.005, "share": 0.05, "warn": 0.25},
     may_follow=("linearity", "structural-break", "unit-root"),
     powered_from=100,
 )

@@ -133,10 +133,11 @@ class Errors:
         shares = values - self.mean(values)
         shares *= self.weights
         if groups is not None:
-            shares = np.bincount(groups, shares)[np.bincount(groups) > 0]
+            shares = np.bincount(groups, shares)[np.bincount(groups) > 0].astype(float)
         if len(shares) < 2:
             return math.nan
-        return math.sqrt(shares @ shares * len(shares) / (len(shares) - 1)) / self._total_weight
+        shares /= (scale := max(shares.max(), -shares.min()) or 1.0)  # a wild prediction's square would overflow
+        return float(scale * math.sqrt(shares @ shares * len(shares) / (len(shares) - 1)) / self._total_weight)
 
     @cached_property
     def losses(self) -> Floats:

@@ -44,30 +44,44 @@ class Working:
         return np.asarray(np.einsum("ij,ij->j", self.q, self.q))
 
     @cached_property
+    def scores(self) -> Floats:
+        """Zero but for rounding."""
+        return self.q @ self.residuals
+
+    @cached_property
     def sum_of_squares(self) -> float:
         return float(self.residuals @ self.residuals)
 
     def add(self, columns: Floats) -> "Addition":
         """One least-squares step with these unweighted (k, rows) columns as well."""
         weighted = columns * self.root_weights
-        lengths = np.sqrt(np.einsum("ij,ij->i", weighted, weighted))
-        weighted /= np.where(lengths > 0, lengths, 1)[:, None]
-        weighted -= (weighted @ self.q.T) @ self.q
-        return Addition(self, inverse_root(weighted @ weighted.T, 1e-12).T @ weighted)
+        inside, gram = weighted @ self.q.T, weighted @ weighted.T
+        scales = 1 / np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
+        root = scales[:, None] * inverse_root((gram - inside @ inside.T) * scales * scales[:, None], 1e-10)
+        return Addition(self, weighted, inside, root)
 
 
 @dataclass(frozen=True, eq=False)
 class Addition:
+    """Most additions are dismissed by the classical test, which needs no second pass over the rows."""
+
     base: Working
-    q: Floats  # (df, rows): orthonormal, and orthogonal to the base
+    weighted: Floats  # (k, rows)
+    inside: Floats  # (k, r): their part within the base
+    root: Floats  # (k, df): whitens the rest
 
     @property
     def df(self) -> int:
-        return len(self.q)
+        return int(self.root.shape[1])
+
+    @cached_property
+    def q(self) -> Floats:
+        """(df, rows): orthonormal, and orthogonal to the base."""
+        return np.asarray(self.root.T @ (self.weighted - self.inside @ self.base.q))
 
     @cached_property
     def effects(self) -> Floats:
-        return self.q @ self.base.residuals
+        return np.asarray((self.weighted @ self.base.residuals - self.inside @ self.base.scores) @ self.root)
 
     @property
     def df_resid(self) -> int:
