@@ -1,0 +1,257 @@
+"""Correctly specified models on varied designs. Any warning on one of them is a false alarm."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from scipy import signal, special, stats
+
+import audit
+
+FAMILIES = ("gaussian", "binomial", "poisson", "gamma")
+
+
+@dataclass(frozen=True)
+class Case:
+    frame: pd.DataFrame
+    specifications: object
+    plan: dict = field(default_factory=dict)
+
+    def audit(self, **plan):
+        return audit.run(self.frame, self.specifications, **{**self.plan, **plan}).report
+
+    def planned(self, **plan):
+        return replace(self, plan={**self.plan, **plan})
+
+    def changed(self, **columns):
+        return replace(self, frame=self.frame.assign(**columns))
+
+
+@dataclass(frozen=True)
+class World:
+    """Draws columns and responses of one size and family."""
+
+    random: np.random.Generator
+    n: int
+    family: str = "gaussian"
+
+    def normal(self, *shape):
+        return self.random.standard_normal((*shape, self.n))
+
+    def uniform(self, low=0.0, high=1.0):
+        return self.random.uniform(low, high, self.n)
+
+    def levels(self, *shares):
+        """Each level has its exact share of the rows."""
+        return self.random.permutation(np.searchsorted(np.cumsum(shares), (np.arange(self.n) + 0.5) / self.n))
+
+    def groups(self):
+        return np.arange(self.n) % int(np.clip(self.n // 10, 12, 500))
+
+    def shared(self, groups, share):
+        """Standard normal, with this correlation within groups."""
+        return np.sqrt(share) * self.normal()[groups] + np.sqrt(1 - share) * self.normal()
+
+    def persistent(self, correlation):
+        """A standard normal AR(1) series."""
+        shocks = self.normal()
+        shocks[1:] *= np.sqrt(1 - correlation**2)
+        return signal.lfilter([1], [1, -correlation], shocks)
+
+    def response(self, index, noise=None, strength=1.0, level=0.0):
+        """`strength` is the signal-to-noise ratio of a linear model. Dependent noise leaves the margins right."""
+        eta = strength * (index - index.mean()) / (index.std() or 1)
+        noise = self.normal() if noise is None else noise
+        if self.family == "gaussian":
+            return 10 + eta + level + noise
+        chance = special.ndtr(noise)
+        if self.family == "binomial":
+            return (1 - chance < special.expit(1.2 * eta - 0.6 + level)).astype(int)
+        # On the log scale a long-tailed index would give absurd means, so its reach is limited.
+        eta *= min(0.5, 4 / (np.abs(eta).max() or 1))
+        if self.family == "poisson":
+            return stats.poisson.ppf(chance, np.exp(1 + eta + level))
+        return special.gammaincinv(4, chance) * np.exp(3 + eta + level)
+
+    def case(self, terms, y, plan=None, **columns):
+        return Case(pd.DataFrame({"y": y, **columns}), f"y ~ {terms}", {"family": self.family, **(plan or {})})
+
+
+def labelled(codes):
+    return np.char.add("g", codes.astype(str))
+
+
+def numbered(matrix):
+    return {f"x{index + 1}": column for index, column in enumerate(matrix)}
+
+
+def plain(w, **response):
+    a, b, c = w.normal(3)
+    return w.case("a + b + c", w.response(a + 0.7 * b - 0.5 * c, **response), a=a, b=b, c=c)
+
+
+def one_predictor(w):
+    x = w.uniform(20, 80)
+    return w.case("x", w.response(x), x=x)
+
+
+def uneven_factors(w):
+    g, h, x = w.levels(0.5, 0.26, 0.14, 0.06, 0.04), w.levels(0.8, 0.2), w.normal()
+    y = w.response(x + np.array([0, 1, -1, 0.5, 0.5])[g] + h)
+    return w.case("x + g + h", y, x=x, g=labelled(g), h=labelled(h))
+
+
+def skewed_predictors(w):
+    a, b, c = np.exp(w.normal()), w.random.exponential(size=w.n), w.random.standard_t(4, w.n)
+    return w.case("a + b + c", w.response(0.5 * a - b + 0.5 * c), a=a, b=b, c=c)
+
+
+def correlated_predictors(w):
+    x = np.sqrt(0.7) * w.normal() + np.sqrt(0.3) * w.normal(4)
+    return w.case(".", w.response(np.array([1, 1, -0.5, 0]) @ x), **numbered(x))
+
+
+def many_predictors(w):
+    x = w.normal(min(w.n // 8, 15))
+    return w.case(".", w.response(x[::2].sum(axis=0), strength=1.3), **numbered(x))
+
+
+def many_small_levels(w):
+    x, g = w.normal(), np.arange(w.n) % min(w.n // 8, 60)
+    return w.case("x + g", w.response(x + w.normal()[g], strength=1.5), x=x, g=labelled(g))
+
+
+def heavy_tailed_errors(w):
+    a, b, g = w.random.exponential(size=w.n), w.normal(), w.levels(0.6, 0.3, 0.1)
+    y = w.response(a + b + g, w.random.standard_t(5, w.n) / 1.3)
+    return w.case("a + b + g", y, a=a, b=b, g=labelled(g))
+
+
+def splines(w):
+    a, b = w.uniform(-2, 2), w.normal()
+    return w.case("bs(a, df=5) + poly(b, 2)", w.response(a**3 - 2 * a + b + 0.4 * b**2, strength=1.3), a=a, b=b)
+
+
+def interactions(w):
+    a, b, g = 5 + w.normal(), w.normal(), w.levels(0.6, 0.4)
+    y = w.response(a + (a - 5) * (0.8 * g + 0.5 * b) + b, strength=1.3)
+    return w.case("a * g + a * b", y, a=a, b=b, g=labelled(g))
+
+
+def discrete_columns(w):
+    a, b, g = w.random.integers(1, 8, w.n), w.random.poisson(2, w.n), w.levels(0.5, 0.3, 0.2)
+    y = w.response(a - b + g)
+    return w.case("a + b + g", y.round(1), a=a, b=b, g=labelled(g))
+
+
+def weights_or_exposure(w):
+    (a, b), size = w.normal(2), w.uniform(0.2, 5)
+    if w.family == "gaussian":
+        y = w.response(a + b, w.normal() / np.sqrt(size))
+        return w.case("a + b", y, {"weights": "size"}, a=a, b=b, size=size)
+    return w.case("a + b + offset(log(size))", w.response(a + b, level=np.log(size) - 1), a=a, b=b, size=size)
+
+
+def weak_signal(w):
+    return plain(w, strength=0.35)
+
+
+def strong_signal(w):
+    return plain(w, strength=5 if w.family == "gaussian" else 2.2)
+
+
+def low_level(w):
+    """For two-valued responses and counts: few events."""
+    return plain(w, level=-1.7)
+
+
+def declared_time(w):
+    t, x = np.arange(w.n), w.persistent(0.5)
+    wave = np.sin(2 * np.pi * t / 12)
+    y = w.response(x + wave + 3 * t / w.n)
+    return w.case("x + wave + t", y, {"time": "t"}, x=x, wave=wave, t=t)
+
+
+def declared_clusters(w):
+    firm = w.groups()
+    a, b = w.shared(firm, 0.6), w.normal()
+    return w.case("a + b", w.response(a + b), {"cluster": "firm"}, a=a, b=b, firm=firm)
+
+
+def clustered_errors(w):
+    firm = w.groups()
+    a, b = w.shared(firm, 0.6), w.normal()
+    y = w.response(a + b, w.shared(firm, 0.4))
+    return w.case("a + b", y, {"cluster": "firm", "se": "cluster"}, a=a, b=b, firm=firm)
+
+
+def autocorrelated_errors(w):
+    a, b = w.persistent(0.6), w.normal()
+    y = w.response(a + b, w.persistent(0.6), strength=1.3)
+    return w.case("a + b", y, {"time": "t", "se": "HAC"}, a=a, b=b, t=np.arange(w.n))
+
+
+def panel(w):
+    firm = w.groups()
+    a, b, year = w.shared(firm, 0.5), w.normal(), np.arange(w.n) // (firm.max() + 1)
+    y = w.response(a + b, w.shared(firm, 0.3), strength=1.3)
+    return w.case("a + b", y, {"cluster": "firm", "time": "year", "se": "cluster"}, a=a, b=b, firm=firm, year=year)
+
+
+def changing_spread(w):
+    a, b = w.normal(2)
+    return w.case("a + b", w.response(a + b, w.normal() * np.exp(0.4 * a)), {"se": "HC3"}, a=a, b=b)
+
+
+def with_test_file(case, rows):
+    """The first rows train, and the rest are the test file."""
+    return Case(case.frame[:rows], case.specifications, {**case.plan, "test": case.frame[rows:]})
+
+
+def same_population_test(w):
+    return with_test_file(skewed_predictors(replace(w, n=w.n * 3 // 2)), w.n)
+
+
+def full_plan(w):
+    specifications = [{"name": "full", "formula": "y ~ a + b + c", "expected_signs": {"a": "+"}}]
+    specifications.append({"name": "short", "formula": "y ~ a + b"})
+    case = plain(w).planned(purpose="inference", focal=["a"], proposed="full", se="classical", unavailable=[])
+    return replace(case, specifications=specifications)
+
+
+DESIGNS = {
+    "Three normal predictors": plain,
+    "One predictor": one_predictor,
+    "Factors with uneven levels": uneven_factors,
+    "Skewed predictors": skewed_predictors,
+    "Correlated predictors": correlated_predictors,
+    "Many predictors": many_predictors,
+    "Many small levels": many_small_levels,
+    "Heavy-tailed errors": heavy_tailed_errors,
+    "Splines": splines,
+    "Interactions": interactions,
+    "Discrete columns": discrete_columns,
+    "Weights or exposure": weights_or_exposure,
+    "Weak signal": weak_signal,
+    "Strong signal": strong_signal,
+    "Few events": low_level,
+    "Time and trend, independent errors": declared_time,
+    "Clusters, independent errors": declared_clusters,
+    "Clustered errors, `se` declared": clustered_errors,
+    "Autocorrelated errors, `se` declared": autocorrelated_errors,
+    "Panel, `se` declared": panel,
+    "Changing spread, `se` declared": changing_spread,
+    "Test file from the same population": same_population_test,
+    "Focal term, signs, classical `se`": full_plan,
+}
+# With 8 rows a level, some levels have no events, which rightly warns.
+_ONLY = {
+    changing_spread: ("gaussian",),
+    heavy_tailed_errors: ("gaussian",),
+    low_level: ("binomial", "poisson"),
+    many_small_levels: ("gaussian", "gamma"),
+}
+
+
+def designs_for(family):
+    return {name: design for name, design in DESIGNS.items() if family in _ONLY.get(design, FAMILIES)}
