@@ -10,11 +10,12 @@ from audit.records.findings import Evidence
 from audit.records.report import Compared
 from audit.report.text import breadth
 
-FULL_WIDTH = 52.0  # ems of a table's type
+FULL_WIDTH, HALF_WIDTH = 52.0, 25.0  # ems of a table's type
 MOST_PADDING = 40  # quarter ems; the stylesheet has a class for each
 _GAP = 1.0
 _BOLD, _MONOSPACED = 1.08, 0.49
 _LEAST_TEXT = 9.0
+_SMALLEST = 0.86  # a table is set this much smaller before it is split
 _QUARTERS = {".": 1, ",": 1, " ": 1, "(": 1.33, ")": 1.33, "−": 2.74, "<": 2.74, "+": 2.74, "%": 3, "e": 1.8}
 _WHOLE_PART = re.compile(r"[^\d]*[\d,]*")
 
@@ -45,7 +46,9 @@ def figure(value: float | None, kind: str = "number", digits: int = 4) -> str:
         case "fixed" if abs(value) < 1e9:
             text = f"{value:z,.{digits}f}"
         case "exact" if 1e-4 <= abs(value) < 1e10:
-            text = prose.exact(round(value) if abs(value) >= 1e4 else float(f"{value:.5g}"))
+            text = prose.exact(round(value) if abs(value) >= 1e3 else float(f"{value:.4g}"))
+        case _ if 0 < abs(value) < 1e-4:  # one such value would otherwise widen its whole column
+            text = f"{value:.{digits - 1}e}"
         case _:
             text = prose.number(value, digits)
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
@@ -125,10 +128,15 @@ def fitted(columns: Iterable[Column | None], room: float = FULL_WIDTH) -> list[l
     present = [column for column in columns if column]
     tables = [present[:1]] if present else []
     for column in present[1:]:
-        if len(tables[-1]) > 1 and sum(other.least for other in tables[-1]) + column.least > room:
+        if len(tables[-1]) > 1 and sum(other.least for other in tables[-1]) + column.least > room / _SMALLEST:
             tables.append(present[:1])
         tables[-1].append(column)
     return [_shared_out(table, room) for table in tables]
+
+
+def type_size(columns: list[Column], room: float) -> float:
+    """The share of the usual size at which a fitted table has room for its figures."""
+    return min(1.0, room / sum(column.least for column in columns))
 
 
 def lines(columns: list[Column], room: float) -> int:

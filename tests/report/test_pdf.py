@@ -25,9 +25,12 @@ def pages_of(folder):
 def test_page_one_is_enough_to_decide_on(homes, homes_folder):
     pages = pages_of(homes_folder)
     assert len(pages) <= 12
-    for words in (homes.title, homes.owner, "FAIL", homes.reason, homes.data.sha256, homes.provenance.plan_sha256):
+    for words in (homes.title, homes.owner, "FAIL", homes.data.sha256, homes.provenance.plan_sha256):
         assert words in pages[0]
-    for words in (homes.comparison.reason, "Baseline", "800 read", "Not assessed", "Signature"):
+    # Sentences come out whole in reading order, wherever their lines break.
+    reading = "".join(extracted(homes_folder, "-raw").decode().split("\f")[0].split())
+    assert homes.reason.replace(" ", "") in reading and homes.comparison.reason.replace(" ", "") in reading
+    for words in ("Baseline", "800 read", "Not assessed", "Signature"):
         assert words in pages[0]
     assert all(f"Page {number} of {len(pages)}" in page for number, page in enumerate(pages, 1))
 
