@@ -94,7 +94,8 @@ def audit_study(
     return Audit(
         verdict=verdict,
         reason=reason,
-        title=plan.title or f"Regression audit of {units.name}",
+        title=plan.title
+        or f"Regression audit of {models[0].encoding.response if models[0].encoding.classes else units.name}",
         owner=plan.owner,
         recommended=recommended,
         proposed=proposed,

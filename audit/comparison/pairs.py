@@ -51,7 +51,7 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
         statistic, p_value = statistic / df, f_tail(statistic / df, df, b.df_resid)
     robust_p = large.inference.test_beyond(inner)
     decisive = p_value if math.isnan(robust_p) else robust_p
-    verdict = "fits clearly better" if decisive < 0.05 else "fits no better beyond chance"
+    verdict = "its extra terms are significant" if decisive < 0.05 else "its extra terms are not significant"
     return Pair(
         small=small.name,
         large=large.name,

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audit.arrays import Floats, Ints
+from audit import prose
+from audit.arrays import Floats, Ints, Mask
 from audit.records.figures import Layer
 
 Role = Literal["data", "fit", "reference", "alert"]
@@ -72,6 +73,17 @@ def extremes(values: Floats, count: int = 20) -> Ints:
     near = np.flatnonzero(filled >= np.partition(sparse, -count)[-count])
     top = near[np.argsort(-filled[near], kind="stable")[:count]]
     return top[np.isfinite(filled[top])]
+
+
+def unremote(values: Floats) -> Mask:
+    """All but the few values so remote that they would squeeze the rest into a stripe."""
+    known = values[:_SMOOTHED_ROWS][np.isfinite(values[:_SMOOTHED_ROWS])]
+    low, high = np.quantile(known, [0.01, 0.99]) if len(known) else (0, 0)
+    return (values >= low - (high - low)) & (values <= high + (high - low)) if high > low else np.isfinite(values)
+
+
+def remote_note(hidden: int) -> str:
+    return f" {prose.count(hidden, 'remote row lies', 'remote rows lie')} off the scale." if hidden else ""
 
 
 def cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None, most: int = MOST_POINTS) -> list[Layer]:

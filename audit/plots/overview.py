@@ -41,7 +41,9 @@ def _pairs(sample: Sample, response: str, y: Floats, columns: Sequence[ColumnSum
     strongest = sorted(numeric, key=lambda name: -abs(_correlation(numeric[name], y[rows])))[:_PREDICTORS]
     if not strongest:
         return None
-    values = {**numeric, response: y[rows]}
+    whole = {**{name: numeric[name] for name in strongest}, response: y[rows]}
+    values = {name: np.where(marks.unremote(column), column, np.nan) for name, column in whole.items()}
+    hidden = int(np.any([np.isnan(values[name]) & ~np.isnan(whole[name]) for name in whole], axis=0).sum())
     pairs = [*((name, response) for name in strongest), *combinations(strongest, 2)]
     panels = [
         Panel(x_label=across, y_label=up, layers=marks.cloud(values[across], values[up], most=600))
@@ -52,7 +54,7 @@ def _pairs(sample: Sample, response: str, y: Floats, columns: Sequence[ColumnSum
         name="pairs",
         title="The main numeric columns in pairs",
         look_for="Look for curves, stray points and predictors that move together.",
-        shows=f"{strongest[0]} correlates most with {response} (r = {closest}).",
+        shows=f"{strongest[0]} correlates most with {response} (r = {closest}).{marks.remote_note(hidden)}",
         panels=panels,
     )
 

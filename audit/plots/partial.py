@@ -16,26 +16,27 @@ def partial_figure(fit: Fit, term: Term) -> Figure:
     residuals = working.residuals / working.root_weights
     influence = probe.to_coefficients[column] @ working.q
     unique = influence / max(influence @ influence, 1e-300)
-    panels = []
+    panels, hidden = [], 0
     for title, label, values, noise in (
         ("Partial residuals", term.name, x, residuals),
         ("Added variable", f"{term.name}, given the others", unique, working.residuals),
     ):
-        ends, y = np.array([values.min(), values.max()]), slope * values + noise
-        shown = np.abs(noise) <= (np.inf if fit.family.least_squares else np.quantile(np.abs(noise), 0.99))
-        grid, mean, _ = marks.smooth(values, y)
+        y, shown = slope * values + noise, marks.unremote(values) & marks.unremote(noise)
+        ends, hidden = np.array([values[shown].min(), values[shown].max()]), max(hidden, int((~shown).sum()))
+        grid, mean, _ = marks.smooth(values[shown], y[shown])
         layers = [
             *marks.cloud(values[shown], y[shown]),
             marks.line(ends, slope * ends, "reference", "As fitted"),
             marks.line(grid, mean, label="Smoother"),
         ]
         panels.append(Panel(title=title, x_label=label, y_label="Term plus residual", layers=layers))
-    grid, mean, _ = marks.smooth(x, residuals)
+    near = marks.unremote(x)
+    grid, mean, _ = marks.smooth(x[near], residuals[near])
     gap = float(np.abs(mean).max(initial=0))
     return Figure(
         name="partial-residuals",
         title=f"The shape of {term.name}",
         look_for="If the term has the right shape, the smoother follows the fitted line.",
-        shows=f"On the left they part by up to {prose.number(gap, 2)}.",
+        shows=f"On the left they part by up to {prose.number(gap, 2)}.{marks.remote_note(hidden)}",
         panels=panels,
     )

@@ -59,12 +59,12 @@ class _Reader:
         family, encoding = self.fit.family, self.encoding
         response = f"{encoding.response} = {encoding.classes[1]}" if encoding.classes else encoding.response
         if family.least_squares and self.logged_response:
-            return f"{self.logged_response[1]} {_relative(change * self.logged_response[0])} (geometric mean)"
+            return f"{_relative(change * self.logged_response[0])} geometric-mean {self.logged_response[1]}"
         if family.ratio_name:
-            return f"{'odds of' if family.binary else 'expected'} {response} {_relative(change)}"
+            return f"{_relative(change)} {'odds of' if family.binary else 'expected'} {response}"
         if encoding.classes:
-            response = f"a {'probit index' if family.binary else 'probability'} of {response}"
-        return f"{response} {'higher' if change >= 0 else 'lower'} by {prose.number(abs(change))}"
+            response = f"{'probit index' if family.binary else 'probability'} of {response}"
+        return f"{prose.number(abs(change))} {'higher' if change >= 0 else 'lower'} {response}"
 
     def step(self, term: Term) -> tuple[str, float]:
         """A natural step in a numeric term, and its size in the term's column."""
@@ -187,5 +187,5 @@ def _sentence(opening: str, body: str) -> str:
 
 def _relative(log_ratio: float) -> str:
     if log_ratio > math.log(3):
-        return f"{prose.number(math.exp(min(log_ratio, 700)))} times as high"
+        return f"{prose.number(math.exp(min(log_ratio, 700)))} times the"
     return f"{prose.number(abs(100 * math.expm1(log_ratio)))}% {'higher' if log_ratio >= 0 else 'lower'}"
