@@ -66,7 +66,7 @@ def numbers(heading: str, values: Iterable[float | None], kind: str = "number", 
         spread, spare = max(decimals) - min(decimals), max(0, digits - 3)
         if spread <= 2 + spare:
             cells = [figure(value, "fixed", max(decimals) - (spare if spread > 1 else 0)) for value in known]
-    if any("," in cell for cell in cells):
+    if kind != "exact" or any("," in cell for cell in cells):  # exact values may be years
         cells = [re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", cell) for cell in cells]
     return aligned(heading, cells)
 
