@@ -9,13 +9,13 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from audit.catalogue import CHECKS
 from audit.checks.mechanism import find_check, overrides_of
 from audit.monitoring.reference import reference_of
 from audit.outcome import Outcome
 from audit.pipeline import Progress, audit_study
 from audit.plans import Specifications, make_plan
 from audit.provenance import file_sha256
+from audit.records.findings import Override
 from audit.records.plan import Plan
 from audit.records.report import Audit
 from audit.second_fit import to_statsmodels
@@ -64,6 +64,15 @@ def _is_path(text: str) -> bool:
     return text.lower().endswith(".toml") or ("~" not in text and Path(text[:255]).is_file())
 
 
+def _overrides(plan: Plan) -> list[Override]:
+    """A plan may also name the monitoring checks, which an audit otherwise need not load."""
+    from audit.catalogue import CHECKS
+
+    for waiver in plan.waiver:
+        find_check(waiver.check, CHECKS)
+    return overrides_of(plan.thresholds, CHECKS)
+
+
 def run_plan(
     data: object,
     plan: Plan,
@@ -74,9 +83,7 @@ def run_plan(
     progress: Progress = lambda _: None,
     today: date | None = None,
 ) -> Result:
-    overrides = overrides_of(plan.thresholds, CHECKS)
-    for waiver in plan.waiver:
-        find_check(waiver.check, CHECKS)
+    overrides = _overrides(plan) if plan.thresholds or plan.waiver else []
     files = {} if plan_path is None else {str(plan_path): file_sha256(plan_path)}
     # Our threads each take a block of rows; BLAS threads inside them would only contend.
     with threadpool_limits(1, "blas"):

@@ -1,6 +1,6 @@
 """How often monitoring alarms on clean nights, and whether it catches each planted break on its first night.
 
-    python benchmarks/nights.py [--baselines 20] [--nights 20] [--only plain small]
+    python benchmarks/nights.py [--baselines 20] [--nights 15] [--only plain small]
 
 Each baseline is audited and signed on simulated rows, and every night draws fresh ones. Prints Markdown tables.
 """
@@ -133,7 +133,7 @@ def simulate(world, family, baselines, nights, seed=0):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--baselines", type=int, default=20)
-    parser.add_argument("--nights", type=int, default=20, help="clean nights for each baseline")
+    parser.add_argument("--nights", type=int, default=15, help="clean nights for each baseline")
     parser.add_argument("--only", nargs="+", choices=WORLDS, default=list(WORLDS))
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()

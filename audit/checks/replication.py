@@ -38,6 +38,10 @@ class Attempt:
     unclaimed: list[str]
 
     @property
+    def distance(self) -> float:
+        return sum(abs(line.claim.estimate.value - line.estimate) for line in self.lines)
+
+    @property
     def misses(self) -> tuple[int, int]:
         return sum(not line.estimate_matches for line in self.lines), sum(not line.matches for line in self.lines)
 
@@ -46,16 +50,21 @@ def measure(subject: Subject) -> Attempt | Skip:
     """The first convention that matches; else the nearest."""
     if not subject.spec.claimed:
         return Skip("No table was claimed.")
-    claims, attempts = read_claims(subject.spec.claimed), []
+    claims = read_claims(subject.spec.claimed)
+    attempts: list[Attempt] = []
     if not subject.fit.solution.converged:
         return Skip("The fit did not converge, so there is nothing to hold the table against.", "inconclusive")
     # Stata lists a base level with a zero and no standard error.
     listed = [claim.term for claim in claims if claim.se.value > 0 or abs(claim.estimate.value) > 0]
     for convention in conventions(subject, listed):
         for se_type in convention.errors or [""]:
-            attempts.append(_attempt(claims, convention, se_type, subject))
-            if not any(attempts[-1].misses):
-                return attempts[-1]
+            attempt = _attempt(claims, convention, se_type, subject)
+            # A mild penalty and its wide slack would excuse any small slip, unless it must also come much closer.
+            if not se_type and (any(claim.se.text for claim in claims) or attempt.distance > attempts[0].distance / 2):
+                continue
+            if not any(attempt.misses):
+                return attempt
+            attempts.append(attempt)
     own = [attempt for attempt in attempts if attempt.misses[0] == 0]
     return min(own, key=lambda attempt: attempt.misses) if own else attempts[0]
 
@@ -118,6 +127,8 @@ def judge(attempt: Attempt, _: Thresholds) -> Judgement:
         )
         return Judgement("fail", consequence, CHECK.remedy, len(wrong), evidence=evidence)
     lacking = f" It leaves out {prose.listing(attempt.unclaimed, 4)}." if attempt.unclaimed else ""
+    if any(line.claim.se.text and math.isnan(line.se) for line in lines):
+        lacking += " Its standard errors are not compared, as a penalised fit has none."
     if under:
         consequence = f"The claimed table replicates only{under}.{lacking}"
         action = "Declare that convention in the plan, or have the table redone under the plan's."

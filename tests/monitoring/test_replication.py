@@ -81,6 +81,13 @@ def test_the_default_penalty_of_scikit_learn_is_named(draw, replicate):
     assert (finding.status, "scikit-learn's default penalty" in finding.message) == ("warn", True)
 
 
+def test_a_mild_penalty_excuses_no_slip(draw, replicate):
+    rows = draw(0, 20_000, binary=True)
+    slope = smf.logit("y ~ rate", rows).fit(disp=0).params.rate
+    for table in (f"term,estimate,se\nrate,{slope:.4f},0.5\n", f"term,estimate\nrate,{slope + 0.0004:.5f}\n"):
+        assert replicate(rows, table, "y ~ rate").status == "fail"
+
+
 def test_a_fit_on_slightly_other_rows_fails(draw, replicate):
     assert replicate(draw(0), printed(smf.ols(FORMULA, draw(0).iloc[3:]).fit())).status == "fail"
 
