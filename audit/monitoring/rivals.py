@@ -1,6 +1,6 @@
 """Which candidate the refreshed rows would recommend. It only advises."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from audit.monitoring.encoded import at_most, model_on
 from audit.records.monitoring import Baseline, Encoded
 from audit.records.plan import Plan, Spec
 from audit.study import Data, under_plan
-from audit.tables.table import Column, Labels
 
 COMPARED_ROWS = 20_000
 _ROWS_PER_COLUMN = 5
@@ -58,10 +57,5 @@ def _model(data: Data, encoded: Encoded, spec: Spec) -> Model:
 
 def _thinned(data: Data, plan: Plan) -> Data:
     """A seeded sample, with room for rows that prove incomplete."""
-    rows, table = np.flatnonzero(at_most(data.usable.mask, 3 * COMPARED_ROWS, plan.seed)), data.table
-    labels = {name: replace(column, codes=column.codes[rows]) for name, column in table.labels.items()}
-    columns: dict[str, Column] = {
-        name: replace(own, codes=own.codes[rows]) if isinstance(own, Labels) else replace(own, values=own.values[rows])
-        for name, own in table.columns.items()
-    }
-    return under_plan(replace(table, rows=len(rows), columns=columns, labels=labels), plan, training=False)
+    rows = np.flatnonzero(at_most(data.usable.mask, 3 * COMPARED_ROWS, plan.seed))
+    return under_plan(data.table.take(rows), plan, training=False)

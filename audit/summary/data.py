@@ -43,11 +43,13 @@ def _of_numbers(values: Floats, is_date: bool) -> dict[str, Any]:
     cuts = np.unique(known[(np.arange(1, 10) * n - 1) // 10])
     counts = np.diff(np.searchsorted(known, cuts, side="right"), prepend=0, append=n)
     fields |= {"minimum": known[0], "median": (known[n // 2] + known[(n - 1) // 2]) / 2, "maximum": known[-1]}
-    mean = known.mean()
-    known -= mean
+    with np.errstate(over="ignore", invalid="ignore"):  # a refresh may hold anything
+        mean = known.mean()
+        known -= mean
+        sd = np.sqrt(known @ known / max(n - 1, 1))
     return fields | {
         "mean": mean,
-        "sd": np.sqrt(known @ known / max(n - 1, 1)),
+        "sd": sd,
         "cuts": list(cuts),
         "counts": list(counts),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from audit.fitting.fit import Fit
 from audit.formula.design import Design, Term
 from audit.formula.frame import Frame
 from audit.records.specification import Estimate
-from audit.tables.table import Column, Labels, Numbers
+from audit.tables.table import Column, Labels, Numbers, Table
 
 _MOST_CROSSED_LEVELS = 20
 _STEP = 1e-5
@@ -84,21 +85,19 @@ class _Averages:
             (base, at_base), *others = (self._if(name, Labels(each, variable.levels)) for each in codes)
             yield from ((mean - base, gradient - at_base) for mean, gradient in others)
 
+    @cached_property
+    def _table(self) -> Table:
+        sample = self.fit.sample
+        return sample.frame.table.take(np.asarray(sample.in_table(self.probe.positions)))
+
     def _if(self, name: str, column: Column) -> tuple[float, Floats]:
         """The average prediction and its gradient, had the probe's rows held this column."""
-        table, rows = self.fit.sample.frame.table, self.fit.sample.in_table(self.probe.positions)
-        columns = {
-            key: Labels(old.codes[rows], old.levels)
-            if isinstance(old, Labels)
-            else Numbers(old.values[rows], old.is_date)
-            for key, old in table.columns.items()
-        }
-        labels = {key: Labels(old.codes[rows], old.levels) for key, old in table.labels.items()}
+        columns, labels = dict(self._table.columns), dict(self._table.labels)
         if isinstance(column, Labels):
             labels[name] = column
         if not (isinstance(column, Labels) and isinstance(columns.get(name), Numbers)):
             columns[name] = column
-        frame = Frame(replace(table, rows=self.probe.rows, columns=columns, labels=labels), None, None, strict=False)
+        frame = Frame(replace(self._table, columns=columns, labels=labels), None, None, strict=False)
         x = Design.of(self.fit.problem.model.encoding, frame).block(slice(0, self.probe.rows))
         mean, slopes = self.predict(self.fit.problem.linear_predictor(self.beta, x, self.probe.positions))
         return mean, x @ slopes

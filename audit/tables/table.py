@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from audit import prose
-from audit.arrays import Floats, Ints, Mask
+from audit.arrays import Floats, Ints, Mask, Rows
 from audit.errors import AuditError, did_you_mean
 
 
@@ -22,6 +22,9 @@ class Numbers:
     @property
     def missing(self) -> Mask:
         return np.isnan(self.values)
+
+    def take(self, rows: Rows) -> "Numbers":
+        return Numbers(self.values[rows], self.is_date)
 
     def text(self, value: float) -> str:
         if self.is_date:
@@ -44,6 +47,9 @@ class Labels:
     @property
     def missing(self) -> Mask:
         return self.codes < 0
+
+    def take(self, rows: Rows) -> "Labels":
+        return Labels(self.codes[rows], self.levels)
 
 
 Column = Numbers | Labels
@@ -83,6 +89,15 @@ class Table:
 
     def resolve(self, name: str) -> str:
         return resolve(name, self.header, self.name)
+
+    def take(self, rows: Ints) -> "Table":
+        return replace(
+            self,
+            rows=len(rows),
+            columns={name: column.take(rows) for name, column in self.columns.items()},
+            labels={name: column.take(rows) for name, column in self.labels.items()},
+            locate=lambda row: self.locate(int(rows[row])),
+        )
 
 
 def loose(name: str) -> str:
