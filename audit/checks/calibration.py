@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -11,6 +11,8 @@ from audit.fitting.heldout import Errors
 from audit.fitting.probe import Working, bends
 
 _MOST_ROWS = 50_000
+# In simulation, the test over a few dependent groups rejects about this many times too often.
+_GROUPED_EXCESS = 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ def measure(subject: Subject) -> list[Miscalibration] | Skip:
     found = [_miscalibration(where, held_out, None if fit.groups is None else fit.groups[rows])]
     if subject.test is not None:
         found.append(_miscalibration("On the test file", subject.test.errors, subject.test.sample.clusters))
-    return [entry for entry in found if entry] or Skip("There are too few events to tell.", "inconclusive")
+    tried = [entry for entry in found if entry]
+    adjusted = [replace(entry, p_value=min(1.0, entry.p_value * len(tried))) for entry in tried]
+    return adjusted or Skip("There are too few events to tell.", "inconclusive")
 
 
 def _miscalibration(where: str, errors: Errors, groups: Ints | None) -> Miscalibration | None:
@@ -53,7 +57,8 @@ def _miscalibration(where: str, errors: Errors, groups: Ints | None) -> Miscalib
     signal = np.sqrt(max(0.0, 1 - addition.df / explained)) if explained else 0.0
     gaps = signal * np.abs(addition.effects @ addition.q) * root_weights / weights
     rate = errors.mean(y)
-    return Miscalibration(where, addition.p_value, errors.mean(gaps), min(rate, 1 - rate), events)
+    p_value = min(1.0, addition.p_value * (1 if groups is None else _GROUPED_EXCESS))
+    return Miscalibration(where, p_value, errors.mean(gaps), min(rate, 1 - rate), events)
 
 
 def judge(found: list[Miscalibration], thresholds: Thresholds) -> Judgement:
@@ -75,9 +80,10 @@ def judge(found: list[Miscalibration], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, list[Miscalibration]] = Check(
     name="calibration",
     question="Do predicted probabilities match observed rates?",
-    rule="Tests a spline recalibration of the held-out predictions, and of the test file's, at p < {p:g}. Warns when "
-    "the mean error is {warn:.0%} of the rarer class's rate. Fails at {fail:.0%}, with p < 0.001 and 100 events. "
-    f"It reads a seeded sample of at most {_MOST_ROWS:,} held-out rows.",
+    rule="Tests a spline recalibration of the held-out predictions, and of the test file's, at Bonferroni p < {p:g}; "
+    f"the p-value is multiplied by {_GROUPED_EXCESS} where rows depend on each other by cluster or time. "
+    "Warns when the mean error is {warn:.0%} of the rarer class's rate. Fails at {fail:.0%}, with p < 0.001 and 100 "
+    f"events. It reads a seeded sample of at most {_MOST_ROWS:,} held-out rows.",
     remedy="Mend the formula or the link, or recalibrate before using the probabilities.",
     value="the mean error as a share of the base rate",
     measure=measure,

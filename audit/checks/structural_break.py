@@ -124,7 +124,7 @@ CHECK: Check[Subject, Break] = Check(
     value="the relative fall in loss",
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.005, "warn": 0.02},
+    thresholds={"p": 0.002, "warn": 0.02},
     may_follow=("unit-root",),
     powered_from=100,
 )

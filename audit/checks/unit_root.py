@@ -90,6 +90,12 @@ def _p_in_differences(y: Floats, x: Floats, tested: list[int]) -> float:
     return f_tail((without - unexplained) / df / (unexplained / df_error), df, df_error)
 
 
+def _may_be_sound(found: Persistence, persistent: list[str]) -> bool:
+    """Nearly cointegrated; or nearly stationary, with an association that holds in differences."""
+    wandering_p = min(found.response_p, max(found.predictor_p[name] for name in persistent))
+    return found.cointegration_p <= 0.05 or (wandering_p <= 0.10 and found.differences_p <= 0.05)
+
+
 def judge(found: Persistence, thresholds: Thresholds) -> Judgement:
     persistent = [name for name, p_value in found.predictor_p.items() if p_value > thresholds["p"]]
     numbers = {"response_p": found.response_p, "cointegration_p": found.cointegration_p}
@@ -100,8 +106,8 @@ def judge(found: Persistence, thresholds: Thresholds) -> Judgement:
     if found.cointegration_p <= thresholds["cointegration"]:
         consequence = f"{both}, but the residuals do not ({prose.p_value(found.cointegration_p)}): they move together."
         return Judgement("info", consequence, "", found.cointegration_p, numbers)
-    if found.periods < _SHORT_SERIES and found.cointegration_p <= max(0.05, thresholds["cointegration"]):
-        consequence = f"{both}, and the series is too short to be sure that they move together."
+    if found.periods < _SHORT_SERIES and _may_be_sound(found, persistent):
+        consequence = f"{both}, and the series is too short to tell whether the fit is sound."
         return Judgement("inconclusive", consequence, "", found.cointegration_p, numbers)
     doubt = "on so short a series a spurious fit cannot be ruled out"
     if found.periods >= _SHORT_SERIES:
@@ -126,7 +132,8 @@ CHECK: Check[Subject, Persistence] = Check(
     question="Is the fit a coincidence of two trending series?",
     rule="Applies when augmented Dickey-Fuller tests leave a unit root standing (p > {p:g}) in the response and in a "
     "predictor. Warns when Engle and Granger's test finds no cointegration (p > {cointegration:g}), and fails when "
-    f"the association also vanishes in differences. It reads the latest {_LATEST_PERIODS:,} periods.",
+    f"the association also vanishes in differences. A borderline series of under {_SHORT_SERIES} periods is "
+    f"inconclusive. It reads the latest {_LATEST_PERIODS:,} periods.",
     remedy="Model the changes, as in diff(y) ~ diff(x), or add lag() of the response.",
     value="the p-value of the cointegration test",
     measure=measure,
