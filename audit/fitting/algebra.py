@@ -28,7 +28,7 @@ class Basis:
 
     @cached_property
     def aliased(self) -> Mask:
-        return np.bincount(self.kept, minlength=self.matrix.shape[1]) == 0
+        return np.bincount(self.kept, minlength=self.matrix.shape[1]) < 1
 
     @cached_property
     def inverse(self) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -200,7 +201,7 @@ def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
     rows = slice(0, problem.sample.n)
     if problem.sample.n * len(beta) > _REFINED_CELLS:
         return beta
-    x = problem.block(rows).astype(np.longdouble)
+    x: Any = problem.block(rows).astype(np.longdouble)
     residuals = problem.y - problem.linear_predictor(beta, x, rows)
     slope = (x @ (problem.sample.weights * residuals)).astype(float)
     return np.asarray(beta + basis.inverse @ (slope @ basis.inverse))

@@ -98,8 +98,8 @@ def cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None, most:
     lone = np.flatnonzero(counts[cell] == 1)[: min(_LONE_POINTS, most // 3)]
     counts[cell[lone]] = 0
     grid = counts.reshape(_CELLS[::-1]).tolist()
-    shown = [np.append(values[lone], extra) for values, extra in zip((x, y), kept or (x[:0], y[:0]), strict=True)]
-    return [Layer(kind="density", x=rounded(x_edges), y=rounded(y_edges), counts=grid), points(*shown)]
+    across, up = [np.append(values[lone], extra) for values, extra in zip((x, y), kept or (x[:0], y[:0]), strict=True)]
+    return [Layer(kind="density", x=rounded(x_edges), y=rounded(y_edges), counts=grid), points(across, up)]
 
 
 def _cells(values: Floats, count: int) -> tuple[Ints, Floats]:
