@@ -65,7 +65,7 @@ def _against_itself_alone(subject: Subject, term: Term) -> Reversal | None:
         return None
     alone = float(x @ y / (x @ x))
     if not fit.family.least_squares:
-        alone = float(solution.with_only(np.array([0, column]))[column])
+        alone = solution.slope_alone(column)
     shares = {name: -part for name, part in _carried(solution, column).items() if name != term.name}
     return _reversal(subject, term, alone, "alone", p_value, shares) if alone * solution.beta[column] < 0 else None
 

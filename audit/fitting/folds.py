@@ -8,10 +8,18 @@ from typing import Literal
 import numpy as np
 
 from audit.arrays import Ints, Mask
-from audit.fitting.blocks import block_rows
+from audit.fitting.blocks import block_rows, slices
 
 FOLDS = 10
 MOST_UNSCORED = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Rows that lie close together in the table, and so gather quickly, sorted by fold."""
+
+    positions: Ints
+    starts: Sequence[int]  # of each fold among the positions, and their end
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +60,18 @@ class Folds:
         """The rows that should get a held-out prediction."""
         return sum(len(self.members[fold]) for _, fold in self.splits())
 
-    def blocks(self, width: int, folds: Sequence[int] | None = None) -> list[tuple[int, Ints]]:
+    def windows(self, width: int) -> list[Window]:
+        def window(rows: slice) -> Window:
+            sizes = np.bincount(self.of_row[rows], minlength=self.count)
+            return Window(rows.start + np.argsort(self.of_row[rows], kind="stable"), [0, *np.cumsum(sizes)])
+
+        return [window(rows) for rows in slices(len(self.of_row), width)]
+
+    def blocks(self, width: int) -> list[tuple[int, Ints]]:
         """The folds take turns, so that each stretch of the table is gathered while it is in the cache."""
         size = block_rows(width) // 2
-        chosen = range(self.count) if folds is None else folds
-        starts = range(0, max(len(self.members[fold]) for fold in chosen), size)
-        pieces = ((fold, self.members[fold][start : start + size]) for start in starts for fold in chosen)
+        starts = range(0, max(map(len, self.members)), size)
+        pieces = ((fold, rows[start : start + size]) for start in starts for fold, rows in enumerate(self.members))
         return [(fold, rows) for fold, rows in pieces if len(rows)]
 
     def unseen(self, codes: Ints) -> Mask:

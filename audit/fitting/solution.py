@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from audit.arrays import Floats, Ints, Mask
+from audit.arrays import Floats, Mask
 from audit.errors import AuditError
 from audit.fitting.algebra import Basis, basis_of, upper_root
+from audit.fitting.blocks import slices
 from audit.fitting.compress import Reduced, compress
-from audit.fitting.folds import Folds, choose_folds
+from audit.fitting.folds import Window, choose_folds
 from audit.fitting.model import Model, Problem
 from audit.fitting.penalties import Shrinkage
 from audit.fitting.sample import Sample
 from audit.fitting.separation import Separation, find_separation
 from audit.fitting.solver import Descent, Moments, OnRows, Quadratic, Surface, descend, likelihood
+from audit.formula.design import CONSTANT, Design
 
 # Above this, refits of a generalised linear model take one Newton step from the full fit.
 EXACT_REFIT_ROWS = 10_000
@@ -129,12 +131,16 @@ class Solution:
     def default_ridge(self, *, standardise: bool) -> Floats:
         """The coefficients under scikit-learn's default for logistic regression: L2 with C = 1."""
         if self.separation:
-            return self.ridge(standardise=standardise).fit(OnRows(self.problem, self.basis), 1.0, self.null).beta
+            return self.ridge(standardise=standardise).fit(OnRows.of(self.problem, self.basis), 1.0, self.null).beta
         return self.ridge(standardise=standardise).fit(self.surface, 1.0, self.beta).beta
 
-    def with_only(self, columns: Ints) -> Floats:
-        """The coefficients of a smaller model on some of the design's columns; 0 for the others."""
-        return _maximise(self.problem, self.reduced, _restricted(self.reduced.x, columns))[0].beta
+    def slope_alone(self, column: int) -> float:
+        """The coefficient of a term's one column, in a model of that column and an intercept."""
+        problem, reduced = self.problem, self.reduced
+        piece = problem.design.pieces[[span.start for span in problem.design.spans].index(column)]
+        smaller = replace(problem, model=replace(problem.model, design=Design([CONSTANT, piece])))
+        reduced = replace(reduced, columns=np.array([0, reduced.columns[column]]))
+        return float(_maximise(smaller, reduced, basis_of(reduced.x))[0].beta[1])
 
 
 def pose(models: Sequence[Model], sample: Sample) -> list[tuple[Problem, Reduced]]:
@@ -161,10 +167,6 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
     return Solution(problem, reduced, basis, descent, surface, _null(problem, reduced, basis), separation)
 
 
-def _restricted(x: Floats, columns: Ints) -> Basis:
-    return basis_of(x * np.isin(np.arange(x.shape[1]), columns))
-
-
 def _null(problem: Problem, reduced: Reduced, basis: Basis) -> Floats:
     family, weights = problem.family, problem.sample.weights
     if family.least_squares:
@@ -189,9 +191,9 @@ def _maximise(problem: Problem, reduced: Reduced, basis: Basis) -> tuple[Descent
     n, objective, start = problem.sample.n, likelihood(basis), _null(problem, reduced, basis)
     root_weight = abs(reduced.constant[0])
     if n > 3 * WARM_START_ROWS:
-        pilot = OnRows(replace(problem, folds=_pilot(problem.sample)), basis)
+        pilot = OnRows(problem, basis, _pilot(problem))
         start = descend(pilot, objective, basis, start, [0], tolerance=1e-2 * root_weight, iterations=5).beta
-    rows = OnRows(problem, basis)
+    rows = OnRows.of(problem, basis)
     descent = descend(rows, objective, basis, start, every_fold, tolerance=1e-8 * root_weight)
     return descent, rows if n <= EXACT_REFIT_ROWS else Quadratic(basis, descent.beta, descent.moments)
 
@@ -207,18 +209,17 @@ def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
     return np.asarray(beta + basis.inverse @ (slope @ basis.inverse))
 
 
-def _pilot(sample: Sample) -> Folds:
-    """A fold 0 of enough rows to start from."""
-    of_row = np.ones(sample.n, dtype=np.int8)
-    of_row[sample.shuffled[: max(WARM_START_ROWS, sample.n // 20)]] = 0
-    return Folds(of_row, 2, "rows")
+def _pilot(problem: Problem) -> list[Window]:
+    """Enough rows to start from, as one fold."""
+    rows = np.sort(problem.sample.shuffled[: max(WARM_START_ROWS, problem.sample.n // 20)]).astype(np.intp)
+    return [Window(rows[part], [0, part.stop - part.start]) for part in slices(len(rows), problem.design.width)]
 
 
 def _solve_penalised(problem: Problem, reduced: Reduced, basis: Basis) -> Solution:
     penalty, null = problem.model.spec.penalty, _null(problem, reduced, basis)
     assert penalty is not None
     shrinkage = Shrinkage(problem, reduced, basis, range(problem.folds.count), penalty.l1_ratio)
-    exact: Surface = OnRows(problem, basis)
+    exact: Surface = OnRows.of(problem, basis)
     surface = exact
     if problem.family.least_squares:
         exact = surface = _maximise(problem, reduced, basis)[1]

@@ -6,14 +6,16 @@ iteration needs only fast matrix products. Least squares is the case in which th
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Literal, Protocol
 
 import numpy as np
 
-from audit.arrays import Floats, Ints
+from audit.arrays import Floats
 from audit.fitting.algebra import Basis, solve_gram
 from audit.fitting.blocks import spread
 from audit.fitting.compress import Reduced
+from audit.fitting.folds import Window
 from audit.fitting.model import Problem
 
 MOST_ITERATIONS = 100
@@ -31,6 +33,9 @@ class Moments:
     def of(self, folds: Sequence[int]) -> "Moments":
         chosen = list(folds)
         return Moments(self.grams[chosen], self.scores[chosen], self.deviances[chosen])
+
+    def plus(self, other: "Moments") -> "Moments":
+        return Moments(self.grams + other.grams, self.scores + other.scores, self.deviances + other.deviances)
 
     @property
     def gram(self) -> Floats:
@@ -86,39 +91,40 @@ class OnRows:
 
     problem: Problem
     basis: Basis
+    windows: Sequence[Window]
     is_quadratic = False
-    _kept: dict[int, Floats] = field(default_factory=dict)
+    _kept: dict[Window, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, problem: Problem, basis: Basis) -> "OnRows":
+        return cls(problem, basis, problem.folds.windows(problem.design.width))
 
     def at(self, beta: Floats, folds: Sequence[int]) -> Moments:
-        rank, slot = self.basis.rank, {fold: index for index, fold in enumerate(folds)}
-        total = Moments(np.zeros((len(slot), rank, rank)), np.zeros((len(slot), rank)), np.zeros(len(slot)))
-        tasks = self.problem.folds.blocks(self.problem.design.width, folds)
-        rows = sum(len(positions) for _, positions in tasks)
-        position = self.basis.coordinates @ beta
-        sums = spread(lambda task: self._sums(position, task[1]), tasks, rows)
-        for (fold, _), (gram, score, deviance) in zip(tasks, sums, strict=True):
-            total.grams[slot[fold]] += gram
-            total.scores[slot[fold]] += score
-            total.deviances[slot[fold]] += deviance
-        return total
+        position, rows = self.basis.coordinates @ beta, sum(len(window.positions) for window in self.windows)
+        return reduce(Moments.plus, spread(lambda window: self._sums(position, window, folds), self.windows, rows))
 
-    def _orthonormal(self, positions: Ints) -> Floats:
-        """A small design is kept, by each block's first row, since folds and tuning return to it many times."""
-        z = self._kept.get(int(positions[0]))
+    def _orthonormal(self, window: Window) -> Floats:
+        """A small design is kept, since folds and tuning return to it many times."""
+        z = self._kept.get(window)
         if z is None:
-            z = self.basis.inverse.T @ self.problem.block(positions)
+            z = self.basis.inverse.T @ self.problem.block(window.positions)
             if self.problem.sample.n * self.basis.rank <= _KEPT_CELLS:
-                self._kept[int(positions[0])] = z
+                self._kept[window] = z
         return z
 
-    def _sums(self, position: Floats, positions: Ints) -> tuple[Floats, Floats, float]:
-        problem, z = self.problem, self._orthonormal(positions)
+    def _sums(self, position: Floats, window: Window, folds: Sequence[int]) -> Moments:
+        problem, rows, z = self.problem, window.positions, self._orthonormal(window)
+        parts = [slice(window.starts[fold], window.starts[fold + 1]) for fold in folds]
         # A wild trial step may overflow; its deviance is then no better, and the step is halved.
         with np.errstate(over="ignore", invalid="ignore"):
-            mu, root_weights, residuals = problem.working(problem.linear_predictor(position, z, positions), positions)
+            mu, root_weights, residuals = problem.working(problem.linear_predictor(position, z, rows), rows)
             z = z if root_weights is None else z * root_weights
-            deviance = problem.sample.weights[positions] @ problem.family.deviance(problem.y[positions], mu)
-            return z @ z.T, z @ residuals, float(deviance)
+            deviances = problem.sample.weights[rows] * problem.family.deviance(problem.y[rows], mu)
+            return Moments(
+                np.array([z[:, part] @ z[:, part].T for part in parts]),
+                np.array([z[:, part] @ residuals[part] for part in parts]),
+                np.array([deviances[part].sum() for part in parts]),
+            )
 
 
 @dataclass(frozen=True, eq=False)

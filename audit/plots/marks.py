@@ -66,13 +66,12 @@ def intervals(x: ArrayLike, reach: ArrayLike | None = None, role: Role = "data",
 
 def extremes(values: Floats, count: int = 20) -> Ints:
     """Positions of the largest values, largest first."""
-    filled = np.fmax(values, -np.inf)
     # The top of every 64th value bounds the top of all, and spares a partition of the whole.
-    sparse = filled[:: 64 if len(filled) > 64 * 64 * count else 1]
+    sparse = np.fmax(values[:: 64 if len(values) > 64 * 64 * count else 1], -np.inf)
     count = min(count, len(sparse))
-    near = np.flatnonzero(filled >= np.partition(sparse, -count)[-count])
-    top = near[np.argsort(-filled[near], kind="stable")[:count]]
-    return top[np.isfinite(filled[top])]
+    near = np.flatnonzero(values >= np.partition(sparse, -count)[-count])
+    top = near[np.argsort(-values[near], kind="stable")[:count]]
+    return top[np.isfinite(values[top])]
 
 
 def unremote(values: Floats) -> Mask:
