@@ -21,6 +21,8 @@ def measure(subject: Subject) -> Separated | Skip:
     if fit.solution.penalised:
         return Skip("The penalty keeps every estimate finite.")
     found = fit.solution.separation
+    if not fit.solution.converged:
+        return Skip("The fit did not converge, and separation cannot be ruled out as the cause.", "inconclusive")
     if found is None:
         return Separated(0, fit.n, [])
     return Separated(found.rows, fit.n, [fit.design.names[column] for column in np.flatnonzero(found.culprits)])

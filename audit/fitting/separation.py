@@ -24,12 +24,12 @@ class Separation:
     culprits: Mask  # a few of those that suffice to separate the rows
 
 
-def find_separation(problem: Problem, basis: Basis, beta: Floats) -> Separation | None:
+def find_separation(problem: Problem, basis: Basis, beta: Floats, *, settled: bool) -> Separation | None:
     """Rows that the fit leaves imperfect pin most directions down; a linear programme searches the rest."""
     escape, suspect = problem.family.escape(problem.y), np.zeros(problem.sample.n, dtype=bool)
     for rows in slices(problem.sample.n, problem.design.width):
         mu = problem.family.link.mean(problem.linear_predictor(beta, problem.block(rows), rows))
-        suspect[rows] = (escape[rows] != 0) & (np.abs(problem.y[rows] - mu) < _SUSPECT_RESIDUAL)
+        suspect[rows] = (escape[rows] != 0) & ((np.abs(problem.y[rows] - mu) < _SUSPECT_RESIDUAL) | (not settled))
     free = _free_directions(problem, basis, ~suspect)
     if not suspect.any() or not free.size:
         return None

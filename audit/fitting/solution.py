@@ -163,7 +163,10 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
         return _solve_penalised(problem, reduced, basis)
     descent, surface = _maximise(problem, reduced, basis)
     # A finite point with zero slope proves that no direction separates; only other outcomes need the search.
-    separation = None if descent.state == "converged" else find_separation(problem, basis, descent.beta)
+    state = descent.state
+    separation = (
+        None if state == "converged" else find_separation(problem, basis, descent.beta, settled=state == "flat")
+    )
     return Solution(problem, reduced, basis, descent, surface, _null(problem, reduced, basis), separation)
 
 

@@ -132,3 +132,7 @@ def test_degenerate_models_crash_no_check(family, n, plan):
     case = sound_models.Case(frame, [f"y ~ {terms}" for terms in FORMULAS], {"family": family, **plan})
     findings = case.audit(test=frame.assign(x=100 * x)).findings
     assert [found.message for found in findings if found.status == "error" or " nan" in found.message] == []
+
+
+def test_separation_is_found_where_the_gap_is_too_narrow_for_the_fit_to_settle():
+    assert finding(planted("separation", "complete", n=50_000).audit(), "separation").status == "fail"
