@@ -1,8 +1,10 @@
 """The stages of an audit, in order."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +26,7 @@ from audit.holdout import read_holdout, score_holdout
 from audit.plots.overview import overview_figures
 from audit.provenance import file_sha256, provenance
 from audit.records.findings import Finding, Override
-from audit.records.report import Audit, DataSummary
+from audit.records.report import Audit, ColumnSummary, DataSummary
 from audit.records.specification import Specification
 from audit.study import Data, Study
 from audit.summary.data import Role, summarise_columns, summarise_data
@@ -67,10 +69,15 @@ def audit_study(
     holdout = None if test is None else read_holdout(test, study)
 
     progress(f"Fitting {study.data.table.rows:,} rows")
-    solutions, on_common = _solve(study, common)
+    # Ordering the rows takes one core, so the columns are summarised meanwhile.
+    with ThreadPoolExecutor(1) as aside:
+        columns = aside.submit(summarise_columns, study.data.table, study.data.in_scope, column_roles(study), units.y)
+        solutions, on_common = _solve(study, common)
+
+    begun = count(1)
 
     def examine(index: int) -> _Examined:
-        progress(f"Checking {models[index].spec.name} ({index + 1} of {len(models)})")
+        progress(f"Checking {models[index].spec.name} ({next(begun)} of {len(models)})")
         return _examine(study, solutions, index, holdout, units if on_common[index] is solutions[index] else None)
 
     examined = _widest_first(examine, models)
@@ -84,7 +91,9 @@ def audit_study(
     comparison, recommended = compare(contenders, units, _barred(apply_waivers(findings, plan.waiver, today)[0]), plan)
 
     proposed = plan.proposed or recommended or models[0].spec.name
-    data, data_findings = _describe_data(study, solutions[[m.spec.name for m in models].index(proposed)], units)
+    data, data_findings = _describe_data(
+        study, solutions[[m.spec.name for m in models].index(proposed)], units, columns.result()
+    )
     findings, waivers = apply_waivers([*findings, *data_findings], plan.waiver, today)
     verdict, reason = decide(findings, proposed, any_eligible=recommended is not None)
     specifications = [each.specification for each in examined]
@@ -186,9 +195,10 @@ def column_roles(study: Study) -> dict[str, Role]:
     return roles
 
 
-def _describe_data(study: Study, proposed: Solution, units: Units) -> tuple[DataSummary, list[Finding]]:
+def _describe_data(
+    study: Study, proposed: Solution, units: Units, columns: list[ColumnSummary]
+) -> tuple[DataSummary, list[Finding]]:
     data, model, sample = study.data, proposed.problem.model, proposed.problem.sample
-    columns = summarise_columns(data.table, data.in_scope, column_roles(study), units.y)
     used = {name for variable in (*model.encoding.variables, *model.encoding.offsets) for name in variable.columns}
     judged = [column for column in columns if column.role in ("response", "weights") or column.name in used]
     dataset = Dataset(sample, judged, continuous_response=model.family.free_dispersion)

@@ -45,8 +45,10 @@ def simulate_coverage(fit: Fit, columns: Ints, runs: int, *, changing: bool) -> 
 
 def _highest_leverage(fit: Fit) -> Ints:
     """Rounded and in seeded order, so that ties fall the same way whatever the order of the rows."""
-    order = fit.sample.shuffled
-    return np.asarray(order[np.sort(extremes(np.rint(fit.rows.leverage[order] * (1e6 * fit.n)), _DRAWN_ROWS))])
+    leverage, order = fit.rows.leverage, fit.sample.shuffled
+    contending = leverage >= leverage[extremes(leverage, _DRAWN_ROWS)[-1]] - 2e-6 / fit.n
+    order = order[contending[order]]
+    return np.asarray(order[np.sort(extremes(np.rint(leverage[order] * (1e6 * fit.n)), _DRAWN_ROWS))])
 
 
 def _rest_root(fit: Fit, q: Floats, rest: Floats, variances: Floats, stands_for: float) -> Floats:
@@ -54,6 +56,4 @@ def _rest_root(fit: Fit, q: Floats, rest: Floats, variances: Floats, stands_for:
     level = variances.mean() if len(variances) else 0.0
     covariance = level * (np.eye(len(q)) - q @ q.T) + stands_for * (rest * (variances - level)) @ rest.T
     scales, axes = np.linalg.eigh(covariance)
-    # The signs of a QR factor depend on the order of the rows.
-    signs = np.sign(np.diag(fit.solution.whitener[fit.solution.basis.kept]))
-    return np.asarray(axes * np.sqrt(scales.clip(0)) @ axes.T * signs)
+    return np.asarray(axes * np.sqrt(scales.clip(0)) @ axes.T)

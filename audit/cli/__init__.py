@@ -1,5 +1,7 @@
 """The command. Each subcommand imports its libraries only when it runs."""
 
+import atexit
+import gc
 import sys
 import traceback
 
@@ -39,6 +41,9 @@ def _common(
 def main() -> None:
     from audit.cli.terminal import plain
 
+    # Imports make many objects and no garbage, so the collector's default pace only slows them.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # spares a last search of all of them
     try:
         app(prog_name="audit")
     except AuditError as error:

@@ -47,6 +47,9 @@ class Family:
     needs: str = ""
     # +1 or -1 where a row's likelihood rises for ever as its linear predictor moves that way.
     escape: Map = np.zeros_like
+    # Where the working weights are constant: the observed curvature over the expected, given y and the mean.
+    # Stepping by it converges where Fisher scoring crawls, as beside a remote row.
+    curvature: Callable[[Floats, Floats], Floats] | None = None
     ratio_name: str | None = None
     least_squares: bool = False
     binary: bool = False
@@ -120,6 +123,7 @@ GAMMA = Family(
     chance_below=lambda y, mu, dispersion: _both(special.gammainc(1 / dispersion, y / mu / dispersion)),
     impossible=lambda y: y <= 0,
     needs="a response above zero",
+    curvature=lambda y, mu: y / mu,
     ratio_name="Mean ratio",
     free_dispersion=True,
 )

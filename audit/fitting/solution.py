@@ -74,7 +74,7 @@ class Solution:
     def exact(self) -> bool:
         """What is left of the response is rounding noise."""
         if self.penalised or self.separation:
-            return False
+            return not self.separation and self.deviance <= 1e-26 * float(self.reduced.target @ self.reduced.target)
         if self.problem.family.least_squares:
             return self.basis.spans(self.reduced.target, tolerance=1e-13)
         return self.problem.family.free_dispersion and self.deviance < 1e-14 * self.problem.sample.weights.sum()
@@ -97,8 +97,8 @@ class Solution:
 
     @cached_property
     def _root(self) -> Floats:
-        """Upper triangular, with root' root the curvature in the basis."""
-        if self.problem.family.least_squares:
+        """Upper triangular, with root' root the expected curvature in the basis."""
+        if self.problem.family.least_squares or self.problem.family.curvature:
             return np.eye(self.basis.rank)
         return upper_root(self.descent.moments.gram)
 

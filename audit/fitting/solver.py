@@ -115,13 +115,15 @@ class OnRows:
     def _sums(self, position: Floats, window: Window, folds: Sequence[int]) -> Moments:
         problem, rows, z = self.problem, window.positions, self._orthonormal(window)
         parts = [slice(window.starts[fold], window.starts[fold + 1]) for fold in folds]
+        curvature = problem.family.curvature
         # A wild trial step may overflow; its deviance is then no better, and the step is halved.
         with np.errstate(over="ignore", invalid="ignore"):
             mu, root_weights, residuals = problem.working(problem.linear_predictor(position, z, rows), rows)
             z = z if root_weights is None else z * root_weights
             deviances = problem.sample.weights[rows] * problem.family.deviance(problem.y[rows], mu)
+            bent = z if curvature is None else z * np.sqrt(curvature(problem.y[rows], mu))
             return Moments(
-                np.array([z[:, part] @ z[:, part].T for part in parts]),
+                np.array([bent[:, part] @ bent[:, part].T for part in parts]),
                 np.array([z[:, part] @ residuals[part] for part in parts]),
                 np.array([deviances[part].sum() for part in parts]),
             )
@@ -164,7 +166,9 @@ def descend(
         step = objective.propose(moments, beta) - beta
         move = basis.coordinates @ step
         length = float(np.linalg.norm(move))
-        if surface.is_quadratic or length <= tolerance:
+        if surface.is_quadratic:
+            return Descent(beta + step, surface.at(beta + step, folds), "converged")
+        if length <= tolerance:
             return Descent(beta + step, Quadratic(basis, beta, moments).at(beta + step, range(len(folds))), "converged")
         if move @ moments.gram @ move <= negligible and length > 0.9 * last_length:
             return Descent(beta, moments, "flat")

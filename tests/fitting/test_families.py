@@ -145,3 +145,12 @@ def test_a_log_link_converges_at_any_scale(scale):
     frame = simulated()
     plain, scaled = (fitted(frame.assign(cost=frame.cost**3 * k), "cost ~ x + z", family="gamma") for k in (1, scale))
     assert_allclose(estimates(scaled), estimates(plain) + np.array([np.log(scale), 0, 0]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("wild", [1500, -1500])
+def test_a_gamma_fit_converges_beside_a_remote_row(wild):
+    frame = simulated(5000)
+    frame.loc[0, "x"] = wild
+    intercept, slope = estimates(fitted(frame, "cost ~ x", family="gamma"))
+    scores = frame.cost / np.exp(intercept + slope * frame.x) - 1
+    assert_allclose([scores.mean(), (scores * frame.x).mean()], 0, atol=1e-8)
