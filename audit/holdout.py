@@ -60,7 +60,10 @@ def score_holdout(solution: Solution, data: Data) -> Holdout:
         if model.encoding.classes and (strange := usable.mask & np.isnan(y)).any():
             place = data.table.locate(int(strange.argmax()))
             absent, event = model.encoding.classes
-            raise AuditError(f"At {place} the response is neither '{absent}' nor '{event}', as it is in training.")
+            raise AuditError(
+                f"At {place} the response is neither '{absent}' nor '{event}', as it is in training. "
+                "Correct it or, if it is a quantity, give --family."
+            )
         usable.drop(~np.isfinite(y), "with an undefined response")
         usable = scorable(model.encoding, design, data.frame, usable)
     sample = data.sample(usable.mask)

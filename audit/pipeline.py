@@ -113,7 +113,7 @@ def audit_study(
         waivers=waivers,
         overrides=list(overrides),
         data=data,
-        provenance=provenance(plan, command, inputs),
+        provenance=provenance(plan, command, inputs, specifications),
         specifications=specifications,
         comparison=comparison,
         methods=methods(plan, specifications, comparison),

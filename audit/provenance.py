@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import cache
 from importlib.metadata import version
@@ -14,6 +14,7 @@ from typing import Any
 from audit.errors import AuditError
 from audit.records.plan import Layout, Plan
 from audit.records.report import Provenance
+from audit.records.specification import Specification
 
 _LIBRARIES = ("regression-audit", "numpy", "scipy", "pyarrow", "pandas", "statsmodels", "scikit-learn")
 # These say where and how documents are written, and change no number.
@@ -55,17 +56,23 @@ def plan_sha256(plan: Plan) -> str:
     return hashlib.sha256(plan.model_dump_json(exclude=_NOT_ANALYSIS, exclude_defaults=True).encode()).hexdigest()
 
 
+def estimates_sha256(specifications: Sequence[Specification]) -> str:
+    estimates = [[(each.estimate, each.penalised_estimate) for each in spec.coefficients] for spec in specifications]
+    return hashlib.sha256(repr(estimates).encode()).hexdigest()
+
+
 @cache
 def _versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
-def provenance(plan: Plan, command: str, files: Mapping[str, str]) -> Provenance:
+def provenance(plan: Plan, command: str, files: Mapping[str, str], fits: Sequence[Specification] = ()) -> Provenance:
     return Provenance(
         created=timestamp(),
         command=command,
         seed=plan.seed,
         plan_sha256=plan_sha256(plan),
+        estimates_sha256=estimates_sha256(fits) if fits else None,
         versions=_versions(),
         files=dict(files),
     )

@@ -10,5 +10,5 @@ def _listed(modules: str) -> list[AnyCheck]:
 
 
 # These also judge the rows newer than sign-off on their own.
-ROW_CHECKS = _listed("missingness new_levels input_drift frozen_error coefficient_drift")
+ROW_CHECKS = _listed("missingness new_levels input_drift input_range frozen_error coefficient_drift frozen_bias")
 CHECKS = [*_listed("schema stale_data row_count"), *ROW_CHECKS, *_listed("recommendation")]

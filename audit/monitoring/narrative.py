@@ -28,10 +28,11 @@ def since_sign_off(findings: Sequence[Finding], newer_rows: int | None) -> list[
     return sentences
 
 
-def not_assessed(window: Window, has_time: bool) -> list[str]:
+def not_assessed(window: Window, newer: Window | None) -> list[str]:
     topics = {
         "error and coefficients (no outcomes could be scored)": bool(window.lacks_outcomes()),
-        "the rows newer than sign-off on their own (no time column)": not has_time,
+        "the rows newer than sign-off on their own (no time column)": newer is None,
+        "the rows newer than sign-off on their own (there are none)": newer is not None and not newer.n,
         f"drift in {prose.listing(window.advancing)} and in the predictions (they follow time)": window.advancing,
         "the diagnostics of the audit (`audit run` repeats them)": True,
     }

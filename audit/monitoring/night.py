@@ -64,7 +64,7 @@ def judge_night(
         title=baseline.title,
         owner=plan.owner,
         findings=findings,
-        not_assessed=narrative.not_assessed(whole, newer is not None),
+        not_assessed=narrative.not_assessed(whole, newer),
         waivers=waivers,
         overrides=overrides_of({name: own for name, own in plan.thresholds.items() if name in _NAMES}, CHECKS),
         data=summarise_data(table, whole.rows, whole.used.dropped, plan.where, summaries, []),

@@ -59,7 +59,7 @@ class Window:
 
     @cached_property
     def newer(self) -> "Window | None":
-        """The rows later than any that were signed; if the audit had no such column, later than the signing."""
+        """The rows later than any that were signed; if the audit had no such column, than the signing."""
         time, name = self.frame.time, self.arrival.time
         if time is None or not self.arrival.scoped:
             return None
@@ -69,7 +69,12 @@ class Window:
                 f"The audit did not read {name}, and it holds no dates to set against the day of signing. "
                 "Audit and sign with --time."
             )
-        last = datetime.fromisoformat(self.baseline.signed).timestamp() / 86_400 if last is None else last
+        if last is None:
+            last = datetime.fromisoformat(self.baseline.signed).timestamp() / 86_400
+            # Data lags its signing, so in a file that has grown the signed rows are taken to be the earliest.
+            times = time.values[self.rows & ~time.missing]
+            if len(times) > self.baseline.rows:
+                last = min(last, float(np.partition(times, self.baseline.rows - 1)[self.baseline.rows - 1]))
         return replace(self, rows=self.rows & (time.values > last))
 
     def lacks_rows(self) -> Skip | None:

@@ -34,6 +34,7 @@ class Finding(Record):
     waived: bool = False
     consequence: str
     action: str = ""
+    row_details: str = ""  # the part of the consequence that names or quotes rows, which summary.md leaves out
     numbers: dict[str, Number] = {}
     evidence: Evidence | None = None
     figures: list[Figure] = []

@@ -15,6 +15,7 @@ class Provenance(Record):
     command: str
     seed: int
     plan_sha256: str  # of the plan as it was run, options included, in canonical JSON
+    estimates_sha256: str | None = None  # of an audit's coefficients, so that `sign` can tell an edit
     versions: dict[str, str]
     files: dict[str, str] = {}  # SHA-256 of the other inputs (plan file, test file, claimed tables), by path
 
@@ -81,6 +82,10 @@ class Candidate(Record):
     coefficients: list[Compared]
 
 
+class Encompassing(Test):
+    robust_p_value: Number = None  # allowing for unequal spread, clusters and time; on a sample of a large file
+
+
 class Pair(Record):
     small: str
     large: str
@@ -90,8 +95,8 @@ class Pair(Record):
     p_value: Number = None
     robust_p_value: Number = None
     # Non-nested pairs: does each, in turn, gain from the other's columns?
-    small_encompasses: Test | None = None
-    large_encompasses: Test | None = None
+    small_encompasses: Encompassing | None = None
+    large_encompasses: Encompassing | None = None
     message: str
 
 

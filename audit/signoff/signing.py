@@ -6,7 +6,7 @@ from pathlib import Path
 from audit import prose
 from audit.errors import AuditError
 from audit.files import write_whole
-from audit.provenance import plan_sha256, timestamp, today
+from audit.provenance import estimates_sha256, plan_sha256, timestamp, today
 from audit.records.findings import Verdict
 from audit.records.monitoring import Baseline, Encoded, FrozenCoefficient, FrozenModel
 from audit.records.plan import Plan
@@ -79,7 +79,8 @@ def _verdict_today(audit: Audit) -> tuple[Verdict, str]:
         raise AuditError(f"A failing audit cannot be signed. {audit.reason} Mend or waive that, and audit again.")
     names = {each.name for each in audit.specifications}
     named = {audit.proposed, *(candidate.name for candidate in audit.comparison.candidates)}
-    if plan_sha256(audit.plan) != audit.provenance.plan_sha256 or not named <= names:
+    recorded = (audit.provenance.plan_sha256, audit.provenance.estimates_sha256)
+    if (plan_sha256(audit.plan), estimates_sha256(audit.specifications)) != recorded or not named <= names:
         raise AuditError("The report has been edited since its audit. `audit verify` says where.")
     unwaived = [finding.model_copy(update={"waived": False}) for finding in audit.findings]
     findings, waivers = apply_waivers(unwaived, audit.plan.waiver, today())

@@ -63,3 +63,11 @@ def test_files_of_the_wrong_kind_or_a_later_version_are_refused(draw, signed, tm
     baseline.write_text(json.dumps(json.loads(baseline.read_text()) | {"schema_version": 99}))
     with pytest.raises(audit.AuditError, match="later release"):
         audit.monitor(draw(1), baseline)
+
+
+def test_an_edited_estimate_is_not_signed(draw, tmp_path):
+    stored = audit.run(draw(0), "y ~ area + rate + region").to_dict()
+    stored["specifications"][0]["coefficients"][1]["estimate"] *= 2
+    (tmp_path / "report.json").write_text(json.dumps(stored))
+    with pytest.raises(audit.AuditError, match="edited"):
+        audit.sign(tmp_path / "report.json", by="Model risk", out=tmp_path / "baseline.json")

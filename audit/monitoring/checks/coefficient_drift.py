@@ -62,7 +62,7 @@ def judge(refit: Refit, thresholds: Thresholds) -> Judgement:
 
 def _quiet(refit: Refit, tested: Mask) -> Judgement:
     compared = prose.count(int(tested.sum()), "coefficient")
-    consequence = f"Refitted on {refit.rows:,} rows, no move is beyond chance ({compared} compared)."
+    consequence = f"Refitted on {refit.rows:,} rows, no slope moves beyond chance ({compared} compared)."
     if (np.abs(refit.frozen) >= _DISCERNIBLE * refit.errors)[tested & refit.focal].any():
         return Judgement("pass", consequence, "", 0)
     return Judgement("inconclusive", f"{consequence} On these rows, even a doubling could go unseen.", "", 0)

@@ -1,0 +1,70 @@
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade
+from audit.monitoring import dependence
+from audit.monitoring.window import Window
+
+
+@dataclass(frozen=True)
+class Bias:
+    predicted: float
+    actual: float
+    factor: float  # between the two, at least 1; in odds for a two-valued response
+    z: float
+
+
+def measure(window: Window) -> Bias | Skip:
+    if skip := window.lacks_outcomes():
+        return skip
+    family, errors, reference = window.model.family, window.errors, window.baseline.reference
+    if family.least_squares or not window.design.has_intercept:
+        return Skip("Here the frozen model's error already shows any bias.")
+    # The intercept made these gaps sum to zero at sign-off.
+    scale = np.ones(len(errors.y)) if family.binary else errors.predicted / family.variance(errors.predicted)
+    gaps = (errors.y - errors.predicted) * scale
+    expected, gap = errors.mean(errors.predicted * scale), errors.mean(gaps)
+    variance = errors.mean((gaps - gap) ** 2)
+    if not family.free_dispersion:
+        variance = max(variance, errors.mean(family.variance(errors.predicted)))
+    before = dependence.inflation(reference.companions, reference.residuals) / window.baseline.model.rows
+    now = dependence.inflation(window.companions_of(window.model.usable.mask), reference.residuals) / len(gaps)
+    unevenness = errors.mean(errors.weights) / errors.weights.mean()
+    z = abs(gap) / max(math.sqrt(variance * unevenness * (before + now)), 1e-300)
+    # Half an event keeps a file with none from an infinite factor.
+    half = 0.5 / len(gaps)
+    seen = np.clip([expected + gap, expected], half, 1 - half if family.binary else np.inf)
+    factor = math.exp(min(float(np.ptp(np.log(seen / (1 - seen) if family.binary else seen))), 700))
+    return Bias(errors.mean(errors.predicted), errors.mean(errors.y), factor, z if len(gaps) >= 10 else 0.0)
+
+
+def judge(bias: Bias, thresholds: Thresholds) -> Judgement:
+    numbers = {"predicted": bias.predicted, "actual": bias.actual, "z": bias.z}
+    consequence = (
+        f"On average the frozen model predicts {prose.number(bias.predicted)}, and the outcome is "
+        f"{prose.number(bias.actual)}"
+    )
+    if not bias.z > thresholds["z"]:
+        return Judgement("pass", f"{consequence}, which is no clear gap.", "", bias.factor, numbers)
+    if (status := grade(bias.factor, thresholds)) == "info":
+        return Judgement(status, f"{consequence}: a real gap, but a small one.", "", bias.factor, numbers)
+    consequence += f": its predictions are too {'high' if bias.predicted > bias.actual else 'low'} across the board."
+    return Judgement(status, consequence, CHECK.remedy, bias.factor, numbers)
+
+
+CHECK: Check[Window, Bias] = Check(
+    name="frozen-bias",
+    question="Does the signed model still predict the right rate or mean?",
+    rule="For families other than gaussian, whose loss can fall when outcomes become rarer or smaller. Compares the "
+    "mean outcome with the mean prediction, at z > {z:g} with the noise of the signed intercept counted. Warns when "
+    "they differ by a factor of {warn:g}, in odds for a two-valued response, and fails from {fail:g}.",
+    remedy="Check that outcomes are complete and have had time to mature. If so, recalibrate, or audit and sign anew.",
+    value="that factor",
+    measure=measure,
+    judge=judge,
+    thresholds={"z": 3.5, "warn": 1.25, "fail": 2.0},
+    may_follow=("input-drift",),
+)

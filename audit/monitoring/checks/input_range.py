@@ -1,0 +1,67 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit import prose
+from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
+from audit.formula.syntax import Name
+from audit.monitoring.window import Window
+
+_WIDTHS = 3
+_MOVED = 0.25
+
+
+@dataclass(frozen=True)
+class Strays:
+    name: str
+    rows: int
+    share: float
+    low: float  # the range at sign-off
+    high: float
+    farthest: float
+
+
+def measure(window: Window) -> list[Strays] | Skip:
+    if skip := window.lacks_rows():
+        return skip
+    # A column whose whole distribution has moved is input-drift's to report.
+    moved = {drift.name for drift in window.drifts if drift.shift.psi >= _MOVED and drift.shift.p_value < 1e-4}
+    found = []
+    for before in (column for column in window.inputs if column.name not in moved):
+        now, low, high = window.summaries[before.name], before.minimum, before.maximum
+        if before.type != "number" or before.name in window.advancing or low is None or high is None or low == high:
+            continue
+        ends, reach = [end for end in (now.minimum, now.maximum) if end is not None], _WIDTHS * (high - low)
+        farthest = max(ends, key=lambda end: max(low - end, end - high), default=low)
+        rows = 0
+        if max(low - farthest, farthest - high) > reach:
+            values = window.frame.numbers(Name(before.name))[window.index]
+            rows = int(np.count_nonzero((values < low - reach) | (values > high + reach)))
+        found.append(Strays(before.name, rows, rows / window.n, low, high, farthest))
+    return found or Skip("No numeric input is left whose range should hold.")
+
+
+def judge(columns: list[Strays], thresholds: Thresholds) -> Judgement:
+    worst = max(columns, key=lambda column: column.rows)
+    if not worst.rows:
+        return Judgement("pass", "No input lies far outside its range at sign-off.", value=0)
+    consequence = (
+        f"{worst.name} ran from {prose.exact(worst.low)} to {prose.exact(worst.high)} at sign-off, but is far outside "
+        f"that in {prose.count(worst.rows, 'row')}, as far as {prose.exact(worst.farthest)}."
+    )
+    material = worst.share >= thresholds["warn"] and worst.rows >= thresholds["rows"]
+    return Judgement("warn" if material else "info", consequence, CHECK.remedy, worst.share, {"rows": worst.rows})
+
+
+CHECK: Check[Window, list[Strays]] = Check(
+    name="input-range",
+    question="Are there values far outside what the model has seen?",
+    rule=f"Counts values that lie beyond an input's range at sign-off by over {_WIDTHS} times its width: too few of "
+    "them to shift a distribution can still wreck predictions. Warns from {warn:.1%} of the rows and {rows:g} rows.",
+    remedy="Look for a placeholder such as -999, and declare it with --missing; do not use those predictions.",
+    value="the largest share of such rows",
+    measure=measure,
+    judge=judge,
+    thresholds={"warn": 0.005, "rows": 3},
+    may_follow=("input-drift",),
+)
