@@ -130,7 +130,7 @@ def jobs(folder, frame, files):
 
 
 def where_the_time_goes(path):
-    """On one thread, so that the profiler sees everything. A check is charged for what it is first to ask of the fit."""
+    """On one thread, for the profiler. A check is charged for whatever it is the first to ask of the fit."""
     threshold, blocks.THREADED_FROM_ROWS = blocks.THREADED_FROM_ROWS, float("inf")
     with cProfile.Profile() as profile:
         audit.run(path, book.four("loss"), cluster="branch", time="day", test=path)

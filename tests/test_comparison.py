@@ -127,3 +127,23 @@ def test_a_two_valued_response_is_not_ranked_against_its_own_raw_codes():
     assert audited(simulated(), specifications).comparison.loss == "RMSE"
     with pytest.raises(audit.AuditError, match="different things"):
         audit.run(simulated().assign(event=lambda f: f.event + 1), specifications)
+
+
+def test_a_noise_factor_of_many_small_levels_is_not_called_significant():
+    frame = simulated(500).assign(lot=np.arange(500) % 100)
+    report = audited(frame, ["y ~ x + z + g", "y ~ x + z + g + C(lot)"])
+    pair = report.comparison.pairs[0]
+    assert pair.robust_p_value < 0.05 < pair.p_value
+    assert "not significant" in pair.message
+    assert "redundant" in report.comparison.reason
+
+
+def test_encompassing_allows_for_clusters():
+    claims = 0
+    for seed in range(8):
+        frame, shocks = simulated(1000, seed), np.random.default_rng(seed + 100).normal(size=(3, 20))
+        frame = frame.assign(y=frame.y + shocks[0][frame.firm], a=shocks[1][frame.firm], b=shocks[2][frame.firm])
+        claims += (
+            "neither" not in audited(frame, ["y ~ x + a", "y ~ x + b"], cluster="firm").comparison.pairs[0].message
+        )
+    assert claims <= 2

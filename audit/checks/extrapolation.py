@@ -138,14 +138,16 @@ def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
     consequence = f"{reach.outside:,} of {reach.rows:,} test rows {verb} outside the training data: {'; '.join(ways)}."
     if math.isfinite(reach.outside_loss):
         inside = f", against {prose.number(reach.inside_loss)} inside" if math.isfinite(reach.inside_loss) else ""
-        consequence += f" There the {reach.loss_name} is {prose.number(reach.outside_loss)}{inside}."
+        where = "On those that get one" if reach.new_levels else "There"
+        consequence += f" {where} the {reach.loss_name} is {prose.number(reach.outside_loss)}{inside}."
     beyond_chance = reach.p_value < thresholds["p"] or (reach.far and reach.error_ratio > 3)
     if share < thresholds["warn"] or not beyond_chance:
         return Judgement("info", consequence, "", share, numbers)
     headings = dict.fromkeys(("Training low", "Training high", "Test low", "Test high"), "number")
     evidence = table("Ranges", {"Variable": "text", **headings}, reach.ranges) if reach.ranges else None
     cause = "test rows outside the training data"
-    return Judgement("warn", consequence + reach.example, CHECK.remedy, share, numbers, evidence, cause=cause)
+    consequence += reach.example
+    return Judgement("warn", consequence, CHECK.remedy, share, numbers, evidence, (), cause, {}, reach.example)
 
 
 CHECK: Check[Subject, Reach] = Check(

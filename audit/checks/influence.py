@@ -133,7 +133,7 @@ def judge(deletion: Deletion, thresholds: Thresholds) -> Judgement:
     )
     cause, cured = prose.count(deletion.count, "unusual row"), {"linearity": deletion.due_to_shape}
     status: Status = "fail" if grave and not deletion.due_to_shape else "warn"
-    return Judgement(status, consequence, CHECK.remedy, value, numbers, evidence, (), cause, cured)
+    return Judgement(status, consequence, CHECK.remedy, value, numbers, evidence, (), cause, cured, f" ({named})")
 
 
 CHECK: Check[Subject, Deletion] = Check(

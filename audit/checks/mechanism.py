@@ -28,6 +28,7 @@ class Judgement:
     figures: Sequence[Figure] = ()
     cause: str = ""  # a phrase for what was found, for the findings that may follow from it
     cured_by: Mapping[str, bool] = field(default_factory=dict)  # for checks in `may_follow`, where it was tried
+    row_details: str = ""  # the part of the consequence that names or quotes rows
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ def run_checks(
                 message=f"{judgement.consequence} {action}".strip(),
                 consequence=judgement.consequence,
                 action=action.strip(),
+                row_details=judgement.row_details,
                 numbers=dict(judgement.numbers),
                 evidence=judgement.evidence,
                 figures=list(judgement.figures),

@@ -8,6 +8,7 @@ from audit.arrays import Floats
 from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
 from audit.checks.subject import Subject
 from audit.fitting.algebra import inverse_root, solve_gram
+from audit.fitting.distributions import cautious_p
 from audit.fitting.fit import Fit
 from audit.formula.design import Term
 
@@ -25,21 +26,29 @@ def measure(subject: Subject) -> list[Dropped] | Skip:
     fit = subject.fit
     if skip := subject.lacks_inference():
         return skip
-    terms = [term for term in fit.design.terms if _removable(term, fit) and fit.term_p_values[term.name] >= 0]
+    p_values = {term: _p_value(fit, term) for term in fit.design.terms if _removable(term, fit)}
+    terms = [term for term in p_values if p_values[term] >= 0]
     if not terms:
         return Skip("No term can be tested on its own.")
-    weak = [term for term in terms if fit.term_p_values[term.name] >= 0.01][:60]
+    weak = [term for term in terms if p_values[term] >= 0.01][:60]
     changes = dict(zip(weak, _held_out_changes(fit, weak), strict=True))
     return [
         Dropped(
             term.name,
-            fit.term_p_values[term.name],
+            p_values[term],
             fit.inflation.per_column(term.columns),
             fit.partial_r2(term.columns),
             changes.get(term, math.nan),
         )
         for term in terms
     ]
+
+
+def _p_value(fit: Fit, term: Term) -> float:
+    robust = fit.term_p_values[term.name]
+    if len(term.columns) == 1 or math.isnan(robust):
+        return robust
+    return cautious_p(fit.inference.test_columns(term.columns, "classical"), robust, len(term.columns))
 
 
 def _removable(term: Term, fit: Fit) -> bool:

@@ -12,6 +12,7 @@ from audit.plots.marks import equal_bins
 
 _SEARCHED_ROWS = 5_000
 _STEPS = 25
+_LEVEL_ENDS = 3
 
 
 def spread_model(fit: Fit, rows: Floats, contrasts: Floats) -> Callable[[Floats], Floats]:
@@ -29,7 +30,9 @@ def spread_model(fit: Fit, rows: Floats, contrasts: Floats) -> Callable[[Floats]
     # A spread that grows both ways has no linear trend, so each coefficient's own direction is tried too.
     direction = max([rows @ centred, *contrasts], key=explained)
     index = direction @ rows
-    order, variances = np.argsort(index), _smooth_mean(_rounded(index), sizes**2)
+    order, ends = np.argsort(index), min(_LEVEL_ENDS, len(index) // 50)
+    # A log-linear tail would overshoot at the few outermost rows, which are the ones that count most.
+    variances = _smooth_mean(_rounded(index.clip(*index[order[[ends, -1 - ends]]])), sizes**2)
     return lambda others: np.interp(direction @ others, index[order], variances[order])
 
 

@@ -32,7 +32,9 @@ def measure(subject: Subject) -> list[Resampled] | Skip:
     if fit.n < 10 or not fit.design.terms:
         return Skip("There are too few rows or terms to resample.")
     beta, draws = fit.solution.beta, _resample(fit)
-    p_values = np.fmin(fit.p_values, fit.inference.p_values("classical")) if fit.groups is None else fit.p_values
+    # Under dependence or overdispersion, a classical p-value is no claim worth testing.
+    classical = fit.groups is None and not fit.family.counts
+    p_values = np.fmin(fit.p_values, fit.inference.p_values("classical")) if classical else fit.p_values
     (low, high), turned = np.quantile(draws, [0.025, 0.975], axis=0), (draws * beta < 0).mean(axis=0)
     names = fit.design.names
     return [
@@ -70,8 +72,8 @@ def judge(coefficients: list[Resampled], thresholds: Thresholds) -> Judgement:
         )
     worst = significant[0]
     consequence = (
-        f"{worst.name} looks significant ({prose.p_value(worst.p_value)}), yet its sign changes in "
-        f"{prose.percent(worst.reversed_share)} of {RESAMPLES} resamples."
+        f"{worst.name} can look significant (classical or robust {prose.p_value(worst.p_value)}), yet its "
+        f"sign changes in {prose.percent(worst.reversed_share)} of {RESAMPLES} resamples."
     )
     evidence = table(
         "Coefficients across resamples",
@@ -92,5 +94,5 @@ CHECK: Check[Subject, list[Resampled]] = Check(
     measure=measure,
     judge=judge,
     thresholds={"p": 0.01, "warn": 0.10},
-    may_follow=("influence",),
+    may_follow=("influence", "heteroscedasticity"),
 )

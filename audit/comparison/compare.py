@@ -18,6 +18,7 @@ from audit.records.plan import Plan
 from audit.records.report import Candidate, Compared, Comparison
 
 _FOCAL_PANELS = 6
+_EVERY_PAIR_UP_TO = 5
 
 
 def compare(
@@ -26,7 +27,10 @@ def compare(
     """With the name of the recommended candidate."""
     ranking = rank(contenders, units, barred_by)
     recommended = ranking.recommended.name if ranking.recommended else None
-    pairs = [compare_pair(a, b, thorough=recommended in (a.name, b.name)) for a, b in combinations(contenders, 2)]
+    few = len(contenders) <= _EVERY_PAIR_UP_TO
+    pairs = [
+        compare_pair(a, b, thorough=few or recommended in (a.name, b.name)) for a, b in combinations(contenders, 2)
+    ]
     focal, problem = _focal_coefficients(contenders, plan), contenders[0].solution.problem
     comparison = Comparison(
         rows=problem.sample.n,

@@ -1,23 +1,20 @@
 """Tests between two candidates. Nesting is decided by what the columns span, never by their names."""
 
-import math
-
 import numpy as np
 
 from audit import prose
 from audit.comparison.contender import Contender
 from audit.fitting.algebra import basis_of
-from audit.fitting.distributions import chi_square_tail, f_tail
+from audit.fitting.distributions import cautious_p, chi_square_tail, f_tail
 from audit.fitting.probe import dependence_groups, draw_probe
 from audit.fitting.solution import Solution
-from audit.records.report import Pair
-from audit.records.specification import Test
+from audit.records.report import Encompassing, Pair
 
 _SAME_SPAN = 1e-9
 
 
 def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair:
-    """Without `thorough`, a test that would take a pass over rows is left out."""
+    """Without `thorough`, the encompassing tests, which need rows, are left out."""
     small, large = sorted((first, second), key=lambda contender: contender.solution.basis.rank)
     a, b = small.solution, large.solution
 
@@ -30,12 +27,7 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
         return pair(False, "A penalised fit cannot be tested against another.")
     inner = a.reduced.x[:, a.basis.kept]
     if not b.basis.spans(inner, _SAME_SPAN):
-        if (
-            not (a.regular and b.regular)
-            or a.separation
-            or b.separation
-            or not (thorough or a.problem.family.least_squares)
-        ):
+        if not (thorough and a.regular and b.regular) or a.separation or b.separation:
             return pair(False, "Neither contains the other.")
         tests = {"small_encompasses": _encompasses(a, b), "large_encompasses": _encompasses(b, a)}
         return pair(False, _encompassing_message(small.name, large.name, *tests.values())).model_copy(update=tests)
@@ -50,7 +42,7 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
     if b.problem.family.least_squares:
         statistic, p_value = statistic / df, f_tail(statistic / df, df, b.df_resid)
     robust_p = large.inference.test_beyond(inner)
-    decisive = p_value if math.isnan(robust_p) else robust_p
+    decisive = cautious_p(p_value, robust_p, df)
     verdict = "its extra terms are significant" if decisive < 0.05 else "its extra terms are not significant"
     return Pair(
         small=small.name,
@@ -69,30 +61,31 @@ def _kind(solution: Solution) -> tuple[object, ...]:
     return model.encoding.response_expression, model.family, {offset.expression for offset in model.encoding.offsets}
 
 
-def _encompasses(own: Solution, rival: Solution) -> Test:
+def _encompasses(own: Solution, rival: Solution) -> Encompassing:
     """Does this fit gain from the rival's columns? An F test for least squares, else a score test."""
-    if not own.problem.family.least_squares:
-        probe = draw_probe(own, dependence_groups(own.problem.sample))
-        addition = probe.working.add(rival.problem.block(probe.positions))
-        return Test(statistic=float(addition.effects @ addition.effects), p_value=addition.p_value)
-    both = basis_of(np.hstack([own.reduced.x, rival.reduced.x]))
-    left = float(np.square(both.leftover(own.reduced.target)).sum())
-    df, df_error = both.rank - own.basis.rank, own.problem.sample.n - both.rank
-    if min(df, df_error) < 1 or both.spans(own.reduced.target, 1e-13):
-        return Test()
-    statistic = max(own.deviance - left, 0) / df / (left / df_error)
-    return Test(statistic=statistic, p_value=f_tail(statistic, df, df_error))
+    probe = draw_probe(own, dependence_groups(own.problem.sample))
+    addition = probe.working.add(rival.problem.block(probe.positions))
+    statistic, p_value = float(addition.effects @ addition.effects), addition.classical_p
+    if own.problem.family.least_squares:
+        both = basis_of(np.hstack([own.reduced.x, rival.reduced.x]))
+        left = float(np.square(both.leftover(own.reduced.target)).sum())
+        df, df_error = both.rank - own.basis.rank, own.problem.sample.n - both.rank
+        if min(df, df_error) < 1 or both.spans(own.reduced.target, 1e-13):
+            return Encompassing()
+        statistic = max(own.deviance - left, 0) / df / (left / df_error)
+        p_value = f_tail(statistic, df, df_error)
+    return Encompassing(statistic=statistic, p_value=p_value, robust_p_value=addition.p_value)
 
 
-def _encompassing_message(small: str, large: str, of_small: Test, of_large: Test) -> str:
-    if of_small.p_value is None or of_large.p_value is None:
+def _encompassing_message(small: str, large: str, of_small: Encompassing, of_large: Encompassing) -> str:
+    if of_small.robust_p_value is None or of_large.robust_p_value is None:
         return "Neither contains the other."
-    gains = [name for name, p_value in ((small, of_small.p_value), (large, of_large.p_value)) if p_value < 0.05]
+    gains = [
+        name for name, p_value in ((small, of_small.robust_p_value), (large, of_large.robust_p_value)) if p_value < 0.05
+    ]
     if len(gains) == 1:
-        winner, p_value = (large, of_large.p_value) if gains == [small] else (small, of_small.p_value)
-        return (
-            f"Not nested. {winner} encompasses {gains[0]}: it gains nothing from its terms ({prose.p_value(p_value)})."
-        )
+        winner, p_value = (large, of_large.robust_p_value) if gains == [small] else (small, of_small.robust_p_value)
+        return f"Not nested. {winner} encompasses {gains[0]}, whose terms add nothing ({prose.p_value(p_value)})."
     if gains:
         return "Not nested, and each gains from the other's terms: try them together."
     return "Not nested, and neither gains from the other's terms."

@@ -8,6 +8,7 @@ import numpy as np
 from audit import prose
 from audit.checks.subject import all_columns
 from audit.comparison.ranking import NEGLIGIBLE, Ranking, Standing
+from audit.fitting.distributions import cautious_p
 from audit.records.report import Pair
 
 _COLLINEAR_FROM = 5
@@ -44,6 +45,8 @@ def reason(ranking: Ranking, pairs: Sequence[Pair], focal: Sequence[str]) -> str
         sentences += _against(ranking, chosen, rival, pair)
     if math.isfinite(chosen.loss):
         sentences.append(_against_baseline(ranking, chosen))
+    if chosen.contender.solution.separation:
+        sentences.append(f"Some rows of {chosen.name} are separated, so it has a coefficient with no finite estimate.")
     if barred:
         sentences.append(f"Not eligible: {prose.listing(barred, 3)}.")
     return " ".join(filter(None, sentences))
@@ -71,7 +74,7 @@ def _against(ranking: Ranking, chosen: Standing, rival: Standing, pair: Pair) ->
             f"{other}), and {chosen.name} {edge}."
         ]
     if pair.nested and pair.p_value is not None:
-        p_value = pair.p_value if pair.robust_p_value is None else pair.robust_p_value
+        p_value = cautious_p(pair.p_value, pair.robust_p_value, pair.df or 1)
         if pair.small == chosen.name:
             sentences.append(_left_out(chosen, rival, p_value))
         elif added := _extra_terms(rival, chosen):
@@ -90,10 +93,13 @@ def _extra_terms(small: Standing, large: Standing) -> list[str]:
 def _left_out(chosen: Standing, larger: Standing, p_value: float) -> str:
     names = _extra_terms(chosen, larger)
     terms = [term for term in larger.contender.solution.problem.design.terms if term.name in names]
-    subject, it_is = (f"{names[0]} is", "it is") if len(names) == 1 else (f"{prose.listing(names, 4)} are", "they are")
+    subject, it_is = f"{prose.listing(names, 4)} {'is' if len(names) == 1 else 'are'}", "it is"
+    if len(names) > 1:
+        it_is = "the group is"
     if p_value < 0.05:
-        gain = prose.percent(max(0.0, 1 - larger.loss / chosen.loss))
-        return f"{subject} left out although significant ({prose.p_value(p_value)}): the held-out gain is {gain}."
+        gain = 1 - larger.loss / chosen.loss
+        outcome = f"falls by only {prose.percent(gain)}" if gain > 0 else "does not fall"
+        return f"{subject} left out although significant ({prose.p_value(p_value)}): held-out loss {outcome}."
     vif = larger.contender.inflation.per_column(all_columns(terms))
     if vif >= _COLLINEAR_FROM:
         return (

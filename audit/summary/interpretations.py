@@ -12,7 +12,7 @@ from audit.formula import syntax
 from audit.formula.design import Term
 from audit.formula.functions import arguments, function_of
 from audit.formula.parser import parse_expression
-from audit.formula.syntax import Name, Node
+from audit.formula.syntax import Constant, Name, Node
 from audit.records.specification import Interpretation
 from audit.tables.table import Numbers
 
@@ -44,8 +44,12 @@ def _groups(terms: list[Term]) -> list[list[Term]]:
 
 def _logged(node: Node) -> tuple[float, str] | None:
     """The natural log of the base, and the argument, if the expression is a plain logarithm."""
-    if function_of(node) in _LOG_BASES and len(given := arguments(node)) == 1:
-        return math.log(_LOG_BASES[function_of(node)]), syntax.label(given["x"])
+    if function_of(node) not in _LOG_BASES:
+        return None
+    given = arguments(node)
+    match given.get("base", Constant(_LOG_BASES[function_of(node)])):
+        case Constant(float(base)) if base > 1:
+            return math.log(base), syntax.label(given["x"])
     return None
 
 
@@ -58,6 +62,8 @@ class _Reader:
         """A change of the linear predictor, as a change of the response."""
         family, encoding = self.fit.family, self.encoding
         response = f"{encoding.response} = {encoding.classes[1]}" if encoding.classes else encoding.response
+        if not change:
+            return f"no change in {response}"
         if family.least_squares and self.logged_response:
             return f"{_relative(change * self.logged_response[0])} geometric-mean {self.logged_response[1]}"
         if family.ratio_name:

@@ -1,9 +1,12 @@
 import re
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
+import audit
 from audit.records.plan import Layout
 from audit.report.documents import Documents
 from audit.report.text import inert_markdown
@@ -24,11 +27,21 @@ def test_the_summary_is_short_and_says_enough(homes, homes_folder):
         assert words in summary
 
 
-def test_the_summary_names_no_row(homes):
-    report = changed(homes, "influence", status="warn", message="Without customer 4711, the coefficient moves.")
-    summary = Documents(Layout()).summary(report)
-    assert "WARN influence" in summary
+def test_the_summary_names_no_row():
+    frame = pd.DataFrame({"customer": range(4700, 4800), "x": np.linspace(0, 1, 100)})
+    frame["y"] = frame.x + np.random.default_rng(0).normal(0, 0.3, 100)
+    frame.loc[11, ["x", "y"]] = 4, -6
+    test = pd.DataFrame({"x": np.linspace(5, 9, 20), "y": 123.45})
+    report = audit.run(frame, "y ~ x", id="customer", test=test, thresholds={"linearity": {"p": 0}}).report
+    messages = {finding.check: finding.message for finding in report.findings}
+    assert "4711" in messages["influence"]
+    assert "123.45" in messages["extrapolation"]
+    named = report.model_copy(update={"findings": [f for f in report.findings if f.row_details]})
+    summary = Documents(Layout()).summary(named)
+    assert "influence" in summary
+    assert "extrapolation:" in summary
     assert "4711" not in summary
+    assert "123" not in summary
 
 
 @pytest.mark.parametrize(
