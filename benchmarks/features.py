@@ -25,7 +25,6 @@ _STAGES = {
     "held-out predictions": ("fitting/heldout.py", "held_out_predictor"),
     "summaries and plot data": ("summary/specification.py", "summarise"),
     "comparison": ("comparison/compare.py", "compare"),
-    "column summaries": ("summary/data.py", "summarise_columns"),
 }
 
 

@@ -1,6 +1,7 @@
 """The stages of a monitoring run, in order. Nothing here writes."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from audit import prose
 from audit.checks.mechanism import ALARMS, overrides_of, run_checks
@@ -31,7 +32,10 @@ def judge_night(
     whole = Window(baseline, arrival, earlier, arrival.data.in_scope)
     newer = whole.newer
     windows = {"All rows": whole}
-    findings = run_checks(CHECKS, whole, frozen.name, whole.n, plan.thresholds)
+    with ThreadPoolExecutor(1) as aside:
+        # A head start for the one measurement that uses a single core. If it fails, its check will fail again.
+        aside.submit(lambda: whole.rematch)
+        findings = run_checks(CHECKS, whole, frozen.name, whole.n, plan.thresholds)
     if newer and 0 < newer.n < whole.n:
         windows["Rows newer than sign-off"] = newer
         findings = _with_newer(findings, newer)

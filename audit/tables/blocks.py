@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from audit.errors import AuditError
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 21
 LONGEST_RECORD = 1 << 26
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -87,12 +87,13 @@ class TextFile:
         records = re.compile(rb"(?:%b(?:%b%b)*+(?:\r*\n|\r(?=[^\r])))*+" % (field, mark, field))
         rest = b""
         for piece in self.pieces():
-            text = rest + piece
-            end = text.rfind(b"\n") + 1
-            if not end or (count(text, '"') - text.count(b'"', end)) % 2:
+            end = piece.rfind(b"\n") + 1
+            text, rest = b"".join((rest, memoryview(piece)[:end])), piece[end:]
+            if not end or count(text, '"') % 2:
+                text += rest
                 end = found.end() if (found := records.match(text)) else 0
-            yield text[:end]
-            rest = text[end:]
+                text, rest = text[:end], text[end:]
+            yield text
             if len(rest) > LONGEST_RECORD:
                 break  # a quote is never closed, which the parser will locate
         if rest:
