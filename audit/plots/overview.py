@@ -45,10 +45,12 @@ def _pairs(sample: Sample, response: str, y: Floats, columns: Sequence[ColumnSum
     values = {name: np.where(marks.unremote(column), column, np.nan) for name, column in whole.items()}
     hidden = int(np.any([np.isnan(values[name]) & ~np.isnan(whole[name]) for name in whole], axis=0).sum())
     pairs = [*((name, response) for name in strongest), *combinations(strongest, 2)]
-    panels = [
-        Panel(x_label=across, y_label=up, layers=marks.cloud(values[across], values[up], most=600))
-        for across, up in pairs
-    ]
+    panels = []
+    for across, up in pairs:
+        # Without a smoother, a two-valued response is just two stripes.
+        trend = [marks.line(*marks.smooth(values[across], values[up])[:2])] if up == response else []
+        layers = [*marks.cloud(values[across], values[up], most=600), *trend]
+        panels.append(Panel(x_label=across, y_label=up, layers=layers))
     closest = prose.number(_correlation(numeric[strongest[0]], y[rows]), 2)
     return Figure(
         name="pairs",

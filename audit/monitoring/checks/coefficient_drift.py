@@ -46,7 +46,7 @@ def judge(refit: Refit, thresholds: Thresholds) -> Judgement:
     )
     evidence = table(
         "Coefficients at sign-off and refitted",
-        {"Coefficient": "text", "At sign-off": "number", "Refitted": "number", "p": "p"},
+        {"Coefficient": "text", "At sign-off": "number", "Refitted": "number", "Adjusted p": "p"},
         [
             (refit.names[j], refit.frozen[j], refit.estimates[j], min(p_values[j], 1))
             for j in np.argsort(p_values)
