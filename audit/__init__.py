@@ -12,7 +12,7 @@ audit.monitor("tonight.csv", "baseline.json").verdict
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 
 if TYPE_CHECKING:
     from audit.api import Result, run

@@ -9,17 +9,17 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from audit.checks.mechanism import find_check, overrides_of
+from audit.checks.framework.thresholds import find_check, overrides_of
+from audit.common.files import file_sha256
 from audit.monitoring.reference import reference_of
-from audit.outcome import Outcome
-from audit.pipeline import Progress, audit_study
-from audit.plans import Specifications, make_plan
-from audit.provenance import file_sha256
+from audit.pipeline.stages import Progress, audit_study
+from audit.pipeline.statsmodels_fit import to_statsmodels
+from audit.plan.loading import Specifications, make_plan
 from audit.records.findings import Override
 from audit.records.plan import Plan
 from audit.records.report import Audit
-from audit.second_fit import to_statsmodels
-from audit.study import Study, prepare
+from audit.report.result import Outcome
+from audit.study.models import Study, prepare
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +66,7 @@ def _is_path(text: str) -> bool:
 
 def _overrides(plan: Plan) -> list[Override]:
     """A plan may also name the monitoring checks, which an audit otherwise need not load."""
-    from audit.catalogue import CHECKS
+    from audit.pipeline.catalogue import CHECKS
 
     for waiver in plan.waiver:
         find_check(waiver.check, CHECKS)

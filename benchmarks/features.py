@@ -10,7 +10,7 @@ from pathlib import Path
 
 import audit
 from audit.checks.battery import CHECKS
-from audit.fitting import blocks
+from audit.numerics import blocks
 from benchmarks import book
 from benchmarks.timing import AUDIT, cost_of, print_head, print_row
 
@@ -19,10 +19,10 @@ _MODEL = book.formula("loss", 10, "region")
 _STAGES = {
     "reading": ("tables/read.py", "read_table"),
     "encoding": ("formula/encode.py", "encode"),
-    "folds and shared QR": ("fitting/solution.py", "pose"),
-    "solving": ("fitting/solution.py", "solve"),
-    "residuals, leverage and sandwiches": ("fitting/scan.py", "scan"),
-    "held-out predictions": ("fitting/heldout.py", "held_out_predictor"),
+    "folds and shared QR": ("fitting/solver/solution.py", "set_up_problems"),
+    "solving": ("fitting/solver/solution.py", "solve"),
+    "residuals, leverage and sandwiches": ("fitting/solver/scan.py", "scan"),
+    "held-out predictions": ("fitting/refitting/held_out.py", "held_out_predictor"),
     "summaries and plot data": ("summary/specification.py", "summarise"),
     "comparison": ("comparison/compare.py", "compare"),
 }

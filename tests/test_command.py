@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 from typer.main import get_command
 
-from audit import api, catalogue, cli
-from audit.checks import normality
+from audit import api, cli
+from audit.checks.specification import normality
+from audit.pipeline import catalogue
 
 JSON_ONLY = ("--format", "json", "--out", "out")
 

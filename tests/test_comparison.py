@@ -6,7 +6,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import audit
-from audit.fitting.solution import pose
+from audit.fitting.solver.solution import set_up_problems
 from tests.fitting.tools import audited, simulated
 
 
@@ -75,7 +75,7 @@ def test_a_log_response_is_scored_in_original_units_with_smearing():
     frame = simulated()
     result = audit.run(frame, ["log(cost) ~ x", "cost ~ x"])
     model = result.study.models[0]
-    folds = pose([model], result.study.data.sample(model.usable.mask))[0][0].folds.of_row
+    folds = set_up_problems([model], result.study.data.sample(model.usable.mask))[0][0].folds.of_row
     smearing, misses = np.exp(smf.ols("np.log(cost) ~ x", frame).fit().resid).mean(), []
     for fold in range(10):
         fit, rows = smf.ols("np.log(cost) ~ x", frame[folds != fold]).fit(), frame[folds == fold]

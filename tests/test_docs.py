@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from audit.catalogue import as_markdown
+from audit.pipeline.catalogue import as_markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "sample_data/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,3 +39,13 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     assert (tmp_path / "reports/promotions/report.pdf").read_bytes().startswith(b"%PDF")
     exec(second, names)
     assert names["alarms"]
+
+
+def test_the_architecture_page_names_every_folder_and_no_other():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    folders = {file.parent.name for file in (ROOT / "audit").glob("*/**/__init__.py")}
+    assert (
+        set(re.findall(r"(\w+)/(?=[`\w])", " ".join(re.findall(r"`[^`\n]*`", page))))
+        - {"audit", "templates", "benchmarks"}
+        == folders
+    )

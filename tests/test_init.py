@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 import audit
 from audit.cli import app
-from audit.errors import AuditError
+from audit.common.errors import AuditError
+from audit.plan.starter import starter_plan
 from audit.records.plan import Reading
-from audit.starter import starter_plan
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

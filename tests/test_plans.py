@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import audit
-from audit.errors import AuditError
-from audit.plans import make_plan
+from audit.common.errors import AuditError
+from audit.plan.loading import make_plan
 from audit.records.plan import Penalty, Plan, Spec, Waiver
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -1,1 +1,1 @@
-"""One file for each check. `battery` lists them; `mechanism` runs them."""
+"""One file for each check. `battery` lists them; `framework` runs them."""

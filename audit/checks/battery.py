@@ -2,21 +2,54 @@
 
 from importlib import import_module
 
-from audit.checks.mechanism import AnyCheck
+from audit.checks.framework.check import AnyCheck
 
 _MODULES = {
-    "Can it be estimated?": "rank convergence separation events_per_parameter replication",
-    "Is the mean right?": "linearity structural_break influence calibration",
-    "Are the intervals right?": "heteroscedasticity cluster_dependence serial_dependence unit_root overdispersion "
-    "interval_coverage normality",
-    "Can the coefficients be read?": "collinearity redundant_terms sign_reversal expected_signs stability "
-    "omitted_variable penalty_sensitivity",
-    "Will it predict?": "leakage overfit baseline_skill holdout_error extrapolation weak_segments challenger",
-    "Is the data sound?": "missing_rows data_quality",
+    "Can it be estimated?": (
+        "specification.rank",
+        "specification.convergence",
+        "specification.separation",
+        "specification.events_per_parameter",
+        "specification.replication",
+    ),
+    "Is the mean right?": (
+        "specification.linearity",
+        "specification.structural_break",
+        "specification.influence",
+        "outcomes.calibration",
+    ),
+    "Are the intervals right?": (
+        "specification.heteroscedasticity",
+        "specification.cluster_dependence",
+        "specification.serial_dependence",
+        "specification.unit_root",
+        "specification.overdispersion",
+        "specification.interval_coverage",
+        "specification.normality",
+    ),
+    "Can the coefficients be read?": (
+        "specification.collinearity",
+        "specification.redundant_terms",
+        "specification.sign_reversal",
+        "specification.expected_signs",
+        "specification.stability",
+        "specification.omitted_variable",
+        "specification.penalty_sensitivity",
+    ),
+    "Will it predict?": (
+        "specification.leakage",
+        "specification.overfit",
+        "outcomes.baseline_skill",
+        "outcomes.holdout_error",
+        "specification.extrapolation",
+        "specification.weak_segments",
+        "specification.challenger",
+    ),
+    "Is the data sound?": ("data.missing_rows", "data.data_quality"),
 }
 
 GROUPS: dict[str, list[AnyCheck]] = {
-    question: [import_module(f"audit.checks.{module}").CHECK for module in modules.split()]
+    question: [import_module(f"audit.checks.{module}").CHECK for module in modules]
     for question, modules in _MODULES.items()
 }
 CHECKS = [check for group in GROUPS.values() for check in group]

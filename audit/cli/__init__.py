@@ -8,7 +8,7 @@ import traceback
 import typer
 
 from audit.cli import batch, explain, init, monitor, render, run, sign, verify
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 
 app = typer.Typer(
     help="Audit regression models: run the diagnostics, choose among specifications, and write a report to sign.",

@@ -11,9 +11,9 @@ def explain(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print every check as a Markdown page.")] = False,
 ) -> None:
     """List the checks, or give one's rule, thresholds and remedy."""
-    from audit import catalogue
-    from audit.checks.mechanism import find_check
+    from audit.checks.framework.thresholds import find_check
     from audit.cli.terminal import say
+    from audit.pipeline import catalogue
 
     if markdown:
         typer.echo(catalogue.as_markdown(), nl=False)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from audit.cli import options
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 
 commands = typer.Typer()
 
@@ -29,10 +29,10 @@ def init(
     import shlex
 
     from audit.cli.terminal import say
-    from audit.files import write_whole
-    from audit.plans import checked
+    from audit.common.files import write_whole
+    from audit.plan.loading import checked
+    from audit.plan.starter import starter_plan
     from audit.records.plan import Reading
-    from audit.starter import starter_plan
 
     if out.exists() and not force:
         raise AuditError(f"{out} exists. Choose another --out, or replace it with --force.")

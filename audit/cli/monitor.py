@@ -38,22 +38,22 @@ def monitor(
     Exits with 0 if the data passes, 1 if it fails, 2 if it cannot be judged and 3 on a defect of ours.
     """
     keys = options.plan_keys(locals(), "data", "baseline", "history", "record")
-    from audit import prose
     from audit.cli.terminal import conclude, say
-    from audit.monitoring.watch import Watch
+    from audit.common import prose
+    from audit.monitoring.job import MonitorJob
     from audit.report.publisher import Publisher
 
-    watch = Watch.of(baseline, history, keys, recorded=record)
-    with Publisher(watch.plan) as publisher:
+    job = MonitorJob.of(baseline, history, keys, recorded=record)
+    with Publisher(job.plan) as publisher:
         from audit.monitoring.api import judge
 
-        report = judge(data, watch, options.command_line())
+        report = judge(data, job, options.command_line())
         paths = publisher.write(report)
     # Only now: a run that nobody can read must not make its retry look stale.
-    watch.record(report)
+    job.record(report)
     if report.previous_run and report.changes:
         changes = (f"{change.check} is {change.state}" for change in report.changes)
         say(f"Since the previous run, {prose.listing(changes, 9)}.")
     if report.recommendation:
         say(report.recommendation)
-    conclude(report, paths, watch.plan.fail_on)
+    conclude(report, paths, job.plan.fail_on)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 
 Data = Annotated[str, Argument(metavar="DATA", help="A CSV, TSV, Parquet, Excel, Stata or SAS file.")]
 
@@ -46,7 +46,8 @@ def plan_keys(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
 
 def command_line() -> str:
     """As typed, less where the files go: the same audit then gives the same report anywhere."""
-    words, kept = iter(sys.argv[1:]), ["audit"]
+    words = iter(sys.argv[1:])
+    kept = ["audit"]
     for word in words:
         if word == "--out":
             next(words, None)

@@ -22,18 +22,17 @@ def render(
     Detail and paper default to the audit's own. Exits with 0 whatever the verdict.
     """
     keys = options.plan_keys(locals(), "source")
-    from audit import prose
     from audit.cli.terminal import say
-    from audit.plans import checked
-    from audit.records.base import read_json, validated
+    from audit.common import prose
+    from audit.plan.loading import checked
     from audit.records.monitoring import MonitorReport
     from audit.records.plan import Plan
-    from audit.records.report import Audit, Report
+    from audit.records.report import Audit
+    from audit.records.stored import Stored
     from audit.report.publisher import Publisher
 
-    stored = read_json(source, "a report")
-    kind: type[Report] = MonitorReport if stored.get("kind") == "monitor" else Audit
-    report = validated(kind, stored, source, "a report")
+    stored = Stored.read(source, "a report")
+    report = stored.as_record(MonitorReport) if stored.kind == "monitor" else stored.as_record(Audit)
     # A stored path could lead anywhere on this computer, so `out` and `templates` are never inherited.
     inherited = {"name", "detail", "paper", "fail_on"}
     settings = report.plan.model_dump(include=inherited) if isinstance(report, Audit) else {}

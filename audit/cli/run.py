@@ -67,7 +67,7 @@ def run(
     """
     keys = options.plan_keys(locals(), "data", "plan", "spec")
     from audit.cli.terminal import conclude, progress
-    from audit.plans import make_plan
+    from audit.plan.loading import make_plan
     from audit.report.publisher import Publisher
 
     settings = make_plan(plan, spec or (), keys)

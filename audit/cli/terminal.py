@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from audit import prose
+from audit.common import prose
 
 if TYPE_CHECKING:
     from audit.records.plan import FailOn
@@ -61,17 +61,13 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def conclude(report: "Report", paths: Sequence[Path], fail_on: "FailOn") -> NoReturn:
-    from audit.records.findings import WORST_FIRST
+    from audit.checks.framework.verdict import exit_code
     from audit.records.report import Audit
-    from audit.verdict import exit_code
 
     say(report.reason, report.verdict)
-    proposed = report.proposed if isinstance(report, Audit) else None
     if isinstance(report, Audit):
         _candidates(report)
-    own = [f for f in report.findings if proposed is None or f.spec in (None, proposed) or f.status == "error"]
-    alarms = [finding for finding in own if finding.status in _COLOURS and finding.status != "pass"]
-    alarms.sort(key=lambda finding: (finding.waived, WORST_FIRST.index(finding.status)))
+    alarms = report.alarms
     for finding in alarms[:_SHOWN_FINDINGS]:
         say()
         say(f"{finding.check}{' (waived)' if finding.waived else ''}: {finding.message}", finding.status)
@@ -89,14 +85,11 @@ def conclude(report: "Report", paths: Sequence[Path], fail_on: "FailOn") -> NoRe
 
 
 def _candidates(report: "Audit") -> None:
-    comparison = report.comparison
-    formulas = {spec.name: textwrap.shorten(spec.formula, 44, placeholder=" ...") for spec in report.specifications}
-    rows = [("", "Formula", f"Held-out {comparison.loss}", "")]
-    rows += [(c.name, formulas[c.name], prose.number(c.cv_loss, 4), c.standing) for c in comparison.candidates]
-    rows.append(("", f"({comparison.baseline})", prose.number(comparison.baseline_loss, 4), ""))
-    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    from audit.report.tables.comparison import standings
+    from audit.report.tables.layout import as_lines
+
     say()
-    for name, formula, loss, standing in rows:
-        _print(plain(f"  {name:<{widths[0]}}  {formula:<{widths[1]}}  {loss:>{widths[2]}}  {standing}").rstrip())
+    for line in as_lines(standings(report, formula_width=44)):
+        _print(plain(f"  {line}"))
     say()
-    say((f"Recommended: {report.recommended}. " if report.recommended else "") + comparison.reason)
+    say((f"Recommended: {report.recommended}. " if report.recommended else "") + report.comparison.reason)

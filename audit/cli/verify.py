@@ -22,16 +22,25 @@ def verify(
 
     Exits with 0 if everything agrees, 1 if something differs and 2 if it cannot be told.
     """
-    from audit import prose
     from audit.cli.terminal import say
+    from audit.common import prose
     from audit.signoff import verification
 
     outcome = verification.verify(report, data, files=files)
-    if outcome.verified:
+    rejudged = outcome.judged_differently
+    if outcome.verified and rejudged is not None:
+        say(f"Verified: the estimates, errors and measures of fit in {report} follow from {data}.", "pass")
+    elif outcome.verified:
         say(f"Verified: every number, status and sentence of {report} follows from {data}.", "pass")
     else:
         say(f"{report} does not follow from {data}: {prose.count(len(outcome.differences), 'difference')}.", "fail")
     unshown = [f"...and {len(outcome.differences) - _SHOWN:,} more."] if outcome.differences[_SHOWN:] else []
     for line in (*outcome.differences[:_SHOWN], *unshown, *outcome.notes):
         say(line, indent=6)
+    if rejudged is not None:
+        say()
+        found = "Today's rules judge this differently:" if rejudged else "Today's rules give the same statuses."
+        say(f"Another release made the report, so its findings, sentences and figures cannot be confirmed. {found}")
+        for line in rejudged:
+            say(line, indent=6)
     raise typer.Exit(0 if outcome.verified else 1)

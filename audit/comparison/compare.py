@@ -5,13 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from audit import prose
-from audit.checks.subject import columns_named, simple_terms
+from audit.common import prose
 from audit.comparison.contender import Contender
 from audit.comparison.pairs import compare_pair
 from audit.comparison.ranking import Ranking, Standing, rank
 from audit.comparison.reasons import reason, standing_words
 from audit.comparison.units import Units
+from audit.formula.lookup import columns_named, simple_terms
 from audit.plots import marks
 from audit.records.figures import Figure, Panel
 from audit.records.plan import Plan
@@ -31,11 +31,12 @@ def compare(
     pairs = [
         compare_pair(a, b, thorough=few or recommended in (a.name, b.name)) for a, b in combinations(contenders, 2)
     ]
-    focal, problem = _focal_coefficients(contenders, plan), contenders[0].solution.problem
+    focal = _focal_coefficients(contenders, plan)
+    first = contenders[0].fit
     comparison = Comparison(
-        rows=problem.sample.n,
+        rows=first.n,
         rows_scored=ranking.rows_scored,
-        folds=problem.folds.description,
+        folds=first.folds.description,
         loss=ranking.loss_name,
         response=units.name,
         baseline=ranking.baseline,
@@ -51,10 +52,9 @@ def compare(
 
 def _candidate(standing: Standing, ranking: Ranking) -> Candidate:
     contender = standing.contender
-    inference, solution = contender.inference, contender.solution
-    columns = zip(
-        solution.problem.design.names, solution.estimates, inference.trusted_se(), inference.p_values(), strict=True
-    )
+    inference = contender.inference
+    fit = contender.fit
+    columns = zip(fit.design.names, fit.estimates, inference.trusted_se(), inference.p_values(), strict=True)
     return Candidate(
         name=standing.name,
         parameters=standing.parameters,
@@ -73,12 +73,12 @@ def _candidate(standing: Standing, ranking: Ranking) -> Candidate:
 
 def _focal_coefficients(contenders: Sequence[Contender], plan: Plan) -> list[str]:
     """The declared ones; else the three strongest that several candidates share."""
-    designs = [contender.solution.problem.design for contender in contenders]
+    designs = [contender.fit.design for contender in contenders]
     if plan.focal:
         return list(dict.fromkeys(d.names[j] for name in plan.focal for d in designs for j in columns_named(name, d)))
     sizes: dict[str, list[float]] = {}
     for contender, design in zip(contenders, designs, strict=True):
-        strength = np.abs(np.nan_to_num(contender.solution.estimates)) * contender.solution.reduced.spreads
+        strength = np.abs(np.nan_to_num(contender.fit.estimates)) * contender.fit.span.sds
         factors = [term for term in design.terms if term.kind == "factor"]
         for column in {int(j) for term in (*simple_terms(design), *factors) for j in term.columns}:
             sizes.setdefault(design.names[column], []).append(strength[column])
@@ -87,19 +87,21 @@ def _focal_coefficients(contenders: Sequence[Contender], plan: Plan) -> list[str
 
 
 def _focal_figure(contenders: Sequence[Contender], names: Sequence[str]) -> Figure:
-    panels, turned = [], []
+    panels = []
+    turned = []
     for name in names:
         estimates, reaches = np.full((2, len(contenders)), np.nan)
         for row, contender in enumerate(contenders):
-            if name in (known := contender.solution.problem.design.names):
-                column, inference = known.index(name), contender.inference
-                estimates[row] = contender.solution.estimates[column]
+            if name in (known := contender.fit.design.names):
+                column = known.index(name)
+                inference = contender.inference
+                estimates[row] = contender.fit.estimates[column]
                 reaches[row] = inference.critical_value * inference.trusted_se()[column]
         layers = [marks.upright(), marks.intervals(estimates, reaches)]
         panels.append(Panel(title=name, categories=[contender.name for contender in contenders], layers=layers))
         if (estimates > 0).any() and (estimates < 0).any():
             turned.append(name)
-    responses = {contender.solution.problem.model.encoding.response for contender in contenders}
+    responses = {contender.fit.model.encoding.response for contender in contenders}
     shows = f"The sign changes for {prose.listing(turned)}." if turned else "No sign changes here."
     return Figure(
         name="focal-coefficients",

@@ -3,18 +3,17 @@
 import math
 from dataclasses import dataclass
 
-from audit.arrays import Floats
+from audit.common.arrays import Floats
 from audit.comparison.units import Units, log_jacobian, restore
 from audit.fitting.fit import Fit
-from audit.fitting.inference import Inference
-from audit.fitting.inflation import Inflation
-from audit.fitting.solution import Solution
+from audit.fitting.inference.covariance import Inference
+from audit.numerics.inflation import Inflation
 
 
 @dataclass(frozen=True, eq=False)
 class Contender:
     name: str
-    solution: Solution
+    fit: Fit  # with nothing computed
     inference: Inference
     inflation: Inflation
     r2: float
@@ -25,11 +24,11 @@ class Contender:
 
 
 def contender_of(fit: Fit, units: Units) -> Contender:
-    name = fit.problem.model.spec.name
+    name = fit.model.spec.name
     steps = units.steps[name]
-    held_out = restore(fit.family.link.mean(fit.held_out_eta), fit.sample.in_table(slice(None)), steps, fit)
+    held_out = restore(fit.held_out_mean, fit.sample.in_table(slice(None)), steps, fit)
     # An R squared of log(y) does not belong in a column beside one of y.
     comparable = len({tuple(step.kind for step in chain) for chain in units.steps.values()}) == 1 or not steps
     r2, adj_r2 = fit.r2(centred=True) if comparable else (math.nan, math.nan)
     aic, bic = fit.information_criteria(log_jacobian(steps, fit))
-    return Contender(name, fit.solution, fit.inference, fit.inflation, r2, adj_r2, aic, bic, held_out)
+    return Contender(name, fit.afresh(), fit.inference, fit.span.inflation, r2, adj_r2, aic, bic, held_out)

@@ -1,22 +1,17 @@
 """Tests between two candidates. Nesting is decided by what the columns span, never by their names."""
 
-import numpy as np
-
-from audit import prose
+from audit.common import prose
 from audit.comparison.contender import Contender
-from audit.fitting.algebra import basis_of
-from audit.fitting.distributions import cautious_p, chi_square_tail, f_tail
-from audit.fitting.probe import dependence_groups, draw_probe
-from audit.fitting.solution import Solution
+from audit.fitting.fit import Fit
+from audit.numerics.distributions import cautious_p, chi_square_tail, f_tail
 from audit.records.report import Encompassing, Pair
-
-_SAME_SPAN = 1e-9
 
 
 def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair:
     """Without `thorough`, the encompassing tests, which need rows, are left out."""
-    small, large = sorted((first, second), key=lambda contender: contender.solution.basis.rank)
-    a, b = small.solution, large.solution
+    small, large = sorted((first, second), key=lambda contender: contender.fit.rank)
+    a = small.fit
+    b = large.fit
 
     def pair(nested: bool, message: str) -> Pair:
         return Pair(small=small.name, large=large.name, nested=nested, message=message)
@@ -25,23 +20,22 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
         return pair(False, "They differ in response, family or offset, so no test applies.")
     if a.penalised or b.penalised:
         return pair(False, "A penalised fit cannot be tested against another.")
-    inner = a.reduced.x[:, a.basis.kept]
-    if not b.basis.spans(inner, _SAME_SPAN):
+    if not b.span.contains(a.span):
         if not (thorough and a.regular and b.regular) or a.separation or b.separation:
             return pair(False, "Neither contains the other.")
         tests = {"small_encompasses": _encompasses(a, b), "large_encompasses": _encompasses(b, a)}
         return pair(False, _encompassing_message(small.name, large.name, *tests.values())).model_copy(update=tests)
 
-    df = b.basis.rank - a.basis.rank
+    df = b.rank - a.rank
     if not df:
         return pair(True, "They are one model, written two ways.").model_copy(update={"df": 0})
     if not (b.regular and a.converged):
         return pair(True, f"{large.name} is degenerate, so there is no test.").model_copy(update={"df": df})
     statistic = max(a.deviance - b.deviance, 0) / large.inference.dispersion
     p_value = chi_square_tail(statistic, df)
-    if b.problem.family.least_squares:
+    if b.family.least_squares:
         statistic, p_value = statistic / df, f_tail(statistic / df, df, b.df_resid)
-    robust_p = large.inference.test_beyond(inner)
+    robust_p = large.inference.test_beyond(a.span)
     decisive = cautious_p(p_value, robust_p, df)
     verdict = "its extra terms are significant" if decisive < 0.05 else "its extra terms are not significant"
     return Pair(
@@ -56,21 +50,26 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
     )
 
 
-def _kind(solution: Solution) -> tuple[object, ...]:
-    model = solution.problem.model
-    return model.encoding.response_expression, model.family, {offset.expression for offset in model.encoding.offsets}
+def _kind(fit: Fit) -> tuple[object, ...]:
+    model = fit.model
+    return (
+        model.encoding.response_expression,
+        model.family.key,
+        {offset.expression for offset in model.encoding.offsets},
+    )
 
 
-def _encompasses(own: Solution, rival: Solution) -> Encompassing:
+def _encompasses(own: Fit, rival: Fit) -> Encompassing:
     """Does this fit gain from the rival's columns? An F test for least squares, else a score test."""
-    probe = draw_probe(own, dependence_groups(own.problem.sample))
-    addition = probe.working.add(rival.problem.block(probe.positions))
-    statistic, p_value = float(addition.effects @ addition.effects), addition.classical_p
-    if own.problem.family.least_squares:
-        both = basis_of(np.hstack([own.reduced.x, rival.reduced.x]))
-        left = float(np.square(both.leftover(own.reduced.target)).sum())
-        df, df_error = both.rank - own.basis.rank, own.problem.sample.n - both.rank
-        if min(df, df_error) < 1 or both.spans(own.reduced.target, 1e-13):
+    subsample = own.afresh().subsample
+    addition = subsample.working.add(rival.block(subsample.positions))
+    statistic = float(addition.effects @ addition.effects)
+    p_value = addition.classical_p
+    if own.family.least_squares:
+        left, rank = own.span.united_with(rival.span)
+        df = rank - own.rank
+        df_error = own.n - rank
+        if min(df, df_error) < 1 or not left:
             return Encompassing()
         statistic = max(own.deviance - left, 0) / df / (left / df_error)
         p_value = f_tail(statistic, df, df_error)

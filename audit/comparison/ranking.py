@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audit.arrays import Floats, Ints
+from audit.common.arrays import Floats, Ints
 from audit.comparison.contender import Contender
 from audit.comparison.units import Units
-from audit.fitting.heldout import Errors, held_out_naive, last_value
-from audit.fitting.model import Problem
-from audit.fitting.probe import dependence_groups
+from audit.models.families import common_loss
+from audit.scoring.naive import Naive
+from audit.scoring.predictions import Predictions
 
 NEGLIGIBLE = 0.01
 # One wild prediction inflates a paired standard error until any gap fits inside it.
@@ -32,7 +32,7 @@ class Standing:
 
     @property
     def parameters(self) -> float:
-        return self.contender.solution.parameters
+        return self.contender.fit.parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +48,17 @@ class Ranking:
 
 
 def rank(contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, Sequence[str]]) -> Ranking:
-    problem = contenders[0].solution.problem
-    sample, binary = problem.sample, all(contender.solution.problem.family.binary for contender in contenders)
+    first = contenders[0].fit
+    sample = first.sample
+    loss = common_loss([contender.fit.family for contender in contenders])
     known = [mask for contender in contenders if (mask := ~np.isnan(contender.held_out)).any()]
     rows = np.logical_and.reduce(known) if known else np.zeros(sample.n, dtype=bool)
-    y, groups = sample.take(units.y), dependence_groups(sample)
-    groups = None if groups is None or problem.folds.by == "rows" else groups[rows]
+    y = sample.take(units.y)
+    common = Predictions(sample, slice(None), y, first.y, first.family, loss).where(rows)
+    groups = None if first.folds.by == "rows" else common.groups
+    errors = common.instead
 
-    def errors(predicted: Floats) -> Errors:
-        return Errors.on(rows, y, predicted, sample.weights, binary)
-
-    standings = [Standing(each, barred_by[each.name], errors(each.held_out).loss) for each in contenders]
+    standings = [Standing(each, barred_by[each.name], errors(each.held_out).error) for each in contenders]
     best = min((s for s in standings if not s.barred_by and math.isfinite(s.loss)), key=lambda s: s.loss, default=None)
     if best is not None:
         leader = errors(best.contender.held_out)
@@ -69,7 +69,7 @@ def rank(contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, 
     # Losses are rounded so that two spellings of one model are parted by the plan's order, not by noise.
     order = sorted(eligible, key=lambda s: (not s.tied, s.parameters if s.tied or not best else 0, _rounded(s.loss)))
     rivals = sorted(order[1:], key=lambda standing: _rounded(standing.loss))
-    baseline, naive = min(_baselines(contenders, units), key=lambda entry: _rounded(errors(entry[1]).loss))
+    baseline, naive = min(_baselines(contenders, units), key=lambda entry: _rounded(errors(entry[1]).error))
     baseline_errors = errors(naive)
     return Ranking(
         standings=standings,
@@ -77,9 +77,9 @@ def rank(contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, 
         recommended=order[0] if order else None,
         runner_up=rivals[0] if rivals else None,
         rows_scored=int(rows.sum()),
-        loss_name=baseline_errors.loss_name,
+        loss_name=loss.name,
         baseline=baseline,
-        baseline_loss=baseline_errors.loss,
+        baseline_loss=baseline_errors.error,
     )
 
 
@@ -87,21 +87,20 @@ def _rounded(loss: float) -> float:
     return float(f"{loss:.9e}") if math.isfinite(loss) else math.inf
 
 
-def _against(standing: Standing, own: Errors, leader: Errors, groups: Ints | None) -> Standing:
+def _against(standing: Standing, own: Predictions, leader: Predictions, groups: Ints | None) -> Standing:
     if not math.isfinite(standing.loss):
         return standing
     gap_se = own.standard_error(own.losses - leader.losses, groups)
-    gap_se /= 1 if own.binary else max(own.loss + leader.loss, 1e-300)
-    gap = own.loss - leader.loss
-    tied = gap <= NEGLIGIBLE * leader.loss or (gap <= gap_se and gap <= WIDEST_TIE * leader.loss)
+    gap_se /= max(own.error + leader.error, 1e-300) if own.loss.rooted else 1
+    gap = own.error - leader.error
+    tied = gap <= NEGLIGIBLE * leader.error or (gap <= gap_se and gap <= WIDEST_TIE * leader.error)
     return replace(standing, gap_se=gap_se, tied=tied and not standing.barred_by)
 
 
 def _baselines(contenders: Sequence[Contender], units: Units) -> list[tuple[str, Floats]]:
-    problem = contenders[0].solution.problem
-    offset = None if units.steps[contenders[0].name] else problem.model.offset
-    plain = Problem(replace(problem.model, y=units.y, offset=offset), problem.sample, problem.folds)
-    mean = held_out_naive(plain)
-    last = last_value(plain, mean)
-    name = "the training mean" if offset is None or problem.family.binary else "the offset and the training mean"
-    return [(name, mean), *([] if last is None else [("the last value", last)])]
+    first = contenders[0].fit
+    offset = None if units.steps[contenders[0].name] else first.offset
+    naive = Naive(first.sample, first.folds, first.family, first.sample.take(units.y), offset)
+    last = naive.last_value(naive.held_out)
+    name = "the offset and the training mean" if naive.uses_offset else "the training mean"
+    return [(name, naive.held_out), *([] if last is None else [("the last value", last)])]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audit import prose
-from audit.checks.subject import all_columns
+from audit.common import prose
 from audit.comparison.ranking import NEGLIGIBLE, Ranking, Standing
-from audit.fitting.distributions import cautious_p
+from audit.formula.lookup import all_columns
+from audit.numerics.distributions import cautious_p
 from audit.records.report import Pair
 
 _COLLINEAR_FROM = 5
@@ -28,7 +28,8 @@ def standing_words(standing: Standing, ranking: Ranking) -> str:
 
 def reason(ranking: Ranking, pairs: Sequence[Pair], focal: Sequence[str]) -> str:
     """With `focal` coefficients, as for inference, the first of them leads."""
-    chosen, rival = ranking.recommended, ranking.runner_up
+    chosen = ranking.recommended
+    rival = ranking.runner_up
     barred = [f"{s.name} fails {prose.listing(s.barred_by)}" for s in ranking.standings if s.barred_by]
     if chosen is None:
         return f"No candidate is eligible: {prose.listing(barred, 4)}."
@@ -45,7 +46,7 @@ def reason(ranking: Ranking, pairs: Sequence[Pair], focal: Sequence[str]) -> str
         sentences += _against(ranking, chosen, rival, pair)
     if math.isfinite(chosen.loss):
         sentences.append(_against_baseline(ranking, chosen))
-    if chosen.contender.solution.separation:
+    if chosen.contender.fit.separation:
         sentences.append(f"Some rows of {chosen.name} are separated, so it has a coefficient with no finite estimate.")
     if barred:
         sentences.append(f"Not eligible: {prose.listing(barred, 3)}.")
@@ -86,14 +87,16 @@ def _against(ranking: Ranking, chosen: Standing, rival: Standing, pair: Pair) ->
 
 
 def _extra_terms(small: Standing, large: Standing) -> list[str]:
-    inner, outer = small.contender.solution, large.contender.solution
-    return [t.name for t in outer.problem.design.terms if not inner.basis.spans(outer.reduced.x[:, t.columns], 1e-9)]
+    inner = small.contender.fit
+    outer = large.contender.fit
+    return [term.name for term in outer.design.terms if not inner.span.contains(outer.span, term.columns)]
 
 
 def _left_out(chosen: Standing, larger: Standing, p_value: float) -> str:
     names = _extra_terms(chosen, larger)
-    terms = [term for term in larger.contender.solution.problem.design.terms if term.name in names]
-    subject, it_is = f"{prose.listing(names, 4)} {'is' if len(names) == 1 else 'are'}", "it is"
+    terms = [term for term in larger.contender.fit.design.terms if term.name in names]
+    subject = f"{prose.listing(names, 4)} {'is' if len(names) == 1 else 'are'}"
+    it_is = "it is"
     if len(names) > 1:
         it_is = "the group is"
     if p_value < 0.05:
@@ -115,10 +118,10 @@ def _left_out(chosen: Standing, larger: Standing, p_value: float) -> str:
 def _across_candidates(ranking: Ranking, name: str) -> str:
     quoted: list[str] = []
     for standing in sorted(ranking.standings, key=lambda standing: standing is not ranking.recommended):
-        solution = standing.contender.solution
-        names = solution.problem.design.names
-        if name in names and solution.estimated[column := names.index(name)]:
+        fit = standing.contender.fit
+        names = fit.design.names
+        if name in names and fit.estimated[column := names.index(name)]:
             low, high = (float(end[column]) for end in standing.contender.inference.intervals())
             interval = f" (95% interval {prose.number(low)} to {prose.number(high)})" if math.isfinite(low) else ""
-            quoted.append(f"{prose.number(solution.beta[column])} in {standing.name}{'' if quoted else interval}")
+            quoted.append(f"{prose.number(fit.beta[column])} in {standing.name}{'' if quoted else interval}")
     return f"The coefficient of {name} is {prose.listing(quoted)}." if quoted else ""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.arrays import Floats, Rows
-from audit.errors import AuditError
+from audit.common.arrays import Floats, Rows
+from audit.common.errors import AuditError
 from audit.fitting.fit import Fit
-from audit.fitting.model import Model
 from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
 from audit.formula.response import Step, steps_from
 from audit.formula.syntax import Name
+from audit.models.model import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,9 @@ def restore(predicted: Floats, rows: Rows, steps: list[Step], fit: Fit) -> Float
     Duan's smearing factor for a log, their variance for a square root.
     """
     bent = [index for index, step in enumerate(steps) if step.kind != "affine"]
-    own_rows, fitted, actual = fit.sample.in_table(slice(None)), fit.mu, fit.problem.y
+    own_rows = fit.sample.in_table(slice(None))
+    fitted = fit.residuals.mu
+    actual = fit.y
     with np.errstate(all="ignore"):
         for index, step in enumerate(steps):
             predicted = step.at(rows).undo(predicted)
@@ -68,7 +70,9 @@ def restore(predicted: Floats, rows: Rows, steps: list[Step], fit: Fit) -> Float
 
 def log_jacobian(steps: list[Step], fit: Fit) -> float:
     """What a transformed response's log-likelihood must gain to be a likelihood of the original."""
-    rows, values, total = fit.sample.in_table(slice(None)), fit.problem.y, 0.0
+    rows = fit.sample.in_table(slice(None))
+    values = fit.y
+    total = 0.0
     with np.errstate(all="ignore"):
         for step in (step.at(rows) for step in steps):
             values = step.undo(values)

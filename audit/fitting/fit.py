@@ -1,63 +1,180 @@
-"""A fitted specification: everything that checks and summaries may ask of it, each computed once."""
+"""A fitted model: all that the rest of the product may ask of the solver, each quantity computed once."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, wraps
+from typing import Any, TypeVar, cast
 
-import numpy as np
-from scipy import special
-
-from audit.arrays import Floats, Ints, Mask
-from audit.fitting.families import Family
-from audit.fitting.heldout import Errors, held_out_naive, held_out_predictor
-from audit.fitting.inference import Inference, infer
-from audit.fitting.inflation import Inflation
-from audit.fitting.model import Problem
-from audit.fitting.probe import Probe, dependence_groups, draw_probe
-from audit.fitting.sample import Sample
-from audit.fitting.scan import PINNED, Scan, scan
-from audit.fitting.solution import Solution
+from audit.common.arrays import Floats, Mask, Rows
+from audit.fitting.inference.covariance import Inference, infer
+from audit.fitting.inference.residuals import Residuals
+from audit.fitting.refitting.held_out import held_out_predictor
+from audit.fitting.refitting.refit import Refitting
+from audit.fitting.refitting.subsample import Subsample, draw_subsample
+from audit.fitting.solver.scan import Scan, scan
+from audit.fitting.solver.separation import Separation
+from audit.fitting.solver.solution import Solution, set_up_problems, solve
+from audit.fitting.span import Span
 from audit.formula.design import Design
+from audit.models.families import Family
+from audit.models.model import Model
 from audit.records.base import SeType
+from audit.sampling.folds import Folds
+from audit.sampling.sample import Sample
+from audit.scoring.naive import Naive
+from audit.scoring.predictions import Predictions
+
+Result = TypeVar("Result")
+
+
+def fit_together(models: Sequence[Model], sample: Sample, se_type: SeType, hac_lags: int | None) -> list["Fit"]:
+    """On the same rows and folds, in one pass over the rows."""
+    return [Fit(solve(*problem), se_type, hac_lags) for problem in set_up_problems(models, sample)]
+
+
+def once_per_fit(work: Callable[["Fit"], Result]) -> Callable[["Fit"], Result]:
+    """For a statistic that several checks share. It is let go with the fit."""
+
+    @wraps(work)
+    def remembered(fit: "Fit") -> Result:
+        if work not in fit._remembered:
+            fit._remembered[work] = work(fit)
+        return cast(Result, fit._remembered[work])
+
+    return remembered
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    solution: Solution
+    """Its own members cost nothing per row. Those that do are in `residuals`, `inference`, `refit` and `held_out`."""
+
+    _solution: Solution
     se_type: SeType
     hac_lags: int | None
+    _remembered: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def afresh(self) -> "Fit":
+        """The same fit with nothing computed yet, so that what is computed for it can be let go."""
+        return replace(self)
 
     @property
-    def problem(self) -> Problem:
-        return self.solution.problem
+    def model(self) -> Model:
+        return self._solution.problem.model
 
     @property
     def sample(self) -> Sample:
-        return self.problem.sample
+        return self._solution.problem.sample
+
+    @property
+    def folds(self) -> Folds:
+        return self._solution.problem.folds
 
     @property
     def design(self) -> Design:
-        return self.problem.design
+        return self.model.design
 
     @property
     def family(self) -> Family:
-        return self.problem.family
+        return self.model.family
 
     @property
     def n(self) -> int:
         return self.sample.n
 
-    @cached_property
-    def rows(self) -> Scan:
-        return scan(self.solution)
+    @property
+    def y(self) -> Floats:
+        return self._solution.problem.y
+
+    @property
+    def offset(self) -> Floats | None:
+        return self._solution.problem.offset
+
+    @property
+    def beta(self) -> Floats:
+        """What predictions use: 0 for an aliased column."""
+        return self._solution.beta
+
+    @property
+    def estimates(self) -> Floats:
+        """NaN where there is none."""
+        return self._solution.estimates
+
+    @property
+    def estimated(self) -> Mask:
+        return self._solution.estimated
+
+    @property
+    def aliased(self) -> Mask:
+        return self._solution.basis.aliased
+
+    @property
+    def rank(self) -> int:
+        return self._solution.basis.rank
+
+    @property
+    def parameters(self) -> float:
+        """The rank, or the effective degrees of freedom of a penalised fit."""
+        return self._solution.parameters
+
+    @property
+    def df_resid(self) -> float:
+        return self._solution.df_resid
+
+    @property
+    def spans_constant(self) -> bool:
+        return self._solution.spans_constant
+
+    @property
+    def deviance(self) -> float:
+        return self._solution.deviance
+
+    @property
+    def converged(self) -> bool:
+        return self._solution.converged
+
+    @property
+    def exact(self) -> bool:
+        return self._solution.exact
+
+    @property
+    def regular(self) -> bool:
+        """There are coefficients, and residuals to learn from."""
+        return self._solution.regular
+
+    @property
+    def separation(self) -> Separation | None:
+        return self._solution.separation
+
+    @property
+    def penalised(self) -> bool:
+        return self._solution.penalised is not None
+
+    @property
+    def penalty_setting(self) -> float:
+        """The `alpha` or `C` that was given or tuned."""
+        penalised = self._solution.penalised
+        return penalised.shrinkage.setting(penalised.strength) if penalised else math.nan
+
+    def block(self, positions: Rows) -> Floats:
+        """(p, rows) of the design."""
+        return self._solution.problem.block(positions)
 
     @cached_property
-    def mu(self) -> Floats:
-        return self.family.link.mean(self.rows.eta)
+    def span(self) -> Span:
+        return Span(self._solution)
+
+    @cached_property
+    def _scan(self) -> Scan:
+        return scan(self._solution)
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        return Residuals(self._solution, self._scan)
 
     @cached_property
     def inference(self) -> Inference:
-        return infer(self.solution, self.rows, self.se_type, self.hac_lags)
+        return infer(self._solution, self._scan, self.residuals.dispersion, self.se_type, self.hac_lags)
 
     @cached_property
     def p_values(self) -> Floats:
@@ -67,111 +184,42 @@ class Fit:
     def term_p_values(self) -> dict[str, float]:
         return {term.name: self.inference.test_columns(term.columns) for term in self.design.terms}
 
-    @cached_property
-    def inflation(self) -> Inflation:
-        return Inflation.of(self.solution.weighted_design, np.arange(self.design.has_intercept, self.design.width))
+    @property
+    def refit(self) -> Refitting:
+        return Refitting(self._solution, partial(Fit, se_type=self.se_type, hac_lags=self.hac_lags))
 
     @cached_property
-    def groups(self) -> Ints | None:
-        return dependence_groups(self.sample)
+    def subsample(self) -> Subsample:
+        return draw_subsample(self._solution)
 
     @cached_property
-    def probe(self) -> Probe:
-        return draw_probe(self.solution, self.groups)
+    def held_out_mean(self) -> Floats:
+        """Each row's prediction from its training folds; NaN where there is none."""
+        return self.family.link.mean(held_out_predictor(self._solution))
+
+    @cached_property
+    def held_out(self) -> Predictions:
+        return Predictions.of(self.sample, self.y, self.held_out_mean, self.family, self.family.loss)
+
+    @cached_property
+    def naive(self) -> Naive:
+        return Naive(self.sample, self.folds, self.family, self.y, self.offset)
 
     @cached_property
     def log_likelihood(self) -> float:
-        if not self.solution.regular:
-            return math.nan
-        return self.family.log_likelihood(self.problem.y, self.sample.weights, self.solution.deviance)
+        return self.family.log_likelihood(self.y, self.sample.weights, self.deviance) if self.regular else math.nan
 
     def information_criteria(self, jacobian: float = 0.0) -> tuple[float, float]:
-        """AIC and BIC, counting coefficients only."""
-        misfit, parameters = -2 * (self.log_likelihood + jacobian), self.solution.parameters
+        """AIC and BIC. They count the coefficients, and a parameter of the family that was estimated."""
+        misfit = -2 * (self.log_likelihood + jacobian)
+        parameters = self.parameters + bool(self.family.parameter and self.family.parameter.estimated)
         return misfit + 2 * parameters, misfit + math.log(self.n) * parameters
 
     def r2(self, *, centred: bool) -> tuple[float, float]:
         """R squared and its adjusted form."""
-        solution = self.solution
-        total = float(np.square(solution.reduced.target[int(centred) :]).sum())
+        total = self.span.total_sum_of_squares(centred=centred)
         if not self.family.least_squares or not total:
             return math.nan, math.nan
-        unexplained = solution.deviance / total
-        adjusted = 1 - unexplained * (self.n - centred) / solution.df_resid if solution.df_resid > 0 else math.nan
+        unexplained = self.deviance / total
+        adjusted = 1 - unexplained * (self.n - centred) / self.df_resid if self.df_resid > 0 else math.nan
         return 1 - unexplained, adjusted
-
-    @cached_property
-    def link_spread(self) -> float:
-        """What one standard deviation of the response is on the scale of the coefficients."""
-        if not self.family.least_squares:
-            return 1.0
-        reduced = self.solution.reduced
-        return float(np.linalg.norm(reduced.target[1:]) / abs(reduced.constant[0]))
-
-    @cached_property
-    def standardised_residuals(self) -> Floats:
-        """Unit variance under the model; NaN for rows of leverage 1."""
-        room = 1 - self.rows.leverage
-        room[room < PINNED] = np.nan
-        return np.asarray(self.rows.residuals / np.sqrt(room * self.inference.dispersion))
-
-    @cached_property
-    def cooks_distance(self) -> Floats:
-        leverage = self.rows.leverage
-        return np.asarray(self.standardised_residuals**2 * leverage / ((1 - leverage) * self.solution.parameters))
-
-    def studentised(self, positions: Ints) -> Floats:
-        """Against the dispersion of the fit without each row, where the dispersion is estimated."""
-        residuals, df = self.standardised_residuals[positions], self.solution.df_resid
-        if not self.family.least_squares:
-            return residuals
-        return np.asarray(residuals * np.sqrt(max(df - 1, 0) / np.maximum(df - residuals**2, 1e-12)))
-
-    def partial_r2(self, columns: Ints) -> float:
-        """The share of what the other columns leave unexplained that these explain."""
-        solution = self.solution
-        directions = np.linalg.qr(solution.whitener[columns[solution.estimated[columns]]].T).Q
-        explained = float(np.square(self.inference.position @ directions).sum())
-        return explained / (explained + solution.deviance)
-
-    def chance_below(self, positions: Ints) -> tuple[Floats, Floats]:
-        dispersion = self.inference.dispersion / self.sample.weights[positions]
-        return self.family.chance_below(self.problem.y[positions], self.mu[positions], dispersion)
-
-    def normal_scores(self, positions: Ints) -> Floats:
-        """Residuals that are standard normal under the model: randomised quantile residuals (Dunn and Smyth, 1996)."""
-        if self.family.least_squares:
-            return self.standardised_residuals[positions]
-        low, high = self.chance_below(positions)
-        chance = low + (high - low) * self.sample.random("quantile residuals").random(len(positions))
-        return np.asarray(special.ndtri(chance.clip(1e-16, 1 - 1e-16)))
-
-    @cached_property
-    def held_out_eta(self) -> Floats:
-        return held_out_predictor(self.solution)
-
-    @cached_property
-    def scored(self) -> Mask:
-        return np.isfinite(self.held_out_eta)
-
-    def errors_of(self, predicted: Floats) -> Errors:
-        """On the rows that have a held-out prediction."""
-        return Errors.on(self.scored, self.problem.y, predicted, self.sample.weights, self.family.binary)
-
-    @cached_property
-    def held_out(self) -> Errors:
-        return self.errors_of(self.family.link.mean(self.held_out_eta))
-
-    @cached_property
-    def naive(self) -> Errors:
-        return self.errors_of(held_out_naive(self.problem))
-
-    @cached_property
-    def leave_one_out_rmse(self) -> float:
-        """In closed form, over the rows that can be left out. A lasso's active set would change, so it has none."""
-        penalty = self.problem.model.spec.penalty
-        if not self.family.least_squares or not self.solution.regular or (penalty and penalty.l1_ratio):
-            return math.nan
-        squares = self.standardised_residuals**2 / (1 - self.rows.leverage)
-        weight = self.sample.weights.sum(where=~self.rows.pinned)
-        return math.sqrt(np.nansum(squares) * self.inference.dispersion / weight)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from audit import limits
-from audit.arrays import Floats
-from audit.errors import AuditError
+from audit.common import limits
+from audit.common.arrays import Floats
+from audit.common.errors import AuditError
 from audit.formula import syntax
 from audit.formula.functions import arguments, function_of, sorted_numbers, switch, whole_number
 from audit.formula.syntax import Constant, Node
@@ -24,18 +24,22 @@ def learn_basis(call: Node, x: Floats) -> dict[str, Any]:
         return {"kind": "raw_poly", "degree": degree}
     if len(np.unique(x)) <= degree:
         raise AuditError(f"{syntax.text(call)} needs more than {degree} distinct values. Lower the degree.")
-    centres, norms = [], [float(np.sqrt(len(x)))]
-    earlier, current = np.zeros_like(x), np.full_like(x, 1 / norms[0])
+    centres = []
+    norms = [float(np.sqrt(len(x)))]
+    earlier = np.zeros_like(x)
+    current = np.full_like(x, 1 / norms[0])
     for _ in range(degree):
         centres.append(float(x @ current**2))
         following = (x - centres[-1]) * current - norms[-1] * earlier
         norms.append(float(np.linalg.norm(following)))
-        earlier, current = current, following / norms[-1]
+        earlier = current
+        current = following / norms[-1]
     return {"kind": "poly", "degree": degree, "centres": centres, "norms": norms}
 
 
 def _learn_spline(call: Node, x: Floats) -> dict[str, Any]:
-    given, kind = arguments(call), function_of(call)
+    given = arguments(call)
+    kind = function_of(call)
     degree = whole_number(given.get("degree", Constant(3.0)), 1, 10)
     if switch(call, "intercept", default=False):
         raise AuditError(f"{syntax.text(call)} holds an intercept. Leave that to the formula, and lower df by 1.")
@@ -86,7 +90,9 @@ def _orthogonal(x: Floats, variable: Variable) -> Floats:
 def _spline(variable: Variable) -> Callable[[Floats], Floats]:
     from scipy.interpolate import BSpline
 
-    low, high, degree = variable.knots[0], variable.knots[-1], variable.degree
+    low = variable.knots[0]
+    high = variable.knots[-1]
+    degree = variable.degree
     knots = np.array([*[low] * degree, *variable.knots, *[high] * degree])
     weights = np.eye(len(knots) - degree - 1)[:, 1:]
     if variable.kind == "bs":

@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from audit import limits
-from audit.arrays import Floats, Ints
-from audit.errors import AuditError
+from audit.common import limits
+from audit.common.arrays import Floats, Ints
+from audit.common.errors import AuditError
 from audit.formula import syntax
 from audit.formula.functions import arguments, constants, function_of, sorted_numbers, switch
 from audit.formula.syntax import Constant, Node
@@ -41,7 +41,8 @@ def recoding(labels: Labels, levels: tuple[str, ...]) -> Ints:
     The reader merges spellings that differ in case or a closing period into each file's commonest, so two files
     may keep different ones.
     """
-    position, present = {level: code for code, level in enumerate(levels)}, set(labels.levels)
+    position = {level: code for code, level in enumerate(levels)}
+    present = set(labels.levels)
     respelt = {level.casefold().removesuffix("."): code for level, code in position.items() if level not in present}
     codes = (position.get(level, respelt.get(level.casefold().removesuffix("."), -1)) for level in labels.levels)
     return np.array([*codes, -1], dtype=np.int32)
@@ -73,7 +74,8 @@ def choose(test: Floats, yes: Labels, no: Labels) -> Labels:
 
 def cut(call: Node, x: Floats) -> Labels:
     """As R's: a value outside the breaks has no level."""
-    given, right = arguments(call), switch(call, "right", default=True)
+    given = arguments(call)
+    right = switch(call, "right", default=True)
     breaks = sorted_numbers(given["breaks"])
     if not 2 <= len(set(breaks)) == len(breaks) <= limits.LEVELS:
         raise AuditError(f"{syntax.text(call)} needs 2 to {limits.LEVELS:,} distinct breaks, as in cut(x, c(0, 5, 9)).")

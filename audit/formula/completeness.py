@@ -2,19 +2,38 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from audit import limits, prose
-from audit.arrays import Mask
-from audit.errors import AuditError
+from audit.common import limits, prose
+from audit.common.arrays import Mask
+from audit.common.errors import AuditError
 from audit.formula.frame import Frame
 from audit.formula.functions import function_of, unlagged_columns
 from audit.formula.syntax import Name, Node
 from audit.tables.table import Labels
 
-MISSING = "missing "
-NEW_LEVEL = "with a new level of "
+_WORDS = {
+    "scope": "outside the plan's scope",
+    "zero weight": "with zero weight",
+    "missing": "missing {}",
+    "no earlier value": "without an earlier value for lag() or diff()",
+    "undefined": "with an undefined {}",
+    "new level": "with a new level of {}",
+    "impossible": "with an impossible {}",
+}
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why rows are left out."""
+
+    kind: Literal["scope", "zero weight", "missing", "no earlier value", "undefined", "new level", "impossible"]
+    of: str = ""  # the column or expression at fault
+
+    def __str__(self) -> str:
+        return _WORDS[self.kind].format(self.of)
 
 
 @dataclass
@@ -22,10 +41,10 @@ class Usable:
     """A shrinking set of rows. Each lost row is counted under the first reason that removed it."""
 
     mask: Mask
-    dropped: dict[str, int] = field(default_factory=dict)
+    dropped: dict[Reason, int] = field(default_factory=dict)
     incomplete: Mask | np.bool_ = np.False_  # the rows lost to missing cells
 
-    def drop(self, rows: Mask | None, reason: str) -> None:
+    def drop(self, rows: Mask | None, reason: Reason) -> None:
         if rows is not None and (lost := int(np.count_nonzero(rows & self.mask))):
             self.dropped[reason] = self.dropped.get(reason, 0) + lost
             self.mask = self.mask & ~rows
@@ -33,7 +52,14 @@ class Usable:
     def drop_missing(self, rows: Mask | None, column: str) -> None:
         if rows is not None:
             self.incomplete = self.incomplete | (rows & self.mask)
-            self.drop(rows, MISSING + column)
+            self.drop(rows, Reason("missing", column))
+
+    def lost_to(self, *kinds: str) -> dict[Reason, int]:
+        return {reason: rows for reason, rows in self.dropped.items() if reason.kind in kinds}
+
+    @property
+    def in_words(self) -> dict[str, int]:
+        return {str(reason): rows for reason, rows in self.dropped.items()}
 
     def copy(self) -> "Usable":
         return Usable(self.mask, dict(self.dropped), self.incomplete)
@@ -50,7 +76,7 @@ def drop_incomplete(usable: Usable, frame: Frame, nodes: Iterable[Node]) -> None
         for name in unlagged_columns(node):
             if (missing := frame.missing(name)) is not None:
                 usable.drop_missing(missing & lacking, name)
-        usable.drop(lacking, "without an earlier value for lag() or diff()")
+        usable.drop(lacking, Reason("no earlier value"))
 
 
 def refuse_undefined(rows: Mask, frame: Frame, node: Node, name: str) -> None:
@@ -61,12 +87,14 @@ def refuse_undefined(rows: Mask, frame: Frame, node: Node, name: str) -> None:
     columns = [column for column in dict.fromkeys(unlagged_columns(node)) if column in frame.table.columns]
     cells = [f"{column} is {_cell(frame, column, first)}" for column in columns]
     if function_of(node) == "cut":
-        fault, mend = "is outside its breaks", "Widen them, or add include.lowest=TRUE"
+        fault = "is outside its breaks"
+        fix = "Widen them, or add include.lowest=TRUE"
     else:
-        fault, mend = f"is undefined or beyond {limits.MAGNITUDE:g}", "Transform it otherwise, as log1p() does zeros"
+        fault = f"is undefined or beyond {limits.MAGNITUDE:g}"
+        fix = "Transform it otherwise, as log1p() does zeros"
     raise AuditError(
         f"{name} {fault} in {prose.count(len(undefined), 'row')}, first at {frame.table.locate(first)}"
-        f"{f', where {prose.listing(cells)}' if cells else ''}. {mend}, or restrict the rows with `where`."
+        f"{f', where {prose.listing(cells)}' if cells else ''}. {fix}, or restrict the rows with `where`."
     )
 
 

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise, product
 
 import numpy as np
 
-from audit.arrays import Floats, Ints, Rows
+from audit.common.arrays import Floats, Ints, Rows
 from audit.formula import bases
 from audit.formula.columns import recoding
 from audit.formula.frame import Frame
@@ -44,7 +44,8 @@ class Part:
 
     @cached_property
     def names(self) -> list[str]:
-        name, levels = self.variable.name, self.variable.levels
+        name = self.variable.name
+        levels = self.variable.levels
         if self.variable.kind == "factor":
             return (
                 [f"{name}[{level}]" for level in levels]

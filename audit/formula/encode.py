@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from audit import limits, prose
-from audit.arrays import Mask
-from audit.errors import AuditError, did_you_mean
+from audit.common import limits, prose
+from audit.common.arrays import Mask
+from audit.common.errors import AuditError, did_you_mean
 from audit.formula import syntax
 from audit.formula.bases import evaluator, learn_basis
 from audit.formula.columns import find_level, level_text
@@ -49,7 +49,8 @@ def encode(terms: Terms, frame: Frame, scope: Usable, *, two_valued: bool | None
         _variable(node, source, frame, scope.mask, usable.mask)
         for node, source in zip(written[1:], inputs[1:], strict=True)
     ]
-    offsets, variables = learned[: len(terms.offsets)], learned[len(terms.offsets) :]
+    offsets = learned[: len(terms.offsets)]
+    variables = learned[len(terms.offsets) :]
     if any(offset.kind != "number" for offset in offsets):
         raise AuditError("An offset() must be one column of numbers.")
     encoding = Encoding(
@@ -108,7 +109,8 @@ def _input(node: Node, frame: Frame, scope: Mask) -> Node:
 
 
 def _variable(node: Node, source: Node, frame: Frame, scope: Mask, rows: Mask) -> Variable:
-    name, value = syntax.label(node), frame.value(source)
+    name = syntax.label(node)
+    value = frame.value(source)
     if function_of(node) in BASES:
         with np.errstate(all="ignore"):
             learned = learn_basis(node, known_values(source, frame, scope))
@@ -124,16 +126,18 @@ def _present(labels: Labels, rows: Mask) -> tuple[str, ...]:
 
 
 def _levels(node: Node, labels: Labels, rows: Mask) -> tuple[str, ...]:
-    name, levels, used = syntax.label(node), _present(labels, rows), int(rows.sum())
+    name = syntax.label(node)
+    levels = _present(labels, rows)
+    used = int(rows.sum())
     if len(levels) == 1:
         raise AuditError(f"{name} has one level, '{levels[0]}', in the rows used. Take it out of the formula.")
     if len(levels) > limits.LEVELS or len(levels) > max(8, 0.8 * used):
-        mend = "Use it as a number, or band it with cut()."
+        fix = "Use it as a number, or band it with cut()."
         if isinstance(node, Name):
-            mend = f"If it names rows, declare it with --id or subtract it, as in 'y ~ . - {syntax.text(node)}'."
+            fix = f"If it names rows, declare it with --id or subtract it, as in 'y ~ . - {syntax.text(node)}'."
         raise AuditError(
             f"{name} has {len(levels):,} distinct labels in {used:,} rows, such as '{levels[0]}', and each would get "
-            f"a coefficient (the limit is {limits.LEVELS:,} levels, and 80% of the rows). {mend}"
+            f"a coefficient (the limit is {limits.LEVELS:,} levels, and 80% of the rows). {fix}"
         )
     return levels
 
@@ -164,12 +168,14 @@ def _ordered(node: Node, levels: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _classes(response: Node, frame: Frame, rows: Mask, two_valued: bool | None) -> tuple[str, str] | None:
-    name, value = syntax.label(response), frame.value(response)
+    name = syntax.label(response)
+    value = frame.value(response)
     if isinstance(value, Labels):
         found = _present(value, rows)
     else:
         y = value.values[rows]
-        low, high = y.min(), y.max()
+        low = y.min()
+        high = y.max()
         if low < high and not two_valued and (two_valued is False or ((y != low) & (y != high)).any()):
             return None
         found = tuple(map(value.text, np.unique(y)))

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from audit import limits, prose
-from audit.arrays import Floats, Ints, Mask
-from audit.errors import AuditError, did_you_mean
+from audit.common import limits, prose
+from audit.common.arrays import Floats, Ints, Mask
+from audit.common.errors import AuditError, did_you_mean
 from audit.formula import columns, syntax
 from audit.formula.columns import connect, find_level, is_text, level_text, truth
 from audit.formula.functions import (
@@ -219,11 +219,14 @@ class Frame:
             return self._compare(symbol.translate(str.maketrans("<>", "><")), right, left)
         column = self.value(left)
         if isinstance(column, Numbers):
-            a, b = column.values, self._comparable(column, left, right)
+            a = column.values
+            b = self._comparable(column, left, right)
         elif symbol in _ORDERINGS or not (is_text(column) or is_text(self.value(right))):
-            a, b = self.numbers(left), self.numbers(right)
+            a = self.numbers(left)
+            b = self.numbers(right)
         else:
-            a, b = np.where(column.missing, np.nan, column.codes), self._as_codes(column, left, right)
+            a = np.where(column.missing, np.nan, column.codes)
+            b = self._as_codes(column, left, right)
         outcome = _ORDERINGS[symbol](a, b) if symbol in _ORDERINGS else (a == b) == (symbol == "==")
         return np.where(np.isnan(a) | np.isnan(b), np.nan, outcome)
 

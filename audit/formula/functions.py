@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from audit import limits
-from audit.errors import AuditError
+from audit.common import limits
+from audit.common.errors import AuditError
 from audit.formula import syntax
 from audit.formula.syntax import Call, Chain, Constant, Name, Node, Unary
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from audit import limits
-from audit.arrays import Floats, Mask
-from audit.errors import AuditError
+from audit.common import limits
+from audit.common.arrays import Floats, Mask
+from audit.common.errors import AuditError
 from audit.formula import syntax
 from audit.formula.frame import Frame
 from audit.formula.functions import SCALINGS, SUMMARIES, arguments, constant, constants, function_of, whole_number
@@ -37,12 +37,14 @@ def with_learned(node: Node, frame: Frame, scope: Mask) -> Node:
 
 
 def _summary(call: Node, values: Floats, frame: Frame) -> Constant:
-    function, given = function_of(call), arguments(call)
+    function = function_of(call)
+    given = arguments(call)
     shares = [constant(given["probs"])] if "probs" in given else []
     if not all(isinstance(share, float) and 0 <= share <= 1 for share in shares):
         raise AuditError(f"{syntax.text(call)} needs one share between 0 and 1.")
     _, summarise = SUMMARIES[function]
-    value, column = float(summarise(values, *shares)), frame.value(given["x"])
+    value = float(summarise(values, *shares))
+    column = frame.value(given["x"])
     if isinstance(column, Numbers) and column.is_date and function not in ("sd", "std"):
         return Constant(column.text(value))
     return Constant(value)
@@ -50,7 +52,8 @@ def _summary(call: Node, values: Floats, frame: Frame) -> Constant:
 
 def _scaled(call: Node, values: Floats) -> Node:
     """As in R, each setting of scale() is TRUE, FALSE or the number to use."""
-    function, given = function_of(call), arguments(call)
+    function = function_of(call)
+    given = arguments(call)
     centre, spread = (constant(given.get(key, Constant(True))) for key in ("center", "scale"))
     if isinstance(centre, str) or isinstance(spread, str):
         raise AuditError(f"The settings of {syntax.text(call)} must be TRUE, FALSE or numbers.")

@@ -4,8 +4,8 @@ import math
 import re
 from typing import NamedTuple, NoReturn
 
-from audit import limits
-from audit.errors import AuditError
+from audit.common import limits
+from audit.common.errors import AuditError
 from audit.formula import syntax
 from audit.formula.syntax import PRECEDENCE, Call, Chain, Constant, Dot, Name, Node, Unary
 
@@ -54,7 +54,8 @@ class _Parser:
         return found
 
     def refuse(self, expected: str) -> NoReturn:
-        token, before = self.peek(), self.tokens[self.at - 1]
+        token = self.peek()
+        before = self.tokens[self.at - 1]
         if token.kind == "end":
             raise AuditError(f"It ends where {expected} should follow.")
         hint = ""
@@ -86,7 +87,8 @@ class _Parser:
         self.descend()
         node = self.prefixed()
         while (level := PRECEDENCE.get(self.operator(), -1)) >= loosest:
-            operands, operators = [node], []
+            operands = [node]
+            operators = []
             while PRECEDENCE.get(symbol := self.operator()) == level:
                 self.at += len(symbol.split())
                 operators.append(symbol)
@@ -172,7 +174,8 @@ class _Parser:
 
 def _tokens(source: str) -> list[_Token]:
     plain = source.translate(str.maketrans(_TYPESET))
-    tokens, position = [], 0
+    tokens = []
+    position = 0
     while position < len(source):
         # Quoted names keep their dashes and apostrophes.
         found = _TOKEN.match(source, position) or _TOKEN.match(plain, position)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from audit.arrays import Floats, Rows
+from audit.common.arrays import Floats, Rows
 from audit.formula import syntax
 from audit.formula.columns import recoding
 from audit.formula.frame import Frame
@@ -76,7 +76,8 @@ def _peel(column: str, node: Node, frame: Frame) -> tuple[list[Step], Node] | No
         return _peel_chain(column, node, frame)
     if not isinstance(node, Call) or function_of(node) == "c" or "x" not in (given := arguments(node)):
         return None
-    function, inner = function_of(node), given["x"]
+    function = function_of(node)
+    inner = given["x"]
     if function == "diff":
         earlier = Call("lag", (inner, given.get("k", Constant(1.0))))
         return [Step("affine", plus=-frame.numbers(earlier))], inner
@@ -89,7 +90,8 @@ def _peel(column: str, node: Node, frame: Frame) -> tuple[list[Step], Node] | No
 
 def _peel_chain(column: str, node: Chain, frame: Frame) -> tuple[list[Step], Node] | None:
     left = node.operands[0] if len(node.operands) == 2 else Chain(node.operands[:-1], node.operators[:-1])
-    symbol, right = node.operators[-1], node.operands[-1]
+    symbol = node.operators[-1]
+    right = node.operands[-1]
     on_left, on_right = (column in unlagged_columns(side) for side in (left, right))
     if on_left == on_right or symbol not in ("+", "-", "*", "/", "^", "**"):
         return None

@@ -1,6 +1,6 @@
 """A stored encoding applied to rows that it has not seen."""
 
-from audit.formula.completeness import NEW_LEVEL, Usable, drop_incomplete
+from audit.formula.completeness import Reason, Usable, drop_incomplete
 from audit.formula.design import Design
 from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
@@ -18,8 +18,8 @@ def scorable(encoding: Encoding, design: Design, frame: Frame, scope: Usable) ->
     expressions = predictor_expressions(encoding)
     drop_incomplete(usable, frame, expressions)
     for variable, expression in zip((*encoding.offsets, *encoding.variables), expressions, strict=True):
-        usable.drop(frame.undefined(expression), f"with an undefined {variable.name}")
+        usable.drop(frame.undefined(expression), Reason("undefined", variable.name))
     for part in design.parts:
         if part.variable.kind == "factor":
-            usable.drop(part.codes(slice(None)) < 0, NEW_LEVEL + part.variable.name)
+            usable.drop(part.codes(slice(None)) < 0, Reason("new level", part.variable.name))
     return usable

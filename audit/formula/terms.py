@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from audit import limits, prose
-from audit.errors import AuditError
+from audit.common import limits, prose
+from audit.common.errors import AuditError
 from audit.formula import syntax
 from audit.formula.functions import BASES, FACTORS, arguments, function_of, unlagged_columns
 from audit.formula.parser import parse_sides
@@ -100,7 +100,8 @@ def bind(node: Node, table: Table) -> Node:
 
 def expand(formula: Formula, table: Table, reserved: Sequence[str]) -> Terms:
     """`reserved` columns (weights, clusters, time, ids) stay out of the dot."""
-    response, predictors = bind(formula.response, table), bind(formula.predictors, table)
+    response = bind(formula.response, table)
+    predictors = bind(formula.predictors, table)
     in_offsets = [
         name for node in syntax.walk(predictors) if function_of(node) == "offset" for name in column_names(node)
     ]
@@ -139,7 +140,8 @@ def _is_response(variable: Node, response: Node) -> bool:
 
 
 def _intercept_and_summands(predictors: Node) -> tuple[bool, list[tuple[str, Node]]]:
-    intercept, summands = True, []
+    intercept = True
+    summands = []
     for sign, part in _signed(predictors):
         if (sign, part) == ("+", Unary("-", Constant(1.0))):
             intercept = False
@@ -245,7 +247,8 @@ def _crosses(node: Chain) -> bool:
 
 
 def _refuse_if_no_term(node: Node) -> None:
-    level, written = syntax.precedence(node), syntax.text(node)
+    level = syntax.precedence(node)
+    written = syntax.text(node)
     if level in (syntax.OR, syntax.PRODUCT):
         raise AuditError(f"{written} is not a term. Arithmetic goes inside I(); groups go in --cluster.")
     if not column_names(node):

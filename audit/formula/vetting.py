@@ -1,6 +1,6 @@
 """A syntax tree checked against the list of functions, before any data is read."""
 
-from audit.errors import AuditError, did_you_mean
+from audit.common.errors import AuditError, did_you_mean
 from audit.formula import syntax
 from audit.formula.functions import PARAMETERS, arguments, constant, constants, function_of, switch
 from audit.formula.syntax import Call, Chain, Constant, Name, Node, Unary
@@ -12,7 +12,7 @@ _ONE_CODING = (
     "Only treatment coding is offered; another coding changes the coefficients, not the fit. "
     "Write C(x), or C(x, Treatment('a')) to choose the reference."
 )
-_MENDS = {
+_FIXES = {
     **dict.fromkeys(("Sum", "Helmert", "Diff", "Poly", "ordered"), _ONE_CODING),
     **dict.fromkeys(("contr.sum", "contr.helmert", "contr.poly", "contr.diff", "contr.SAS"), _ONE_CODING),
     **dict.fromkeys(("cr", "cs", "rcs", "s", "lo"), "Use ns(x, df=4) for a natural spline."),
@@ -35,7 +35,7 @@ def _vetted(node: Node) -> Node:
     function = function_of(node)
     if not isinstance(node, Call) or function == "c":
         return node
-    if function not in PARAMETERS or node.function in _MENDS:
+    if function not in PARAMETERS or node.function in _FIXES:
         raise AuditError(f"The function {node.function}() is not allowed.{_mend(node)}")
     if function in ("min", "max") and len(node.arguments) > 1:
         raise AuditError(f"{node.function}() gives one number for a whole column. For each row, use p{function}().")
@@ -57,8 +57,8 @@ def _vetted(node: Node) -> Node:
 
 def _mend(call: Call) -> str:
     function = function_of(call)
-    if mend := _MENDS.get(call.function) or _MENDS.get(function):
-        return f" {mend}"
+    if fix := _FIXES.get(call.function) or _FIXES.get(function):
+        return f" {fix}"
     return did_you_mean(function, PARAMETERS) or f" The functions are {', '.join(sorted(PARAMETERS, key=str.lower))}."
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from audit.monitoring.job import MonitorJob
 from audit.monitoring.night import judge_night
-from audit.monitoring.watch import Watch
-from audit.outcome import Outcome
 from audit.records.monitoring import MonitorReport
+from audit.report.result import Outcome
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,15 +33,15 @@ def monitor(
     `options` are those of `audit monitor`. With `out`, the report is written there, and only then is the run
     added; with `record=False` it never is. Bad input raises `AuditError`.
     """
-    watch = Watch.of(Path(baseline), None if history is None else Path(history), options, recorded=record)
-    result = MonitorResult(judge(data, watch, "audit.monitor() in Python"), watch.plan)
-    if watch.plan.out:
+    job = MonitorJob.of(Path(baseline), None if history is None else Path(history), options, recorded=record)
+    result = MonitorResult(judge(data, job, "audit.monitor() in Python"), job.plan)
+    if job.plan.out:
         result.write()
-    watch.record(result.report)
+    job.record(result.report)
     return result
 
 
-def judge(data: object, watch: Watch, command: str) -> MonitorReport:
-    earlier = watch.earlier()
+def judge(data: object, job: MonitorJob, command: str) -> MonitorReport:
+    earlier = job.earlier()
     with threadpool_limits(1, "blas"):
-        return judge_night(data, watch.baseline, watch.plan, sha256=watch.sha256, earlier=earlier, command=command)
+        return judge_night(data, job.baseline, job.plan, sha256=job.sha256, earlier=earlier, command=command)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from audit.formula import syntax
 from audit.formula.parser import parse_expression
 from audit.formula.scoring import predictor_expressions
-from audit.holdout import spelled_as
-from audit.monitoring.encoded import predictor_columns
 from audit.records.encoding import Encoding
 from audit.records.monitoring import Baseline
 from audit.records.plan import Plan
 from audit.records.report import ColumnSummary
-from audit.study import Data, columns_for, condition_of, under_plan
+from audit.sampling.data import Data
+from audit.study.holdout import spelled_as
+from audit.study.scope import columns_for, condition_of, under_plan
+from audit.tables.cells.spelling import decimal_marks
 from audit.tables.read import read_table
-from audit.tables.spelling import decimal_marks
 from audit.tables.table import ColumnError, Labels, Table, Wanted, loose, matches
 
 _HOLDS = {"number": "numbers", "text": "text", "date": "dates"}
@@ -30,7 +30,7 @@ class Arrival:
     time: str | None  # the time column, as the baseline spells it
 
     def can_fit(self, encoding: Encoding) -> bool:
-        return not self.faults and self.sound >= {*predictor_columns(encoding), *encoding.response_columns}
+        return not self.faults and self.sound >= {*encoding.predictor_columns, *encoding.response_columns}
 
 
 def receive(source: object, baseline: Baseline, plan: Plan) -> Arrival:
@@ -40,8 +40,9 @@ def receive(source: object, baseline: Baseline, plan: Plan) -> Arrival:
         for column in baseline.columns
         if (fault := unreadable.get(loose(column.name)) or _changed(column, table))
     }
-    encoding, scope = baseline.model.encoding, _scope_columns(baseline, plan)
-    inputs = {*predictor_columns(encoding), *scope, *filter(None, (plan.cluster, plan.time))}
+    encoding = baseline.model.encoding
+    scope = _scope_columns(baseline, plan)
+    inputs = {*encoding.predictor_columns, *scope, *filter(None, (plan.cluster, plan.time))}
     # Outcomes, and the weights that go with them, may arrive later than the inputs.
     awaited = not all(matches(name, table.header) for name in encoding.response_columns)
     needed = inputs if awaited else {*inputs, *encoding.response_columns, *filter(None, [plan.weights])}
@@ -60,7 +61,8 @@ def receive(source: object, baseline: Baseline, plan: Plan) -> Arrival:
 
 
 def _scope_columns(baseline: Baseline, plan: Plan) -> set[str]:
-    condition, known = condition_of(plan), [column.name for column in baseline.columns]
+    condition = condition_of(plan)
+    known = [column.name for column in baseline.columns]
     return {found for name in (syntax.column_names(condition) if condition else ()) for found in matches(name, known)}
 
 

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from audit.checks.mechanism import AnyCheck
+from audit.checks.framework.check import AnyCheck
 
 
 def _listed(modules: str) -> list[AnyCheck]:

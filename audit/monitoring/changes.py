@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Literal
 
-from audit.records.findings import Finding
+from audit.records.findings import ALARMS, Finding
 from audit.records.monitoring import Change, Run
 
 State = Literal["new", "persisting", "unjudged", "resolved"]
 _ORDER: tuple[State, ...] = ("new", "persisting", "unjudged", "resolved")
-_RAISED = ("warn", "fail", "error")
 
 
 def changes_since(earlier: Sequence[Run], findings: Sequence[Finding]) -> list[Change]:
     changes = []
     for finding in findings:
         statuses = [run.statuses.get(finding.check) for run in reversed(earlier)]
-        streak = len(list(takewhile(lambda status: status in _RAISED, statuses)))
-        raised = finding.status in _RAISED
+        streak = len(list(takewhile(lambda status: status in ALARMS, statuses)))
+        raised = finding.is_alarm
         if raised or streak:
             quiet: State = "resolved" if finding.status in ("pass", "info") else "unjudged"
             changes.append(

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from audit.arrays import Floats, Ints
-from audit.fitting.distributions import f_tail
-from audit.fitting.sample import Sample
+from audit.common.arrays import Floats, Ints
+from audit.numerics.distributions import f_tail
 from audit.records.reference import ByGrouping
+from audit.sampling.sample import Sample
 
 INDEPENDENT = ByGrouping()
-# Below this, a likeness is not told from noise, and large groups would multiply the noise.
+# Below this, an intraclass correlation is not told from noise, and large groups would multiply the noise.
 _P_ALIKE = 0.05
 
 Groupings = Mapping[str, Ints]
@@ -31,31 +31,32 @@ def companions(groups: Groupings) -> ByGrouping:
     return ByGrouping(**{name: float(size @ size / size.sum() - 1) for name, size in sizes.items()})
 
 
-def inflation(others: ByGrouping, *likenesses: ByGrouping) -> float:
-    """Kish's design effect for one likeness; Moulton's for those of a predictor and of the residuals."""
-    shared = {name: size * float(np.prod([getattr(each, name) for each in likenesses])) for name, size in others}
+def inflation(others: ByGrouping, *correlations: ByGrouping) -> float:
+    """Kish's design effect for one intraclass correlation; Moulton's for those of a predictor and of the residuals."""
+    shared = {name: size * float(np.prod([getattr(each, name) for each in correlations])) for name, size in others}
     return float(1 + shared["cluster"] + max(shared["period"], shared["stretch"]))
 
 
-def strongest(likenesses: Iterable[ByGrouping]) -> ByGrouping:
-    listed = [INDEPENDENT, *likenesses]
+def strongest(correlations: Iterable[ByGrouping]) -> ByGrouping:
+    listed = [INDEPENDENT, *correlations]
     return ByGrouping(**{name: max(getattr(each, name) for each in listed) for name in ByGrouping.model_fields})
 
 
-def likeness_of_numbers(values: Floats, groups: Groupings) -> ByGrouping:
+def intraclass_of_numbers(values: Floats, groups: Groupings) -> ByGrouping:
     known = np.isfinite(values)
     if known.sum() < 3:
         return INDEPENDENT
     centred = values[known] - values[known].mean()
 
     def within(codes: Ints) -> float:
-        sizes, sums = np.bincount(codes), np.bincount(codes, centred)
+        sizes = np.bincount(codes)
+        sums = np.bincount(codes, centred)
         return _intraclass(float(sums**2 @ (1 / np.maximum(sizes, 1))), float(centred @ centred), sizes, 1)
 
     return ByGrouping(**{name: within(codes[known]) for name, codes in groups.items()})
 
 
-def likeness_of_labels(labels: Ints, groups: Groupings) -> ByGrouping:
+def intraclass_of_labels(labels: Ints, groups: Groupings) -> ByGrouping:
     """The analysis of variance of every level's indicator, pooled. A negative label is missing."""
     known = labels >= 0
     totals = np.bincount(labels[known]).astype(float)
@@ -74,7 +75,8 @@ def likeness_of_labels(labels: Ints, groups: Groupings) -> ByGrouping:
 
 def _intraclass(between: float, total: float, sizes: Ints, dimensions: int) -> float:
     """From one-way sums of squares."""
-    n, groups = float(sizes.sum()), int(np.count_nonzero(sizes))
+    n = float(sizes.sum())
+    groups = int(np.count_nonzero(sizes))
     if not 1 < groups < n or total <= 0 or not dimensions:
         return 0.0
     ratio = between / (groups - 1) / (max(total - between, 1e-12 * total) / (n - groups))

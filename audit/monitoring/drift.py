@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from audit import prose
-from audit.arrays import Floats, Ints
-from audit.fitting.distributions import chi_square_tail
+from audit.common import prose
+from audit.common.arrays import Floats, Ints
+from audit.numerics.distributions import chi_square_tail
 from audit.records.report import ColumnSummary
 from audit.tables.table import Labels
 
@@ -58,7 +58,8 @@ def level_counts(before: ColumnSummary, labels: Labels, codes: Ints) -> tuple[Fl
 
 def shift_of(before: Floats, now: Floats, inflations: tuple[float, float]) -> Shift:
     """The population stability index and a G test, each sample counting for its size over its design effect."""
-    m, n = before.sum() / inflations[0], now.sum() / inflations[1]
+    m = before.sum() / inflations[0]
+    n = now.sum() / inflations[1]
     if not (m and n):
         return Shift(math.nan, math.nan, testable=False)
     starts = _bin_starts(before / before.sum() * min(m, n), now / now.sum() * min(m, n), min(m, n) / max(m, n))
@@ -76,12 +77,15 @@ def _bin_starts(expected: Floats, observed: Floats, balance: float) -> list[int]
     """Neighbouring bins are joined until they expect enough rows, or hold far more than they expect."""
     # Of two samples of equal size, either may well hold the five most extreme values.
     crowd = _FEWEST_IN_A_BIN * (1 + 1.5 * balance)
-    starts, due, seen = [0], 0.0, 0.0
+    starts = [0]
+    due = 0.0
+    seen = 0.0
     for index, (own_due, own_seen) in enumerate(zip(expected, observed, strict=True)):
         if own_seen >= max(crowd, 4 * own_due) and due >= 1:
             starts.append(index)
             due = seen = 0.0
-        due, seen = due + own_due, seen + own_seen
+        due = due + own_due
+        seen = seen + own_seen
         if due >= _FEWEST_IN_A_BIN or seen >= max(crowd, 4 * due):
             starts.append(index + 1)
             due = seen = 0.0
@@ -127,7 +131,8 @@ def number_words(before: ColumnSummary, now: ColumnSummary) -> str:
 
 
 def level_words(column: ColumnSummary, before: Floats, now: Floats) -> str:
-    old, new = before / before.sum(), now / max(now.sum(), 1)
+    old = before / before.sum()
+    new = now / max(now.sum(), 1)
     most = int(np.abs(new - old).argmax())
     return (
         f"{column.name} is '{column.levels[most].label}' in {prose.percent(new[most])} of rows, against "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 from audit.records.monitoring import Run
 
 FORMAT_VERSION = 1

@@ -4,31 +4,32 @@ import math
 
 import numpy as np
 
-from audit.monitoring.window import Window, baseline_loss
+from audit.monitoring.window import RefreshedRows, baseline_loss
 from audit.records.monitoring import CoefficientChange, ColumnChange, Score
 
 
-def score_of(window: Window, label: str) -> Score:
-    errors = None if window.lacks_outcomes() else window.errors
-    loss = math.nan if errors is None else errors.loss
+def score_of(window: RefreshedRows, label: str) -> Score:
+    errors = None if window.lacks_outcomes() else window.scored.predictions
+    loss = math.nan if errors is None else errors.error
     return Score(
         label=label,
         rows=window.n,
-        predicted=len(window.predicted),
+        predicted=len(window.scored.predicted),
         scored=0 if errors is None else len(errors.y),
-        mean_prediction=window.predicted.mean() if len(window.predicted) else None,
+        mean_prediction=window.scored.predicted.mean() if len(window.scored.predicted) else None,
         loss=loss,
         ratio=loss / baseline_loss(window.baseline),
     )
 
 
-def column_changes(window: Window) -> list[ColumnChange]:
+def column_changes(window: RefreshedRows) -> list[ColumnChange]:
     if window.lacks_rows():
         return []
     drifts = {drift.name: drift for drift in window.drifts if drift.is_input}
     changes = []
     for before in window.inputs:
-        now, drift = window.summaries[before.name], drifts.get(before.name)
+        now = window.summaries[before.name]
+        drift = drifts.get(before.name)
         changes.append(
             ColumnChange(
                 name=before.name,
@@ -56,7 +57,7 @@ def column_changes(window: Window) -> list[ColumnChange]:
     return sorted(changes, key=lambda change: -(change.psi or 0))
 
 
-def coefficient_changes(window: Window) -> list[CoefficientChange]:
+def coefficient_changes(window: RefreshedRows) -> list[CoefficientChange]:
     if window.lacks_outcomes() or (refit := window.refit) is None:
         return []
     shares = (refit.estimates - refit.frozen) / np.where(refit.frozen == 0, np.nan, np.abs(refit.frozen))

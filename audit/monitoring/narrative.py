@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from audit import prose
+from audit.common import prose
 from audit.monitoring.refit import REFIT_ROWS
 from audit.monitoring.rivals import COMPARED_ROWS
-from audit.monitoring.window import Window
+from audit.monitoring.window import RefreshedRows
 from audit.records.findings import Finding
 
 _HEADLINE_CHECKS = ("frozen-error", "input-drift", "coefficient-drift", "row-count")
@@ -28,7 +28,7 @@ def since_sign_off(findings: Sequence[Finding], newer_rows: int | None) -> list[
     return sentences
 
 
-def not_assessed(window: Window, newer: Window | None) -> list[str]:
+def not_assessed(window: RefreshedRows, newer: RefreshedRows | None) -> list[str]:
     topics = {
         "error and coefficients (no outcomes could be scored)": bool(window.lacks_outcomes()),
         "the rows newer than sign-off on their own (no time column)": newer is None,
@@ -39,9 +39,10 @@ def not_assessed(window: Window, newer: Window | None) -> list[str]:
     return [topic for topic, applies in topics.items() if applies]
 
 
-def methods(window: Window, has_newer: bool) -> list[str]:
-    frozen, plan = window.baseline.model, window.baseline.plan
-    scored = 0 if window.lacks_outcomes() else len(window.errors.y)
+def methods(window: RefreshedRows, has_newer: bool) -> list[str]:
+    frozen = window.baseline.model
+    plan = window.baseline.plan
+    scored = 0 if window.lacks_outcomes() else len(window.scored.predictions.y)
     separated = [each.name for each in frozen.coefficients if each.state == "separated"]
     applicable = {
         "Predictions use the signed coefficients and encoding. A row with a blank input or a new level is counted, "

@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from audit import prose
-from audit.checks.mechanism import ALARMS, overrides_of, run_checks
-from audit.errors import AuditError
+from audit.checks.framework.running import run_checks
+from audit.checks.framework.thresholds import overrides_of
+from audit.checks.framework.verdict import apply_waivers, decide
+from audit.common import prose
+from audit.common.clock import today
+from audit.common.errors import AuditError
 from audit.formula.design import design_width
 from audit.monitoring import measures, narrative
 from audit.monitoring.arrival import receive
 from audit.monitoring.battery import CHECKS, ROW_CHECKS
 from audit.monitoring.changes import changes_since
 from audit.monitoring.trends import trend_figures
-from audit.monitoring.window import Window, baseline_loss
-from audit.provenance import provenance, today
+from audit.monitoring.window import RefreshedRows, baseline_loss
 from audit.records.findings import WORST_FIRST, Finding, WaiverOutcome
 from audit.records.monitoring import Baseline, MonitorReport, Run, SignOff
 from audit.records.plan import Plan
+from audit.records.provenance import provenance
 from audit.summary.data import summarise_data
-from audit.verdict import apply_waivers, decide
 
 _NAMES = {check.name for check in CHECKS}
 
@@ -28,13 +30,14 @@ def judge_night(
 ) -> MonitorReport:
     """`plan` is the baseline's, with this run's options; `sha256` is the baseline's."""
     _check_whole(baseline)
-    arrival, frozen = receive(source, baseline, plan), baseline.model
-    whole = Window(baseline, arrival, earlier, arrival.data.in_scope)
+    arrival = receive(source, baseline, plan)
+    frozen = baseline.model
+    whole = RefreshedRows(baseline, arrival, earlier, arrival.data.in_scope)
     newer = whole.newer
     windows = {"All rows": whole}
     with ThreadPoolExecutor(1) as aside:
         # A head start for the one measurement that uses a single core. If it fails, its check will fail again.
-        aside.submit(lambda: whole.rematch)
+        aside.submit(lambda: whole.reranking)
         findings = run_checks(CHECKS, whole, frozen.name, whole.n, plan.thresholds)
     if newer and 0 < newer.n < whole.n:
         windows["Rows newer than sign-off"] = newer
@@ -47,8 +50,9 @@ def judge_night(
     columns = [] if statuses["input-drift"] == "error" else measures.column_changes(whole)
     coefficients = [] if statuses["coefficient-drift"] == "error" else measures.coefficient_changes(whole)
     advice = next(finding for finding in findings if finding.check == "recommendation")
-    favoured = whole.rematch.ranking.recommended if advice.status == "info" and whole.rematch else None
-    origin, table = provenance(plan, command, {}), arrival.data.table
+    favoured = whole.reranking.ranking.recommended if advice.status == "info" and whole.reranking else None
+    origin = provenance(plan, command, {})
+    table = arrival.data.table
     run = Run(
         created=origin.created,
         data_name=table.name,
@@ -61,7 +65,8 @@ def judge_night(
         psi={column.name: column.psi for column in columns},
         coefficients={each.name: each.refit for each in coefficients},
     )
-    loss_name, summaries = "log loss" if frozen.family == "binomial" else "RMSE", list(whole.summaries.values())
+    loss_name = frozen.loss
+    summaries = list(whole.summaries.values())
     return MonitorReport(
         verdict=verdict,
         reason=reason,
@@ -71,7 +76,7 @@ def judge_night(
         not_assessed=narrative.not_assessed(whole, newer),
         waivers=waivers,
         overrides=overrides_of({name: own for name, own in plan.thresholds.items() if name in _NAMES}, CHECKS),
-        data=summarise_data(table, whole.rows, whole.used.dropped, plan.where, summaries, []),
+        data=summarise_data(table, whole.rows, whole.used.in_words, plan.where, summaries, []),
         provenance=origin,
         baseline=_sign_off(baseline, sha256),
         likely_cause=narrative.likely_cause(findings),
@@ -92,23 +97,26 @@ def judge_night(
 
 
 def _check_whole(baseline: Baseline) -> None:
-    frozen, planned = baseline.model, [spec.name for spec in baseline.plan.spec]
+    frozen = baseline.model
+    planned = [spec.name for spec in baseline.plan.spec]
     if frozen.name not in planned or design_width(frozen.encoding) != len(frozen.coefficients):
         raise AuditError("The baseline has been edited: its model and coefficients disagree. Sign the audit again.")
 
 
 def _sign_off(baseline: Baseline, sha256: str) -> SignOff:
-    who, model = {"signed_by": baseline.signed_by, "signed": baseline.signed}, baseline.model
+    who = {"signed_by": baseline.signed_by, "signed": baseline.signed}
+    model = baseline.model
     return SignOff(sha256=sha256, spec=model.name, formula=model.formula, rows=baseline.rows, **who)
 
 
-def _with_newer(findings: list[Finding], newer: Window) -> list[Finding]:
+def _with_newer(findings: list[Finding], newer: RefreshedRows) -> list[Finding]:
     """For each check, the alarm of the newer rows where it is the graver."""
-    baseline, lead = newer.baseline, f"In the {prose.count(newer.n, 'row')} newer than sign-off: "
+    baseline = newer.baseline
+    lead = f"In the {prose.count(newer.n, 'row')} newer than sign-off: "
     alarms = {
         own.check: own.model_copy(update={"consequence": lead + own.consequence, "message": lead + own.message})
         for own in run_checks(ROW_CHECKS, newer, baseline.model.name, newer.n, baseline.plan.thresholds)
-        if own.status in (*ALARMS, "error")
+        if own.is_alarm
     }
     return [min(alarms.get(finding.check, finding), finding, key=_gravity) for finding in findings]
 

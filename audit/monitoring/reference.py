@@ -2,37 +2,40 @@
 
 import numpy as np
 
-from audit.arrays import Floats, Mask
-from audit.fitting.model import Model
-from audit.fitting.prediction import Prediction
+from audit.common.arrays import Floats, Mask
+from audit.formula.completeness import Usable
 from audit.formula.syntax import Name
+from audit.models.model import Model
 from audit.monitoring import dependence
 from audit.monitoring.dependence import Groupings
-from audit.monitoring.encoded import at_most, predictor_columns
-from audit.records.reference import ByGrouping, Predictions, Reference
+from audit.records.reference import ByGrouping, PredictionDeciles, Reference
 from audit.records.report import Audit, ColumnSummary
 from audit.records.specification import Specification
-from audit.study import Data, Study
+from audit.sampling.data import Data
+from audit.scoring.new_rows import Scored
+from audit.study.models import Study
 
 _SAMPLED_ROWS = 50_000
 _STRETCHES = 20
 
 
 def reference_of(study: Study, report: Audit) -> Reference:
-    data, index = study.data, [spec.name for spec in report.specifications].index(report.proposed)
-    model, time = study.models[index], data.frame.time
+    data = study.data
+    index = [spec.name for spec in report.specifications].index(report.proposed)
+    model = study.models[index]
+    time = data.frame.time
     stretch = None if time is None else 1.000001 * float(np.ptp(time.values[data.usable.mask])) / _STRETCHES
-    rows = at_most(data.usable.mask, _SAMPLED_ROWS, data.seed)
+    rows = data.sample(data.usable.mask).at_most(_SAMPLED_ROWS).mask
     groups = dependence.groupings(data.sample(rows), stretch)
-    columns = [column for column in report.data.columns if groups and column.name in predictor_columns(model.encoding)]
+    columns = [column for column in report.data.columns if groups and column.name in model.encoding.predictor_columns]
     blanks = {column.name: data.frame.missing(column.name) for column in columns}
     predictions, residuals = _predicted(model, report.specifications[index], data, rows, stretch)
     return Reference(
         stretch=stretch,
         companions=dependence.companions(dependence.groupings(data.sample(data.usable.mask), stretch)),
-        values={column.name: _likeness(column, data, rows, groups) for column in columns},
+        values={column.name: _intraclass(column, data, rows, groups) for column in columns},
         blanks={
-            name: dependence.likeness_of_numbers(blank[rows].astype(float), groups)
+            name: dependence.intraclass_of_numbers(blank[rows].astype(float), groups)
             for name, blank in blanks.items()
             if blank is not None
         },
@@ -41,32 +44,36 @@ def reference_of(study: Study, report: Audit) -> Reference:
     )
 
 
-def _likeness(column: ColumnSummary, data: Data, rows: Mask, groups: Groupings) -> ByGrouping:
+def _intraclass(column: ColumnSummary, data: Data, rows: Mask, groups: Groupings) -> ByGrouping:
     if column.levels or column.type == "text":
-        return dependence.likeness_of_labels(data.frame.labels(Name(column.name)).codes[rows], groups)
-    return _likeness_of_deciles(data.frame.numbers(Name(column.name))[rows], column.cuts, groups)
+        return dependence.intraclass_of_labels(data.frame.labels(Name(column.name)).codes[rows], groups)
+    return _intraclass_of_deciles(data.frame.numbers(Name(column.name))[rows], column.cuts, groups)
 
 
-def _likeness_of_deciles(values: Floats, cuts: list[float], groups: Groupings) -> ByGrouping:
-    return dependence.likeness_of_numbers(np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values)), groups)
+def _intraclass_of_deciles(values: Floats, cuts: list[float], groups: Groupings) -> ByGrouping:
+    return dependence.intraclass_of_numbers(np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values)), groups)
 
 
 def _predicted(
     model: Model, fitted: Specification, data: Data, rows: Mask, stretch: float | None
-) -> tuple[Predictions | None, ByGrouping]:
-    """The spread of the predictions, and the likeness of the residuals."""
+) -> tuple[PredictionDeciles | None, ByGrouping]:
+    """The spread of the predictions, and the residuals' intraclass correlation."""
     estimates = [each.penalised_estimate if each.estimate is None else each.estimate for each in fitted.coefficients]
-    sample = data.sample(rows & model.usable.mask)
-    if not sample.n or not any(estimates):
+    scope = Usable(rows & model.usable.mask)
+    if not scope.mask.any() or not any(estimates):
         return None, dependence.INDEPENDENT
     beta = np.array([estimate or 0.0 for estimate in estimates])
-    predicted = model.family.link.mean(Prediction(model.encoding, model.family, beta, model.design, sample).eta)
+    scored = Scored(data, scope, model.spec, model.family, model.encoding, beta, model.family.loss)
+    sample = scored.sample
+    predicted = scored.predicted
     groups = dependence.groupings(sample, stretch)
     # Equal predictions differ in their last bits, so each cut stands clear of the value that it follows.
     deciles = np.quantile(predicted, np.arange(1, 10) / 10, method="inverted_cdf")
     gap = 1e-9 * (np.abs(deciles).max() or 1)
     cuts = deciles[np.diff(deciles, append=np.inf) > gap] + gap
     counts = np.bincount(np.searchsorted(cuts, predicted), minlength=len(cuts) + 1)
-    likeness = _likeness_of_deciles(predicted, cuts.tolist(), groups)
-    predictions = Predictions(mean=predicted.mean(), cuts=cuts.tolist(), counts=counts.tolist(), likeness=likeness)
-    return predictions, dependence.likeness_of_numbers(sample.take(model.y) - predicted, groups)
+    likeness = _intraclass_of_deciles(predicted, cuts.tolist(), groups)
+    predictions = PredictionDeciles(
+        mean=predicted.mean(), cuts=cuts.tolist(), counts=counts.tolist(), likeness=likeness
+    )
+    return predictions, dependence.intraclass_of_numbers(sample.take(model.y) - predicted, groups)

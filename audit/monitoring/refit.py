@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from audit.arrays import Floats, Mask
-from audit.fitting.fit import Fit
-from audit.fitting.model import Model
-from audit.fitting.sample import Sample
-from audit.fitting.solution import Solution, pose, solve
+from audit.common.arrays import Floats, Mask
+from audit.common.errors import EmptyDesignError
+from audit.fitting.fit import Fit, fit_together
+from audit.models.model import Model
 from audit.monitoring import dependence
 from audit.records.monitoring import Baseline, FrozenModel
 from audit.records.plan import Penalty
 from audit.records.reference import ByGrouping
+from audit.sampling.sample import Sample
 
 REFIT_ROWS = 50_000
 _FEWEST_SPARE_ROWS = 10
@@ -41,20 +41,21 @@ def refit(model: Model, sample: Sample, baseline: Baseline) -> Refit | None:
     if sample.n < model.design.width + _FEWEST_SPARE_ROWS or np.ptp(sample.take(model.y)) == 0:
         return None
     penalties = [None, _same_per_row(frozen, sample.n)] if frozen.penalty else [None]
-    posed = pose([replace(model, spec=model.spec.model_copy(update={"penalty": each})) for each in penalties], sample)
-    if not posed[0][1].x.any():
+    models = [replace(model, spec=model.spec.model_copy(update={"penalty": each})) for each in penalties]
+    try:
+        fits = fit_together(models, sample, frozen.se_type, baseline.plan.hac_lags)
+    except EmptyDesignError:
         return None
-    solutions = [solve(*problem) for problem in posed]
     # A penalised fit has no standard errors; those of the plain fit are larger, and stand in.
-    plain = Fit(solutions[0], frozen.se_type, baseline.plan.hac_lags)
-    if not plain.solution.regular:
+    plain = fits[0]
+    if not plain.regular:
         return None
     before = np.array([each.estimate for each in frozen.coefficients])
-    estimates = np.where(_comparable(plain.solution, frozen), solutions[-1].estimates, np.nan)
+    estimates = np.where(_comparable(plain, frozen), fits[-1].estimates, np.nan)
     errors, df = _noise(plain, baseline)
     p_values = 2 * special.stdtr(df, -np.abs(estimates - before) / errors)
     p_values[: int(model.design.has_intercept)] = np.nan
-    scales = plain.solution.reduced.spreads / plain.link_spread
+    scales = plain.span.sds / plain.span.response_sd
     focal = np.array([each.focal for each in frozen.coefficients])
     return Refit(model.design.names, before, estimates, errors, p_values, scales, focal, sample.n)
 
@@ -62,18 +63,18 @@ def refit(model: Model, sample: Sample, baseline: Baseline) -> Refit | None:
 def _same_per_row(frozen: FrozenModel, rows: int) -> Penalty:
     """Ridge's alpha and C act on the summed loss, so the same setting would shrink a small file more."""
     assert frozen.penalty is not None
-    penalty, growth = frozen.penalty, rows / frozen.rows
+    penalty = frozen.penalty
+    growth = rows / frozen.rows
     alpha = penalty.alpha and penalty.alpha * (1 if penalty.l1_ratio else growth)
     return Penalty(l1_ratio=penalty.l1_ratio, alpha=alpha, C=penalty.C and penalty.C / growth)
 
 
-def _comparable(solution: Solution, frozen: FrozenModel) -> Mask:
+def _comparable(fit: Fit, frozen: FrozenModel) -> Mask:
     """A new dependency, as when the reference level is absent, changes what each of its coefficients means."""
     states = np.array([each.state for each in frozen.coefficients])
-    basis = solution.basis
-    new = basis.null_space[:, states[basis.aliased] != "aliased"]
+    new = fit.span.dependencies[:, states[fit.aliased] != "aliased"]
     # Where the audit had a dependency that these rows lack, any coefficient may mean something else.
-    same_span = not (~basis.aliased & (states == "aliased")).any()
+    same_span = not (~fit.aliased & (states == "aliased")).any()
     return np.asarray((states == "estimated") & ~new.any(axis=1) & same_span)
 
 
@@ -82,14 +83,18 @@ def _noise(plain: Fit, baseline: Baseline) -> tuple[Floats, Floats]:
 
     Each side takes the largest of its standard errors, as robust ones run small on few rows or groups.
     """
-    frozen, inference, reference = baseline.model, plain.inference, baseline.reference
+    frozen = baseline.model
+    inference = plain.inference
+    reference = baseline.reference
     others = dependence.companions(dependence.groupings(plain.sample, reference.stretch))
     before, before_classical = np.array([(each.se, each.se_classical) for each in frozen.coefficients], dtype=float).T
-    classical, df_before = inference.se["classical"], frozen.df_inference or math.inf
+    classical = inference.se["classical"]
+    df_before = frozen.df_inference or math.inf
     now = np.maximum(inference.se["HC3"], classical * _moulton(plain, baseline, others))
     groups = {"cluster": inference.clusters, "HAC": inference.periods}.get(frozen.se_type)
     if groups is None or groups >= _FEWEST_GROUPS:
-        now, df_now = np.maximum(now, inference.se[frozen.se_type]), inference.df(frozen.se_type)
+        now = np.maximum(now, inference.se[frozen.se_type])
+        df_now = inference.df(frozen.se_type)
     else:
         # A week of days is too few groups for a sandwich, so the widening seen at sign-off stands in.
         now = np.maximum(now, classical * np.fmax(before / before_classical, 1))
@@ -104,7 +109,8 @@ def _noise(plain: Fit, baseline: Baseline) -> tuple[Floats, Floats]:
 
 def _moulton(plain: Fit, baseline: Baseline, others: ByGrouping) -> Floats:
     """By how much dependence widens each classical standard error."""
-    reference, factors = baseline.reference, np.ones(plain.design.width)
+    reference = baseline.reference
+    factors = np.ones(plain.design.width)
     for term in plain.design.terms:
         likeness = dependence.strongest(reference.values[name] for name in term.sources & reference.values.keys())
         factors[term.columns] = math.sqrt(dependence.inflation(others, likeness, reference.residuals))

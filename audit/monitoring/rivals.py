@@ -4,32 +4,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from audit.common.errors import EmptyDesignError
 from audit.comparison.contender import contender_of
 from audit.comparison.ranking import Ranking, rank
 from audit.comparison.units import common_units
-from audit.fitting.fit import Fit
-from audit.fitting.model import Model
-from audit.fitting.solution import pose, solve
-from audit.formula.design import Design
-from audit.formula.scoring import scorable
+from audit.fitting.fit import fit_together
+from audit.models.families import family_named
+from audit.models.model import Model
 from audit.monitoring.arrival import Arrival
-from audit.monitoring.encoded import at_most, model_on
 from audit.records.monitoring import Baseline, Encoded
 from audit.records.plan import Plan, Spec
-from audit.study import Data, under_plan
+from audit.sampling.data import Data
+from audit.scoring.new_rows import NewRows
+from audit.study.scope import under_plan
 
 COMPARED_ROWS = 20_000
 _ROWS_PER_COLUMN = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Rematch:
+class Reranking:
     ranking: Ranking
     rows: int
     absent: list[str]  # the candidates whose columns these rows lack
 
 
-def rematch(baseline: Baseline, arrival: Arrival) -> Rematch | None:
+def reranking(baseline: Baseline, arrival: Arrival) -> Reranking | None:
     """Among the candidates that were eligible at sign-off. None without a rival, or with too few rows."""
     plan = baseline.plan
     able = {each.name: each for each in (baseline.model, *baseline.rivals) if arrival.can_fit(each.encoding)}
@@ -38,24 +38,24 @@ def rematch(baseline: Baseline, arrival: Arrival) -> Rematch | None:
     # lag() needs each row's predecessor; without time, the rows beyond the sample need not be encoded at all.
     data = arrival.data if plan.time else _thinned(arrival.data, plan)
     models = [_model(data, able[spec.name], spec) for spec in plan.spec if spec.name in able]
-    sample = data.sample(at_most(np.logical_and.reduce([m.usable.mask for m in models]), COMPARED_ROWS, plan.seed))
+    sample = data.sample(np.logical_and.reduce([m.usable.mask for m in models])).at_most(COMPARED_ROWS)
     if sample.n < _ROWS_PER_COLUMN * max(m.design.width for m in models) or np.ptp(sample.take(models[0].y)) == 0:
         return None
-    posed = pose(models, sample)
-    if not all(reduced.x.any() for _, reduced in posed):
+    try:
+        fits = fit_together(models, sample, "classical", plan.hac_lags)
+    except EmptyDesignError:
         return None
     units = common_units(models, data.frame)
-    contenders = [contender_of(Fit(solve(*problem), "classical", plan.hac_lags), units) for problem in posed]
+    contenders = [contender_of(fit, units) for fit in fits]
     absent = [rival.name for rival in baseline.rivals if rival.name not in able]
-    return Rematch(rank(contenders, units, dict.fromkeys(able, ())), sample.n, absent)
+    return Reranking(rank(contenders, units, dict.fromkeys(able, ())), sample.n, absent)
 
 
 def _model(data: Data, encoded: Encoded, spec: Spec) -> Model:
-    design = Design.of(encoded.encoding, data.frame)
-    return model_on(data.frame, encoded, spec, design, scorable(encoded.encoding, design, data.frame, data.usable))
+    return NewRows(data, data.usable, spec, family_named(encoded.family, encoded.link), encoded.encoding).model
 
 
 def _thinned(data: Data, plan: Plan) -> Data:
     """A seeded sample, with room for rows that prove incomplete."""
-    rows = np.flatnonzero(at_most(data.usable.mask, 3 * COMPARED_ROWS, plan.seed))
+    rows = np.flatnonzero(data.sample(data.usable.mask).at_most(3 * COMPARED_ROWS).mask)
     return under_plan(data.table.take(rows), plan, training=False)

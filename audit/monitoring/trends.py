@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from audit import prose
+from audit.common import prose
 from audit.monitoring.checks.input_drift import CHECK as INPUT_DRIFT
 from audit.monitoring.window import baseline_loss
 from audit.plots import marks
@@ -38,7 +38,8 @@ def _panels(runs: Sequence[Run], y_label: str, series: Mapping[str, tuple[Series
 
 
 def _error(runs: Sequence[Run], baseline: Baseline, loss_name: str) -> Figure:
-    before, losses = baseline_loss(baseline), [run.loss for run in runs]
+    before = baseline_loss(baseline)
+    losses = [run.loss for run in runs]
     series = {"All rows": (losses, before), "Rows newer than sign-off": ([run.newer_loss for run in runs], before)}
     known = [loss for loss in losses if loss is not None]
     return Figure(

@@ -8,29 +8,25 @@ from functools import cached_property
 
 import numpy as np
 
-from audit import prose
-from audit.arrays import Floats, Mask, Rows
-from audit.checks.mechanism import Skip
-from audit.errors import AuditError
-from audit.fitting.blocks import spread
-from audit.fitting.families import family_named
-from audit.fitting.heldout import Errors
-from audit.fitting.model import Model
-from audit.fitting.prediction import Prediction
+from audit.checks.framework.check import Skip
+from audit.common import prose
+from audit.common.arrays import Mask, Rows
+from audit.common.errors import AuditError
 from audit.formula.completeness import Usable
-from audit.formula.design import Design
 from audit.formula.frame import Frame
-from audit.formula.scoring import scorable
 from audit.formula.syntax import Name
+from audit.models.families import family_named
+from audit.models.loss import LOSSES
 from audit.monitoring import dependence, drift
 from audit.monitoring.arrival import Arrival
 from audit.monitoring.drift import Drift
-from audit.monitoring.encoded import at_most, model_on, predictor_columns
 from audit.monitoring.refit import REFIT_ROWS, Refit, refit
-from audit.monitoring.rivals import Rematch, rematch
+from audit.monitoring.rivals import Reranking, reranking
+from audit.numerics.blocks import parallel_map
 from audit.records.monitoring import Baseline, Run
 from audit.records.reference import ByGrouping
 from audit.records.report import ColumnSummary
+from audit.scoring.new_rows import Scored
 from audit.summary.data import summarise_columns
 
 PREDICTIONS = "the predictions"
@@ -39,7 +35,7 @@ _FOLLOWS_TIME = 0.9
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class RefreshedRows:
     baseline: Baseline
     arrival: Arrival
     earlier: Sequence[Run]  # oldest first
@@ -58,9 +54,10 @@ class Window:
         return slice(None) if self.rows.all() else self.rows
 
     @cached_property
-    def newer(self) -> "Window | None":
+    def newer(self) -> "RefreshedRows | None":
         """The rows later than any that were signed; if the audit had no such column, than the signing."""
-        time, name = self.frame.time, self.arrival.time
+        time = self.frame.time
+        name = self.arrival.time
         if time is None or not self.arrival.scoped:
             return None
         last = next((column.maximum for column in self.baseline.columns if column.name == name), None)
@@ -86,26 +83,32 @@ class Window:
         if skip := self.lacks_rows():
             return skip
         if self.arrival.faults:
-            return Skip("The model cannot be scored until its columns are mended.", "inconclusive")
+            return Skip("The model cannot be scored until its columns are fixed.", "inconclusive")
         if not self._has_outcomes:
             return Skip("No outcomes are known yet.")
-        return None if self.model.usable.mask.any() else Skip("No row with an outcome can be scored.", "inconclusive")
+        return (
+            None
+            if self.scored.model.usable.mask.any()
+            else Skip("No row with an outcome can be scored.", "inconclusive")
+        )
 
     @property
     def _has_outcomes(self) -> bool:
-        response, arrival = self.baseline.model.encoding.response_columns, self.arrival
+        response = self.baseline.model.encoding.response_columns
+        arrival = self.arrival
         return arrival.has_response and not arrival.faults and all(self.summaries[c].missing < self.n for c in response)
 
     @cached_property
     def columns(self) -> dict[str, ColumnSummary]:
         """At sign-off, of the sound columns that the signed model uses."""
-        encoding, plan = self.baseline.model.encoding, self.baseline.plan
-        used = {*predictor_columns(encoding), *encoding.response_columns, plan.weights, plan.cluster, plan.time}
+        encoding = self.baseline.model.encoding
+        plan = self.baseline.plan
+        used = {*encoding.predictor_columns, *encoding.response_columns, plan.weights, plan.cluster, plan.time}
         return {c.name: c for c in self.baseline.columns if c.name in used and c.name in self.arrival.sound}
 
     @cached_property
     def inputs(self) -> list[ColumnSummary]:
-        used = predictor_columns(self.baseline.model.encoding)
+        used = self.baseline.model.encoding.predictor_columns
         return [column for column in self.columns.values() if column.name in used]
 
     @cached_property
@@ -130,52 +133,33 @@ class Window:
         return before, dependence.inflation(self.companions, likeness)
 
     @cached_property
-    def design(self) -> Design:
-        return Design.of(self.baseline.model.encoding, self.frame)
-
-    @cached_property
     def _scope(self) -> Usable:
         usable = self.arrival.data.usable
         return replace(usable.copy(), mask=usable.mask & self.rows)
 
     @cached_property
-    def predictable(self) -> Usable:
-        return scorable(self.baseline.model.encoding, self.design, self.frame, self._scope)
-
-    @cached_property
-    def model(self) -> Model:
+    def scored(self) -> Scored:
         frozen = self.baseline.model
         spec = next(spec for spec in self.baseline.plan.spec if spec.name == frozen.name)
-        return model_on(self.frame, frozen, spec, self.design, self.predictable)
+        family = family_named(frozen.family, frozen.link)
+        beta = np.array([each.estimate for each in frozen.coefficients])
+        return Scored(self.arrival.data, self._scope, spec, family, frozen.encoding, beta, LOSSES[frozen.loss])
 
     @property
     def used(self) -> Usable:
         """The rows that are scored; before outcomes are known, those that are predicted."""
         if not self.arrival.predictable:
             return self._scope
-        return self.model.usable if self._has_outcomes else self.predictable
-
-    @cached_property
-    def predicted(self) -> Floats:
-        """For each predictable row."""
-        frozen, sample = self.baseline.model, self.arrival.data.sample(self.predictable.mask)
-        family, beta = family_named(frozen.family, frozen.link), np.array([c.estimate for c in frozen.coefficients])
-        return family.link.mean(Prediction(frozen.encoding, family, beta, self.design, sample).eta)
-
-    @cached_property
-    def errors(self) -> Errors:
-        model, sample = self.model, self.arrival.data.sample(self.predictable.mask)
-        known = sample.take(model.usable.mask)
-        return Errors.on(known, sample.take(model.y), self.predicted, sample.weights, model.family.binary)
+        return self.scored.model.usable if self._has_outcomes else self.scored.predictable
 
     @cached_property
     def refit(self) -> Refit | None:
-        rows = at_most(self.model.usable.mask, REFIT_ROWS, self.baseline.plan.seed)
-        return refit(self.model, self.arrival.data.sample(rows), self.baseline)
+        sample = self.arrival.data.sample(self.scored.model.usable.mask).at_most(REFIT_ROWS)
+        return refit(self.scored.model, sample, self.baseline)
 
     @cached_property
-    def rematch(self) -> Rematch | None:
-        return rematch(self.baseline, self.arrival)
+    def reranking(self) -> Reranking | None:
+        return reranking(self.baseline, self.arrival)
 
     @cached_property
     def advancing(self) -> list[str]:
@@ -186,11 +170,12 @@ class Window:
     @cached_property
     def drifts(self) -> list[Drift]:
         _ = self.summaries, self.companions  # before the threads would each compute them
-        found = [*spread(self._drift_of, self.inputs, self.n), self._drift_of_predictions()]
+        found = [*parallel_map(self._drift_of, self.inputs, self.n), self._drift_of_predictions()]
         return [each for each in found if each is not None]
 
     def _drift_of(self, before: ColumnSummary) -> Drift | None:
-        name, now = before.name, self.summaries[before.name]
+        name = before.name
+        now = self.summaries[before.name]
         inflations = self.inflations(self.baseline.reference.values.get(name, dependence.INDEPENDENT))
         far = before.type == "number" and name != self.arrival.time and drift.far_out(before, now)
         if now.missing == self.n or (name in self.advancing and not far):
@@ -207,11 +192,11 @@ class Window:
 
     def _drift_of_predictions(self) -> Drift | None:
         before = self.baseline.reference.predictions
-        if before is None or not self.arrival.predictable or self.advancing or not len(self.predicted):
+        if before is None or not self.arrival.predictable or self.advancing or not len(self.scored.predicted):
             return None
-        counts = np.array(before.counts, dtype=float), drift.counts_between(self.predicted, before.cuts)
+        counts = np.array(before.counts, dtype=float), drift.counts_between(self.scored.predicted, before.cuts)
         shift = drift.shift_of(*counts, self.inflations(before.likeness))
-        mean = float(self.predicted.mean())
+        mean = float(self.scored.predicted.mean())
         words = (
             f"The predictions have shifted: their mean is {prose.number(mean)}, against "
             f"{prose.number(before.mean)} at sign-off."
@@ -220,9 +205,9 @@ class Window:
 
 
 def baseline_loss(baseline: Baseline) -> float:
-    """Held-out RMSE or log loss. That of an exact fit is rounding noise, and is raised above it."""
+    """Held out. That of an exact fit is rounding noise, and is raised above it."""
     frozen = baseline.model
     if frozen.mean_loss is None:
         return math.nan
-    loss = frozen.mean_loss if frozen.family == "binomial" else math.sqrt(frozen.mean_loss)
+    loss = LOSSES[frozen.loss].reported(frozen.mean_loss)
     return max(loss, 1e-9 * (frozen.naive_loss or 1.0))

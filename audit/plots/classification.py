@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from audit import prose
-from audit.fitting.heldout import Errors
+from audit.common import prose
+from audit.numerics.order_statistics import equal_bins
 from audit.plots import marks
 from audit.records.figures import Figure, Panel
+from audit.scoring.predictions import Predictions
+
+_MOST_ROWS = 100_000
 
 
-def classification_figures(errors: Errors) -> list[Figure]:
+def classification_figures(errors: Predictions) -> list[Figure]:
     return [_roc(errors), _calibration(errors)] if np.isfinite(errors.auc) else []
 
 
-def _roc(errors: Errors) -> Figure:
+def _roc(errors: Predictions) -> Figure:
     false_alarms, hits = errors.roc
     shown = np.unique(np.searchsorted(false_alarms + hits, np.linspace(0, 2, 200)).clip(max=len(hits) - 1))
     layers = [marks.line([0, 1], [0, 1], "reference"), marks.line(false_alarms[shown], hits[shown])]
@@ -25,10 +28,12 @@ def _roc(errors: Errors) -> Figure:
     )
 
 
-def _calibration(errors: Errors) -> Figure:
-    step = max(1, len(errors.y) // 100_000)
-    y, predicted, weights = errors.y[::step], errors.predicted[::step], errors.weights[::step]
-    bins = marks.equal_bins(predicted, int(np.clip(len(y) // 30, 3, 10)))
+def _calibration(errors: Predictions) -> Figure:
+    drawn = errors.at_most(_MOST_ROWS)
+    y = drawn.y
+    predicted = drawn.predicted
+    weights = drawn.weights
+    bins = equal_bins(predicted, int(np.clip(len(y) // 30, 3, 10)))
     total = np.bincount(bins, weights)
     expected, observed = (np.bincount(bins, weights * values) / total for values in (predicted, y))
     reach = 2 * np.sqrt(np.bincount(bins, weights**2 * predicted * (1 - predicted))) / total

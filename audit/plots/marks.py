@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audit import prose
-from audit.arrays import Floats, Ints, Mask
+from audit.common import prose
+from audit.common.arrays import Floats, Ints, Mask
 from audit.records.figures import Layer
 
 Role = Literal["data", "fit", "reference", "alert"]
@@ -64,16 +64,6 @@ def intervals(x: ArrayLike, reach: ArrayLike | None = None, role: Role = "data",
     return Layer(kind="intervals", role=role, label=label, x=centres[rows].tolist(), y=rounded(rows), **ends)
 
 
-def extremes(values: Floats, count: int = 20) -> Ints:
-    """Positions of the largest values, largest first."""
-    # The top of every 64th value bounds the top of all, and spares a partition of the whole.
-    sparse = np.fmax(values[:: 64 if len(values) > 64 * 64 * count else 1], -np.inf)
-    count = min(count, len(sparse))
-    near = np.flatnonzero(values >= np.partition(sparse, -count)[-count])
-    top = near[np.argsort(-values[near], kind="stable")[:count]]
-    return top[np.isfinite(values[top])]
-
-
 def unremote(values: Floats) -> Mask:
     """All but the few values so remote that they would squeeze the rest into a stripe."""
     known = values[:_SMOOTHED_ROWS][np.isfinite(values[:_SMOOTHED_ROWS])]
@@ -88,10 +78,12 @@ def remote_note(hidden: int) -> str:
 def cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None, most: int = MOST_POINTS) -> list[Layer]:
     """Points, or a density with its lone points and the `kept` extremes on top. Rows come in a random order."""
     finite = np.isfinite(x) & np.isfinite(y)
-    x, y = x[finite], y[finite]
+    x = x[finite]
+    y = y[finite]
     if len(x) <= most:
         return [points(x, y)]
-    (column, x_edges), (row, y_edges) = _cells(x, _CELLS[0]), _cells(y, _CELLS[1])
+    (column, x_edges) = _cells(x, _CELLS[0])
+    (row, y_edges) = _cells(y, _CELLS[1])
     cell = row * _CELLS[0] + column
     counts = np.bincount(cell, minlength=_CELLS[0] * _CELLS[1])
     lone = np.flatnonzero(counts[cell] == 1)[: min(_LONE_POINTS, most // 3)]
@@ -102,7 +94,8 @@ def cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None, most:
 
 
 def _cells(values: Floats, count: int) -> tuple[Ints, Floats]:
-    low, high = float(values.min()), float(values.max())
+    low = float(values.min())
+    high = float(values.max())
     if high - low <= 1e-9 * abs(high):
         low, high = low - (abs(low) or 1) / 2, high + (abs(low) or 1) / 2
     cells = np.minimum(((values - low) * (count / (high - low))).astype(np.intp), count - 1)
@@ -113,7 +106,9 @@ def smooth(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
     """A grid of x, with the local linear mean of y there and the spread about it. Neighbours count by rank."""
     finite = np.flatnonzero(np.isfinite(x) & np.isfinite(y))[:_SMOOTHED_ROWS]
     order = finite[np.argsort(x[finite])]
-    x, y, n = x[order], y[order], len(order)
+    x = x[order]
+    y = y[order]
+    n = len(order)
     if n < 10 or x[0] == x[-1]:
         return np.zeros(0), np.zeros(0), np.zeros(0)
     grid = np.unique(x[(np.linspace(0.004, 0.996, 32) * n).astype(int)])
@@ -121,8 +116,10 @@ def smooth(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
     distance = (ranks - ranks[np.searchsorted(x, grid)][:, None]) / max(0.16, 1.8 * n**-0.3)
     kernel = np.maximum(1 - distance * distance, 0) ** 2
     kernel /= kernel.sum(axis=1, keepdims=True)
-    u, at = (x - x[0]) / (x[-1] - x[0]), (grid - x[0]) / (x[-1] - x[0])
-    centre, mean = kernel @ u, kernel @ y
+    u = (x - x[0]) / (x[-1] - x[0])
+    at = (grid - x[0]) / (x[-1] - x[0])
+    centre = kernel @ u
+    mean = kernel @ y
     slope = (kernel @ (u * y) - centre * mean) / (np.maximum(kernel @ u**2 - centre**2, 0) + 1e-9)
     fitted = mean + slope * (at - centre)
     return grid, fitted, np.sqrt(kernel @ (y - np.interp(x, grid, fitted)) ** 2)
@@ -131,10 +128,3 @@ def smooth(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
 def smoothed_cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None) -> list[Layer]:
     grid, mean, _ = smooth(x, y)
     return [*cloud(x, y, kept), line(grid, mean, label="Smoother")]
-
-
-def equal_bins(values: Floats, count: int) -> Ints:
-    """For each value, one of at most `count` bins of about equal size. Equal values share a bin."""
-    cuts = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)[1:-1], method="lower"))
-    bins = np.searchsorted(cuts, values)
-    return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]

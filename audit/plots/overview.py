@@ -5,12 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from audit import prose
-from audit.arrays import Floats
-from audit.fitting.sample import Sample
+from audit.common import prose
+from audit.common.arrays import Floats
 from audit.plots import marks
 from audit.records.figures import Figure, Panel
 from audit.records.report import ColumnSummary
+from audit.sampling.sample import Sample
 from audit.tables.table import Numbers
 
 _PREDICTORS = 3
@@ -31,7 +31,8 @@ def _correlation(a: Floats, b: Floats) -> float:
 
 
 def _pairs(sample: Sample, response: str, y: Floats, columns: Sequence[ColumnSummary]) -> Figure | None:
-    rows, table = sample.in_table(sample.shuffled[:_ROWS]), sample.frame.table
+    rows = sample.in_table(sample.shuffled[:_ROWS])
+    table = sample.frame.table
     numeric = {
         summary.name: column.values[rows]
         for summary in columns
@@ -62,7 +63,8 @@ def _pairs(sample: Sample, response: str, y: Floats, columns: Sequence[ColumnSum
 
 
 def _levels(response: str, columns: Sequence[ColumnSummary]) -> Figure | None:
-    panels, gaps = [], {}
+    panels = []
+    gaps = {}
     for column in columns:
         levels = [level for level in column.levels if level.mean_response is not None and column.role == "predictor"]
         levels = sorted(levels, key=lambda level: -level.rows)[:_LEVELS]
@@ -70,7 +72,8 @@ def _levels(response: str, columns: Sequence[ColumnSummary]) -> Figure | None:
         if len(levels) > 1:
             means = np.array([level.mean_response for level in levels])
             title = column.name + (f", {_LEVELS} largest levels" if len(column.levels) > _LEVELS else "")
-            names, layers = [level.label for level in levels], [marks.intervals(means)]
+            names = [level.label for level in levels]
+            layers = [marks.intervals(means)]
             panels.append(Panel(title=title, x_label=f"Mean {response}", categories=names, layers=layers))
             gaps[column.name] = float(np.ptp(means))
     if not panels:

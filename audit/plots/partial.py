@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audit import prose
+from audit.common import prose
 from audit.fitting.fit import Fit
 from audit.formula.design import Term
 from audit.plots import marks
@@ -11,18 +11,24 @@ from audit.records.figures import Figure, Panel
 
 def partial_figure(fit: Fit, term: Term) -> Figure:
     """The partial-residual and added-variable plots of a term with one column."""
-    probe, column = fit.probe, int(term.columns[0])
-    x, slope, working = probe.x[column], fit.solution.beta[column], probe.working
+    subsample = fit.subsample
+    column = int(term.columns[0])
+    x = subsample.x[column]
+    slope = fit.beta[column]
+    working = subsample.working
     residuals = working.residuals / working.root_weights
-    influence = probe.to_coefficients[column] @ working.q
+    influence = subsample.to_coefficients[column] @ working.q
     unique = influence / max(influence @ influence, 1e-300)
-    panels, hidden = [], 0
+    panels = []
+    hidden = 0
     for title, label, values, noise in (
         ("Partial residuals", term.name, x, residuals),
         ("Added variable", f"{term.name}, given the others", unique, working.residuals),
     ):
-        y, shown = slope * values + noise, marks.unremote(values) & marks.unremote(noise)
-        ends, hidden = np.array([values[shown].min(), values[shown].max()]), max(hidden, int((~shown).sum()))
+        y = slope * values + noise
+        shown = marks.unremote(values) & marks.unremote(noise)
+        ends = np.array([values[shown].min(), values[shown].max()])
+        hidden = max(hidden, int((~shown).sum()))
         grid, mean, _ = marks.smooth(values[shown], y[shown])
         layers = [
             *marks.cloud(values[shown], y[shown]),

@@ -2,22 +2,21 @@
 
 import numpy as np
 
-from audit import prose
-from audit.fitting.penalties import Shrinkage
-from audit.fitting.solution import Solution
+from audit.common import prose
+from audit.fitting.fit import Fit
 from audit.plots import marks
 from audit.records.figures import Figure, Layer, Panel
 
-_LABELLED, _DRAWN = 4, 25
+_LABELLED = 4
+_DRAWN = 25
 
 
-def path_figure(solution: Solution, shrinkage: Shrinkage, chosen: float) -> Figure:
-    surface, names = solution.surface, solution.problem.design.names[1:]
-    strengths = np.unique([*shrinkage.grid(), chosen])[::-1]
-    fits = shrinkage.path(surface, strengths, solution.null)
-    slopes = np.array([fit.beta[1:] for fit in fits]) * solution.reduced.spreads[1:]
-    at_choice = slopes[np.flatnonzero(strengths == chosen)[0]]
-    settings = [shrinkage.setting(float(strength)) for strength in strengths]
+def path_figure(fit: Fit) -> Figure:
+    path = fit.refit.penalty_path()
+    names = fit.design.names[1:]
+    slopes = path.coefficients[:, 1:] * fit.span.sds[1:]
+    at_choice = slopes[path.chosen]
+    settings = path.settings
     layers = [
         Layer(
             kind="line",
@@ -28,8 +27,8 @@ def path_figure(solution: Solution, shrinkage: Shrinkage, chosen: float) -> Figu
         )
         for place, column in enumerate(np.argsort(-np.abs(at_choice))[:_DRAWN])
     ]
-    knob = "C" if solution.problem.family.binary else "alpha"
-    setting = shrinkage.setting(chosen)
+    knob = "C" if fit.family.binary else "alpha"
+    setting = settings[path.chosen]
     return Figure(
         name="penalty-path",
         title="Coefficient path",

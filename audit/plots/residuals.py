@@ -1,33 +1,36 @@
 """The four pictures of a fit's residuals."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
-from audit import prose
-from audit.arrays import Floats, Ints
+from audit.common import prose
+from audit.common.arrays import Floats, Ints
 from audit.fitting.fit import Fit
+from audit.numerics.order_statistics import equal_bins, extremes
 from audit.plots import marks
 from audit.records.figures import Figure, Panel
 
 _QQ_POINTS = 160
 
 
-def residual_figures(fit: Fit, row_label: Callable[[int], str]) -> list[Figure]:
-    if not fit.solution.regular:
+def residual_figures(fit: Fit) -> list[Figure]:
+    if not fit.regular:
         return []
-    far = np.append(marks.extremes(np.abs(fit.standardised_residuals)), [fit.rows.eta.argmin(), fit.rows.eta.argmax()])
-    scores = fit.normal_scores(np.append(fit.probe.positions, far))
-    sampled, far_scores = scores[: fit.probe.rows], scores[fit.probe.rows :]
+    far = np.append(
+        extremes(np.abs(fit.residuals.standardised)), [fit.residuals.eta.argmin(), fit.residuals.eta.argmax()]
+    )
+    scores = fit.residuals.normal_scores(np.append(fit.subsample.positions, far))
+    sampled = scores[: fit.subsample.rows]
+    far_scores = scores[fit.subsample.rows :]
     if np.isfinite(sampled).sum() < 3:
         return []
-    everyone = fit.standardised_residuals if fit.family.least_squares else sampled
+    everyone = fit.residuals.standardised if fit.family.least_squares else sampled
     figures = [_qq(fit, everyone), _fan(fit, sampled, far, far_scores), _scale(fit, sampled, far, far_scores)]
     if not fit.family.least_squares:
         figures[2] = _binned(fit)
-    return [*figures, _leverage(fit, far, row_label)]
+    return [*figures, _leverage(fit, far)]
 
 
 def _kind(fit: Fit) -> str:
@@ -35,7 +38,7 @@ def _kind(fit: Fit) -> str:
 
 
 def _fitted_label(fit: Fit) -> str:
-    return f"Fitted {fit.problem.model.encoding.response}" if fit.family.least_squares else "Linear predictor"
+    return f"Fitted {fit.model.encoding.response}" if fit.family.least_squares else "Linear predictor"
 
 
 def _qq(fit: Fit, scores: Floats) -> Figure:
@@ -45,7 +48,8 @@ def _qq(fit: Fit, scores: Floats) -> Figure:
     if n > _QQ_POINTS:
         even = special.ndtr(np.linspace(-1, 1, _QQ_POINTS - 20) * special.ndtri(0.5 / n)) * n
         ranks = np.unique(np.concatenate([ranks[:10], ranks[-10:], even.astype(int).clip(0, n - 1)]))
-    expected, observed = special.ndtri((ranks + 0.5) / n), ordered[ranks]
+    expected = special.ndtri((ranks + 0.5) / n)
+    observed = ordered[ranks]
     # Equal local levels that hold about 95% jointly (Gontscharuk, Landwehr and Finner, 2016).
     local = 0.06 / (math.log(max(n, 10)) * math.log(math.log(max(n, 10))) * 2)
     low, high = (special.ndtri(special.betaincinv(ranks + 1, n - ranks, share)) for share in (local / 2, 1 - local / 2))
@@ -70,10 +74,10 @@ def _qq(fit: Fit, scores: Floats) -> Figure:
 
 
 def _fan(fit: Fit, scores: Floats, far: Ints, far_scores: Floats) -> Figure:
-    grid, mean, spread = marks.smooth(fit.probe.eta, scores)
+    grid, mean, spread = marks.smooth(fit.subsample.eta, scores)
     layers = [
         marks.band(grid, mean - 2 * spread, mean + 2 * spread, "2 SD"),
-        *marks.cloud(fit.probe.eta, scores, (fit.rows.eta[far], far_scores)),
+        *marks.cloud(fit.subsample.eta, scores, (fit.residuals.eta[far], far_scores)),
         marks.level(),
         marks.line(grid, mean, label="Smoother"),
     ]
@@ -91,13 +95,13 @@ def _fan(fit: Fit, scores: Floats, far: Ints, far_scores: Floats) -> Figure:
 
 def _scale(fit: Fit, scores: Floats, far: Ints, far_scores: Floats) -> Figure:
     finite = np.isfinite(scores)
-    thirds = marks.equal_bins(fit.probe.eta[finite], 3)
+    thirds = equal_bins(fit.subsample.eta[finite], 3)
     spreads = np.sqrt(np.bincount(thirds, scores[finite] ** 2) / np.bincount(thirds))
     shows = "The fitted values do not vary enough to tell."
     if len(spreads) > 1 and spreads[0] > 1e-9:
         shows = f"The spread at high fitted values is {spreads[-1] / spreads[0]:.2f} times that at low ones."
     layers = marks.smoothed_cloud(
-        fit.probe.eta, np.sqrt(np.abs(scores)), (fit.rows.eta[far], np.abs(far_scores) ** 0.5)
+        fit.subsample.eta, np.sqrt(np.abs(scores)), (fit.residuals.eta[far], np.abs(far_scores) ** 0.5)
     )
     return Figure(
         name="scale-location",
@@ -109,12 +113,14 @@ def _scale(fit: Fit, scores: Floats, far: Ints, far_scores: Floats) -> Figure:
 
 
 def _binned(fit: Fit) -> Figure:
-    probe = fit.probe
-    bins = marks.equal_bins(probe.mu, int(np.clip(math.sqrt(probe.rows), 3, 40)))
-    weight = np.bincount(bins, probe.weights)
-    centre, gap = (np.bincount(bins, probe.weights * values) / weight for values in (probe.mu, probe.y - probe.mu))
-    variance = fit.inference.dispersion * fit.family.variance(probe.mu)
-    reach = 2 * np.sqrt(np.bincount(bins, probe.weights * variance)) / weight
+    subsample = fit.subsample
+    bins = equal_bins(subsample.mu, int(np.clip(math.sqrt(subsample.rows), 3, 40)))
+    weight = np.bincount(bins, subsample.weights)
+    centre, gap = (
+        np.bincount(bins, subsample.weights * values) / weight for values in (subsample.mu, subsample.y - subsample.mu)
+    )
+    variance = fit.inference.dispersion * fit.family.variance(subsample.mu)
+    reach = 2 * np.sqrt(np.bincount(bins, subsample.weights * variance)) / weight
     layers = [marks.band(centre, -reach, reach, "2 SE"), marks.level(), marks.points(centre, gap)]
     return Figure(
         name="binned-residuals",
@@ -125,20 +131,22 @@ def _binned(fit: Fit) -> Figure:
     )
 
 
-def _leverage(fit: Fit, far: Ints, row_label: Callable[[int], str]) -> Figure:
-    leverage, residuals, sampled = fit.rows.leverage, fit.standardised_residuals, fit.probe.positions
-    worst = marks.extremes(fit.cooks_distance, 3)
-    kept = np.append(far, marks.extremes(leverage))
+def _leverage(fit: Fit, far: Ints) -> Figure:
+    leverage = fit.residuals.leverage
+    residuals = fit.residuals.standardised
+    sampled = fit.subsample.positions
+    worst = extremes(fit.residuals.cooks_distance, 3)
+    kept = np.append(far, extremes(leverage))
     layers = [
         *marks.cloud(leverage[sampled], residuals[sampled], (leverage[kept], residuals[kept])),
         marks.level(),
-        marks.named_points(leverage[worst], residuals[worst], [row_label(int(row)) for row in worst]),
+        marks.named_points(leverage[worst], residuals[worst], [fit.sample.label(int(row)) for row in worst]),
     ]
-    largest = prose.number(float(fit.cooks_distance[worst[0]]), 2)
+    largest = prose.number(float(fit.residuals.cooks_distance[worst[0]]), 2)
     return Figure(
         name="leverage",
         title="Leverage and influence",
         look_for="Rows far to the right and far from zero move the fit most.",
-        shows=f"The largest Cook's distance is {largest}, at {row_label(int(worst[0]))}.",
+        shows=f"The largest Cook's distance is {largest}, at {fit.sample.label(int(worst[0]))}.",
         panels=[Panel(x_label="Leverage", y_label="Standardised residual", layers=layers)],
     )

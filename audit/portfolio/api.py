@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from audit import prose
-from audit.errors import AuditError
-from audit.files import write_whole
-from audit.plans import checked
+from audit.common import prose
+from audit.common.clock import timestamp
+from audit.common.errors import AuditError
+from audit.common.files import write_whole
+from audit.plan.loading import checked
 from audit.portfolio.job import JobOutcome, broken, run_job
 from audit.portfolio.listing import Delivery, Job, read_portfolio
-from audit.provenance import timestamp
 from audit.records.findings import WORST_FIRST
 from audit.report import destination
 
@@ -85,7 +85,7 @@ def _outcome(job: Job, future: Future[JobOutcome]) -> JobOutcome:
 
 
 def _index(title: str, jobs: Sequence[JobOutcome]) -> str:
-    from audit.report.templating import environment
+    from audit.report.writers.templating import environment
 
     ranked = sorted(jobs, key=lambda job: WORST_FIRST.index(job.status))
     tally = prose.listing(f"{count} {status}" for status, count in Counter(job.status for job in ranked).items())

@@ -5,11 +5,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from audit.errors import AuditError
-from audit.plans import make_plan
+from audit.common.errors import AuditError
+from audit.plan.loading import make_plan
 from audit.portfolio.listing import Job
-from audit.records.base import read_json
 from audit.records.plan import DEFAULT_FORMATS, Format
+from audit.records.stored import Stored
 from audit.report.destination import FILE_NAMES
 
 
@@ -32,17 +32,19 @@ def run_job(job: Job, root: Path) -> JobOutcome:
     folder = root / job.folder
     saved = folder / FILE_NAMES["json"]
     try:
-        formats, earlier = _formats(job), _identity(saved)
+        formats = _formats(job)
+        earlier = _identity(saved)
         process = subprocess.run(
             _command(job, folder, formats), stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
         )
-        code, said = process.returncode, process.stderr.strip().splitlines()
+        code = process.returncode
+        said = process.stderr.strip().splitlines()
         if code == 2:
             return broken(job, 2, said[-1].removeprefix("Error: ") if said else "It could not be done.")
         # The folder may hold an earlier night's report, which must not pass for this one's.
         if code not in (0, 1, 3) or _identity(saved) == earlier:
             return broken(job, 3, " ".join([f"It stopped with code {code}.", *said[-2:]]))
-        report = read_json(saved, "a report")
+        report = Stored.read(saved, "a report").content
     except AuditError as error:
         return broken(job, 2, str(error))
     files = tuple(f"{job.folder}/{FILE_NAMES[kind]}" for kind in formats)

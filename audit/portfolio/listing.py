@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from audit.errors import AuditError
-from audit.plans import checked, read_toml
+from audit.common.errors import AuditError
+from audit.plan.loading import checked, read_toml
 from audit.records.base import Record
 from audit.records.plan import FailOn, Format, Text
 
@@ -42,7 +42,8 @@ class Portfolio(Delivery):
 
 def read_portfolio(path: Path, options: Delivery) -> Portfolio:
     """With absolute paths, counted from the file, and each job's settings filled in. The options come first."""
-    portfolio, home = checked(Portfolio, read_toml(path), str(path)), path.absolute().parent
+    portfolio = checked(Portfolio, read_toml(path), str(path))
+    home = path.absolute().parent
     folders = Counter(job.folder.casefold() for job in portfolio.job)
     jobs = []
     for job in portfolio.job:

@@ -33,3 +33,7 @@ class Encoding(Record):
     offsets: tuple[Variable, ...] = ()
     variables: tuple[Variable, ...]
     terms: tuple[TermCoding, ...]
+
+    @property
+    def predictor_columns(self) -> set[str]:
+        return {name for variable in (*self.variables, *self.offsets) for name in variable.columns}

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from audit.records.base import SCHEMA_VERSION, FamilyName, LinkName, Number, Record, SeType
+from audit.records.base import SCHEMA_VERSION, FamilyName, LinkName, LossName, Number, Record, SeType
 from audit.records.encoding import Encoding
 from audit.records.figures import Figure
 from audit.records.findings import Status, Verdict
@@ -38,9 +38,10 @@ class FrozenModel(Encoded):
     penalty: PenaltySummary | None
     coefficients: list[FrozenCoefficient]
     rows_scored: int  # held out
-    mean_loss: Number  # held out, per row: squared error, or log loss for a two-valued response
+    loss: LossName
+    mean_loss: Number  # held out, per row; for RMSE, the squared error
     mean_loss_se: Number
-    naive_loss: Number  # RMSE or log loss of predicting the mean
+    naive_loss: Number  # of predicting the mean
 
 
 class Baseline(Record):
@@ -153,3 +154,7 @@ class MonitorReport(Report):
     history: list[Run]  # the latest runs, oldest first, ending with this one
     figures: list[Figure]  # error, drift and coefficients over those runs; none on the first run
     methods: list[str]  # what this run assumed and sampled
+
+    @property
+    def judged(self) -> str:
+        return self.baseline.spec

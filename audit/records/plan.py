@@ -9,6 +9,7 @@ from audit.records.base import FamilyName, LinkName, Record, SeType
 
 Format = Literal["html", "pdf", "json", "md", "junit"]
 FailOn = Literal["fail", "warn", "never"]
+DateOrder = Literal["dmy", "mdy"]
 ColumnType = Literal["number", "text", "date"]
 Finite = Annotated[float, AllowInfNan(False)]
 Positive = Annotated[Finite, Field(gt=0)]
@@ -27,7 +28,7 @@ class Reading(Record):
     missing: tuple[str, ...] | None = None
     types: dict[str, ColumnType] = Field(default_factory=dict)
     names: tuple[str, ...] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
 
 
 class Layout(Record):

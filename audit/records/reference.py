@@ -11,7 +11,7 @@ class ByGrouping(Record):
     stretch: float = 0.0  # rows within one Reference.stretch of time
 
 
-class Predictions(Record):
+class PredictionDeciles(Record):
     mean: Number
     cuts: list[float]  # as in ColumnSummary
     counts: list[int]
@@ -26,4 +26,4 @@ class Reference(Record):
     values: dict[str, ByGrouping] = {}  # the likeness of each predictor's values
     blanks: dict[str, ByGrouping] = {}  # and of its being missing
     residuals: ByGrouping = ByGrouping()
-    predictions: Predictions | None = None
+    predictions: PredictionDeciles | None = None

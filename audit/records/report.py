@@ -1,11 +1,12 @@
 """An audit, as report.json holds it."""
 
+from abc import abstractmethod
 from typing import Literal
 
 from audit.records.base import SCHEMA_VERSION, Number, Record
 from audit.records.figures import Figure
-from audit.records.findings import Finding, Override, Verdict, WaiverOutcome
-from audit.records.plan import ColumnType, Plan
+from audit.records.findings import Finding, Override, Verdict, WaiverOutcome, deciding, worst_first
+from audit.records.plan import ColumnType, DateOrder, Plan
 from audit.records.reference import Reference
 from audit.records.specification import Specification, Test
 
@@ -54,6 +55,7 @@ class DataSummary(Record):
     dropped: dict[str, int]  # from rows_read to rows_used, by reason
     scope: str | None
     inferred: list[str]
+    date_order: DateOrder | None = None  # if the reader inferred one
     columns: list[ColumnSummary]
     figures: list[Figure] = []
 
@@ -130,6 +132,19 @@ class Report(Record):
     data: DataSummary
     provenance: Provenance
 
+    @property
+    @abstractmethod
+    def judged(self) -> str:
+        """The name of the specification that the verdict is about."""
+
+    @property
+    def deciding(self) -> list[Finding]:
+        return worst_first(deciding(self.findings, self.judged))
+
+    @property
+    def alarms(self) -> list[Finding]:
+        return [finding for finding in self.deciding if finding.is_alarm]
+
 
 class Audit(Report):
     kind: Literal["audit"] = "audit"
@@ -140,3 +155,10 @@ class Audit(Report):
     methods: list[str]  # what this run assumed and sampled
     plan: Plan
     reference: Reference = Reference()  # for monitoring
+
+    @property
+    def judged(self) -> str:
+        return self.proposed
+
+    def specification(self, name: str) -> Specification:
+        return next(each for each in self.specifications if each.name == name)

@@ -1,6 +1,6 @@
 """One fitted specification, as report.json holds it."""
 
-from audit.records.base import FamilyName, LinkName, Number, Record, SeType
+from audit.records.base import FamilyName, LinkName, LossName, Number, Record, SeType
 from audit.records.encoding import Encoding
 from audit.records.figures import Figure
 
@@ -49,7 +49,7 @@ class Coefficient(Record):
     note: str | None = None  # why something here is null
 
 
-class Term(Record):
+class TermSummary(Record):
     name: str
     df: int
     gvif: Number
@@ -118,7 +118,8 @@ class Validation(Record):
     cv_auc: Number = None
     cv_gini: Number = None
     cv_ks: Number = None
-    mean_loss: Number = None  # per row: squared error, or log loss for a two-valued response
+    loss: LossName
+    mean_loss: Number = None  # per row; for RMSE, the squared error
     mean_loss_se: Number = None
     test: TestScore | None = None
 
@@ -142,7 +143,7 @@ class Specification(Record):
     ratio_name: str | None = None  # "Odds ratio", "Rate ratio" or "Mean ratio"
     fit: FitSummary
     coefficients: list[Coefficient]
-    terms: list[Term]
+    terms: list[TermSummary]
     interpretations: list[Interpretation]
     tests: Tests
     influence: Influence

@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from audit.errors import AuditError
-from audit.files import write_whole
+from audit.common.errors import AuditError
+from audit.common.files import write_whole
 from audit.records.plan import Format
 
 REPORTS = Path("reports")

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from audit import prose
-from audit.errors import AuditError
+from audit.common import prose
+from audit.common.errors import AuditError
 from audit.records.plan import Format, Plan
 from audit.report import destination
-from audit.report.typesetter import Typesetter
-from audit.report.worker import NoPangoError
+from audit.report.pdf.typesetter import Typesetter
+from audit.report.pdf.worker import NoPangoError
 
 if TYPE_CHECKING:
     from audit.records.report import Report
@@ -48,21 +48,19 @@ class Publisher:
         return self._save(report, contents, source)
 
     def _render(self, report: "Report", contents: dict[Format, bytes]) -> None:
-        """The PDF is laid out in the other process while this one draws and fills the other templates."""
-        if self._typesetter:
-            self._typesetter.begin(report, contents["json"])
-        from audit.report.documents import Documents
+        from audit.report.writers.documents import Documents
 
         documents = Documents(self.plan)
-        # The page is made for a PDF alone too, since that draws its pictures while there is time to spare.
-        if {"html", "pdf"} & set(self.plan.format):
+        if self._typesetter:  # it lays the PDF out while this process fills the other templates
+            self._typesetter.begin(report, contents["json"], documents.pictures_for_print(report))
+        if "html" in self.plan.format:
             contents["html"] = documents.html(report).encode()
         if "md" in self.plan.format:
             contents["md"] = documents.summary(report).encode()
         if "junit" in self.plan.format:
             contents["junit"] = documents.junit(report, self.plan.fail_on).encode()
         if self._typesetter:
-            contents["pdf"] = self._typesetter.finish(documents.picture)
+            contents["pdf"] = self._typesetter.finish()
 
     def _save(self, report: "Report", contents: dict[Format, bytes], source: Path | None) -> list[Path]:
         wanted = {kind: contents[kind] for kind in self.plan.format if kind in contents}

@@ -5,27 +5,14 @@ from collections.abc import Container, Iterable, Sequence
 from typing import TypeVar
 
 from audit.records.figures import Figure, Layer, Panel
-from audit.records.findings import WORST_FIRST, Finding
+from audit.records.findings import Finding
 from audit.records.monitoring import CoefficientChange
 from audit.records.report import Audit, Candidate, Compared, Pair, Report
 from audit.records.specification import Coefficient
 
 Named = TypeVar("Named", Coefficient, CoefficientChange)
 
-ALARMS = ("error", "fail", "warn")
 _LARGE_FACTOR = 10
-
-
-def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    """Waived alarms come after the other alarms."""
-    return sorted(findings, key=lambda f: (f.status not in ALARMS, f.waived, WORST_FIRST.index(f.status)))
-
-
-def deciding(report: Report) -> list[Finding]:
-    """The findings that the verdict rests on. A crashed check counts wherever it ran."""
-    if not isinstance(report, Audit):
-        return worst_first(report.findings)
-    return worst_first(f for f in report.findings if f.spec in (None, report.proposed) or f.status == "error")
 
 
 def position(report: Report, finding: Finding) -> int:
@@ -34,7 +21,7 @@ def position(report: Report, finding: Finding) -> int:
 
 def illustrated(finding: Finding, full: bool, tabulated: Container[str]) -> bool:
     """Whether a finding earns more than a line. The `tabulated` checks have their evidence elsewhere."""
-    if finding.status in ALARMS:
+    if finding.is_alarm:
         return True
     if full:
         return bool(finding.evidence or finding.figures)
@@ -47,7 +34,8 @@ def leading(audit: Audit, most: int) -> list[Candidate]:
     comparison = audit.comparison
 
     def claim(candidate: Candidate) -> tuple[bool, bool, bool, bool, float]:
-        name, loss = candidate.name, candidate.cv_loss
+        name = candidate.name
+        loss = candidate.cv_loss
         return name != audit.proposed, name != audit.recommended, name != comparison.runner_up, loss is None, loss or 0
 
     chosen = {candidate.name for candidate in sorted(comparison.candidates, key=claim)[:most]}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from audit.arrays import Floats
+from audit.common.arrays import Floats
+from audit.pipeline.statsmodels_fit import Rowset
 from audit.records.base import SeType
 from audit.records.specification import Specification
-from audit.second_fit import Rowset
 from audit.signoff.differences import Tolerance
 
 MOST_CELLS = 10**8
@@ -24,7 +24,8 @@ def types_compared(fitted: Specification) -> list[SeType]:
 def disagreements(stated: Specification, rowset: Rowset, tolerance: Tolerance) -> Iterator[str]:
     """statsmodels gets orthonormal columns with the design's span, on which it loses no digits."""
     columns, triangle = np.linalg.qr(rowset.design())
-    back, y = np.linalg.inv(triangle), rowset.model.y[rowset.rows]
+    back = np.linalg.inv(triangle)
+    y = rowset.model.y[rowset.rows]
     errors: dict[SeType, Floats] = {}
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # whatever they warn of shows as a disagreement

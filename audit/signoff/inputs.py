@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
-from audit.errors import AuditError
-from audit.provenance import file_sha256
+from audit.common.errors import AuditError
+from audit.common.files import file_sha256
 
 
 def find_again(recorded: str, sha256: str | None, near: Sequence[Path]) -> Path:

@@ -3,18 +3,19 @@
 import os
 from pathlib import Path
 
-from audit import prose
-from audit.errors import AuditError
-from audit.files import write_whole
-from audit.provenance import estimates_sha256, plan_sha256, timestamp, today
+from audit.checks.framework.verdict import apply_waivers, decide
+from audit.common import prose
+from audit.common.clock import timestamp, today
+from audit.common.errors import AuditError
+from audit.common.files import write_whole
 from audit.records.findings import Verdict
 from audit.records.monitoring import Baseline, Encoded, FrozenCoefficient, FrozenModel
 from audit.records.plan import Plan
+from audit.records.provenance import estimates_sha256, plan_sha256
 from audit.records.report import Audit, ColumnSummary
 from audit.records.specification import Coefficient, Specification
 from audit.signoff.saved import Saved, load_audit
 from audit.tables.table import loose
-from audit.verdict import apply_waivers, decide
 
 # One audit's `--fail-on never` or `--out` must not rule every night that follows. Row labels are never needed.
 _NOT_SIGNED = ("out", "format", "fail_on", "templates", "id")
@@ -24,7 +25,9 @@ def sign(report: Saved, *, by: str, out: str | os.PathLike[str], force: bool = F
     """Write the baseline of a saved report.json or a `Result`. A failing audit raises `AuditError`."""
     if not by.strip():
         raise AuditError("A baseline needs the name of whoever signs it. Give it with --by.")
-    baseline, path = freeze(*load_audit(report), by.strip()), Path(out)
+    audit, stored = load_audit(report)
+    baseline = freeze(audit, stored.sha256, by.strip())
+    path = Path(out)
     if path.exists() and isinstance(report, str | os.PathLike) and path.samefile(report):
         raise AuditError(f"{path} is the report itself. Choose another --out.")
     if os.path.lexists(path) and not force:
@@ -40,7 +43,7 @@ def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
     model = _frozen(specifications[audit.proposed])
     has_stand_ins = any(each.state == "separated" for each in model.coefficients)
     encodings = [model.encoding, *(rival.encoding for rival in rivals)]
-    read = {name for each in encodings for variable in (*each.variables, *each.offsets) for name in variable.columns}
+    read = {name for each in encodings for name in each.predictor_columns}
     # A level's mean response is one row's outcome where the level has one row.
     columns = [
         column.model_copy(
@@ -95,9 +98,7 @@ def _verdict_today(audit: Audit) -> tuple[Verdict, str]:
 def _signed_plan(audit: Audit) -> Plan:
     settings = {key: Plan.model_fields[key].default for key in _NOT_SIGNED}
     # One night's dates seldom show which comes first, so what the audit's reader inferred is kept.
-    for order, phrase in (("dmy", "are read with the day first."), ("mdy", "are read with the month first.")):
-        if any(sentence.endswith(phrase) for sentence in audit.data.inferred):
-            settings["date_order"] = audit.plan.date_order or order
+    settings["date_order"] = audit.plan.date_order or audit.data.date_order
     return audit.plan.model_copy(update=settings)
 
 
@@ -105,13 +106,15 @@ def _frozen(fitted: Specification) -> FrozenModel:
     estimates = [each.penalised_estimate if each.estimate is None else each.estimate for each in fitted.coefficients]
     if not fitted.fit.converged or sum(estimate is not None for estimate in estimates) < fitted.fit.rank:
         raise AuditError(f"{fitted.name} has no finite coefficients to freeze. Merge rare levels, or add a penalty.")
-    focal, validation = {term.name for term in fitted.terms if term.focal}, fitted.validation
+    focal = {term.name for term in fitted.terms if term.focal}
+    validation = fitted.validation
     return FrozenModel(
         **fitted.model_dump(include={*Encoded.model_fields, "se_type", "penalty"}),
         rows=fitted.fit.n,
         df_inference=fitted.fit.df_inference,
         coefficients=[_coefficient(each, fitted, each.term in focal) for each in fitted.coefficients],
         rows_scored=validation.rows_scored,
+        loss=validation.loss,
         mean_loss=validation.mean_loss,
         mean_loss_se=validation.mean_loss_se,
         naive_loss=validation.baseline_rmse or validation.baseline_log_loss,

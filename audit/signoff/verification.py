@@ -5,28 +5,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
-from audit import prose
 from audit.api import Result, run_plan
-from audit.errors import AuditError
-from audit.provenance import file_sha256, plan_sha256, today
+from audit.common import prose
+from audit.common.clock import today
+from audit.common.errors import AuditError
+from audit.common.files import file_sha256
+from audit.pipeline.statsmodels_fit import Rowset, why_not_refitted
 from audit.records.plan import Plan
+from audit.records.provenance import plan_sha256
 from audit.records.report import Audit
-from audit.second_fit import Rowset, why_not_refitted
+from audit.signoff import earlier_release
 from audit.signoff.crosscheck import MOST_CELLS, disagreements, types_compared
 from audit.signoff.differences import NOISE, PRECISION, Tolerance, differences
 from audit.signoff.inputs import find_again
 from audit.signoff.saved import Saved, load_audit
 
 _TEST_FRAME = "test data"  # how provenance names a test sample that was no file
-# The data may be renamed or moved, and a rerun cannot confirm when or how a report was made.
-_UNCOMPARED = {"provenance": True, "plan": True, "data": {"name", "sha256"}}
 
 
 @dataclass(frozen=True)
 class Verification:
     differences: list[str]
     notes: list[str]  # what was refitted, and what could not be confirmed
+    # Only for a report of another release: what today's rules judge differently. It does not count against it.
+    judged_differently: list[str] | None = None
 
     @property
     def verified(self) -> bool:
@@ -44,7 +48,7 @@ def verify(
     `files` is a folder that holds the test file and claimed tables, if they have moved. `test` is the test sample,
     where the audit was given a frame.
     """
-    stated = load_audit(report)[0]
+    stated, stored = load_audit(report)
     faults = list(_provenance_faults(stated))
     near = [Path(given).parent for given in (data, report) if isinstance(given, str | os.PathLike)]
     plan, moved = _relocated(stated, near if files is None else [Path(files), *near], has_test=test is not None)
@@ -57,14 +61,25 @@ def verify(
             raise
         return Verification([*faults, f"The audit cannot be rerun: {error}"], [])
 
-    found, tolerance = rerun.report, _tolerance(rerun.report)
+    found = rerun.report
+    tolerance = _tolerance(rerun.report)
     faults += _other_input("The data", stated.data.sha256, found.data.sha256)
     for recorded, now in moved.items():
         faults += _other_input(recorded, stated.provenance.files.get(recorded), found.provenance.files.get(now))
-    dumps = (each.model_dump(mode="json", exclude=_UNCOMPARED) for each in (stated, found))  # type: ignore[arg-type]
-    faults += differences(next(dumps), next(dumps), tolerance)
+    rejudged = None
+    if earlier_release.made_by_another_release(stated, found, stored):
+        faults += differences(*earlier_release.facts(stated, found), tolerance)
+        faults += earlier_release.contradictions(stated, _day_of(stated))
+        rejudged = list(earlier_release.judged_differently(stated, found, tolerance))
+    else:
+        faults += differences(_compared(stated), _compared(found), tolerance)
     mismatches, notes = _refitted(stated, rerun, tolerance)
-    return Verification([*faults, *mismatches], [*notes, *_caveats(stated, found)])
+    return Verification([*faults, *mismatches], [*notes, *_caveats(stated, found)], rejudged)
+
+
+def _compared(report: Audit) -> dict[str, Any]:
+    """The data may be renamed or moved, and a rerun cannot confirm when or how a report was made."""
+    return report.model_dump(mode="json", exclude={"provenance": True, "plan": True, "data": {"name", "sha256"}})
 
 
 def _provenance_faults(stated: Audit) -> Iterator[str]:
@@ -82,7 +97,8 @@ def _other_input(what: str, recorded: str | None, found: str | None) -> list[str
 
 def _relocated(stated: Audit, near: Sequence[Path], *, has_test: bool) -> tuple[Plan, dict[str, str]]:
     """The plan with its files where they now are, and for each recorded name the one that the rerun records."""
-    plan, hashes = stated.plan, stated.provenance.files
+    plan = stated.plan
+    hashes = stated.provenance.files
     if _TEST_FRAME in hashes and not plan.test and not has_test:
         raise AuditError("The audit had a data frame as its test sample. Pass it to audit.verify() as `test`.")
     paths = filter(None, (None if has_test else plan.test, *(spec.claimed for spec in plan.spec)))
@@ -126,7 +142,8 @@ def _refitted(stated: Audit, rerun: Result, tolerance: Tolerance) -> tuple[list[
 
 
 def _caveats(stated: Audit, found: Audit) -> Iterator[str]:
-    then, now = stated.provenance.versions, found.provenance.versions
+    then = stated.provenance.versions
+    now = found.provenance.versions
     if changed := [f"{name} {then[name]}, now {now[name]}" for name in now if then.get(name, now[name]) != now[name]]:
         yield f"The report was made with other versions: {'; '.join(changed)}."
     if stated.data.name != found.data.name:

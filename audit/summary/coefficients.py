@@ -10,14 +10,18 @@ from audit.summary.marginals import marginal_associations
 
 
 def coefficients(fit: Fit) -> list[Coefficient]:
-    solution, inference, design = fit.solution, fit.inference, fit.design
-    estimates, (low, high) = solution.estimates, inference.intervals()
-    spreads, vif = solution.reduced.spreads, fit.inflation.vif(design.width)
-    p_classical, marginals = inference.p_values("classical"), marginal_associations(fit)
+    inference = fit.inference
+    design = fit.design
+    estimates = fit.estimates
+    (low, high) = inference.intervals()
+    spreads = fit.span.sds
+    vif = fit.span.inflation.vif(design.width)
+    p_classical = inference.p_values("classical")
+    marginals = marginal_associations(fit)
     terms = [piece.term for piece in design.pieces for _ in piece.names]
     stand_ins = np.full(design.width, np.nan)
-    if solution.separation and design.has_intercept and design.terms:
-        stand_ins = np.where(solution.separation.infinite, solution.default_ridge(standardise=True), np.nan)
+    if fit.separation and design.has_intercept and design.terms:
+        stand_ins = np.where(fit.separation.infinite, fit.refit.default_ridge(standardise=True), np.nan)
     with np.errstate(over="ignore"):
         ratios = np.exp([estimates, low, high]).T
     return [
@@ -41,14 +45,14 @@ def coefficients(fit: Fit) -> list[Coefficient]:
 
 
 def _note(fit: Fit, column: int, has_stand_in: bool) -> str | None:
-    solution, inference = fit.solution, fit.inference
-    if not solution.converged:
+    inference = fit.inference
+    if not fit.converged:
         return "The fit did not converge."
-    if solution.penalised:
+    if fit.penalised:
         return None
-    if solution.basis.aliased[column]:
+    if fit.aliased[column]:
         return "Aliased with earlier columns."
-    if not solution.estimated[column]:
+    if not fit.estimated[column]:
         return "Separated: no finite estimate." + (" The penalised one is ridge, C = 1." if has_stand_in else "")
     if fit.se_type != "classical" and inference.rests_on_one_row[column]:
         return "Rests on one row, so it has no robust standard error."

@@ -1,14 +1,15 @@
 """The data as a DataSummary record."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from audit import limits
-from audit.arrays import Floats, Mask
-from audit.fitting.blocks import spread
+from audit.common import limits
+from audit.common.arrays import Floats, Mask
+from audit.numerics.blocks import parallel_map
 from audit.records.figures import Figure
+from audit.records.plan import DateOrder
 from audit.records.report import ColumnSummary, DataSummary, Level
 from audit.tables.table import Labels, Numbers, Table
 
@@ -20,7 +21,8 @@ def summarise_columns(table: Table, rows: Mask, roles: Mapping[str, Role], y: Fl
     chosen = slice(None) if rows.all() else rows
 
     def summarise(name: str) -> ColumnSummary:
-        column, fields = table.columns.get(name), {}
+        column = table.columns.get(name)
+        fields = {}
         labels = table.labels.get(name) or column
         if isinstance(labels, Labels):
             listed = roles[name] in ("response", "predictor")
@@ -30,14 +32,15 @@ def summarise_columns(table: Table, rows: Mask, roles: Mapping[str, Role], y: Fl
         return ColumnSummary(name=name, role=roles[name], **fields)
 
     return list(
-        spread(summarise, [name for name in roles if name in table.columns or name in table.labels], table.rows)
+        parallel_map(summarise, [name for name in roles if name in table.columns or name in table.labels], table.rows)
     )
 
 
 def _of_numbers(values: Floats, is_date: bool) -> dict[str, Any]:
     ordered = np.sort(values)
     known = ordered[: np.searchsorted(ordered, np.nan)]
-    n, fields = len(known), {"type": "date" if is_date else "number", "missing": len(values) - len(known)}
+    n = len(known)
+    fields = {"type": "date" if is_date else "number", "missing": len(values) - len(known)}
     if not n:
         return fields
     cuts = np.unique(known[(np.arange(1, 10) * n - 1) // 10])
@@ -81,6 +84,7 @@ def summarise_data(
     figures: list[Figure],
 ) -> DataSummary:
     """`dropped` counts the table's rows that were not used, by reason."""
+    orders = {each.value for each in table.inferred if each.topic == "date order"}
     return DataSummary(
         name=table.name,
         sha256=table.sha256,
@@ -90,7 +94,8 @@ def summarise_data(
         dropped=dict(dropped),
         skipped=dict(table.dropped),
         scope=scope,
-        inferred=list(table.inferred),
+        inferred=list(map(str, table.inferred)),
+        date_order=next((order for order in get_args(DateOrder) if order in orders), None),
         columns=columns,
         figures=figures,
     )

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from audit import prose
-from audit.checks.subject import all_columns
+from audit.common import prose
 from audit.fitting.fit import Fit
 from audit.formula import syntax
 from audit.formula.design import Term
 from audit.formula.functions import arguments, function_of
+from audit.formula.lookup import all_columns
 from audit.formula.parser import parse_expression
 from audit.formula.syntax import Constant, Name, Node
 from audit.records.specification import Interpretation
@@ -21,10 +21,11 @@ _LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 
 
 def interpretations(fit: Fit) -> list[Interpretation]:
-    reader, found = _Reader(fit), []
+    reader = _Reader(fit)
+    found = []
     for group in _groups(fit.design.terms):
         for columns, sentence in reader.read(group):
-            if fit.solution.estimated[columns].all():
+            if fit.estimated[columns].all():
                 found.append(Interpretation(coefficients=[fit.design.names[j] for j in columns], sentence=sentence))
     return found
 
@@ -55,12 +56,15 @@ def _logged(node: Node) -> tuple[float, str] | None:
 
 class _Reader:
     def __init__(self, fit: Fit) -> None:
-        self.fit, self.beta, self.encoding = fit, fit.solution.beta, fit.problem.model.encoding
+        self.fit = fit
+        self.beta = fit.beta
+        self.encoding = fit.model.encoding
         self.logged_response = _logged(parse_expression(self.encoding.response_expression))
 
     def outcome(self, change: float) -> str:
         """A change of the linear predictor, as a change of the response."""
-        family, encoding = self.fit.family, self.encoding
+        family = self.fit.family
+        encoding = self.encoding
         response = f"{encoding.response} = {encoding.classes[1]}" if encoding.classes else encoding.response
         if not change:
             return f"no change in {response}"
@@ -89,7 +93,8 @@ class _Reader:
     def read(self, group: list[Term]) -> Iterator[tuple[list[int], str]]:
         others = len(self.fit.design.terms) > len(group)
         held = "Other terms held fixed, " if others else ""
-        first, columns = group[0], [int(column) for column in all_columns(group)]
+        first = group[0]
+        columns = [int(column) for column in all_columns(group)]
         if len(group) == 1 and first.kind == "factor":
             sentences = list(self.levels(first))
         elif len(group) == 1 and first.kind == "number":
@@ -104,12 +109,16 @@ class _Reader:
         yield from ((read, _sentence(held, body)) for read, body in sentences)
 
     def levels(self, term: Term) -> Iterator[tuple[list[int], str]]:
-        variable, beta = term.parts[0].variable, self.beta[term.columns]
-        name, levels = _factor_name(term), variable.levels
-        whole, columns = term.parts[0].all_levels, [int(column) for column in term.columns]
+        variable = term.parts[0].variable
+        beta = self.beta[term.columns]
+        name = _factor_name(term)
+        levels = variable.levels
+        whole = term.parts[0].all_levels
+        columns = [int(column) for column in term.columns]
         gaps = beta[1:] - beta[0] if whole else beta
         if len(levels) > _LEVELS_READ_SINGLY:
-            low, high = int(gaps.argmin()), int(gaps.argmax())
+            low = int(gaps.argmin())
+            high = int(gaps.argmax())
             yield (
                 columns,
                 f"against {name} = {levels[0]}, the other {len(gaps):,} levels run from {self.outcome(gaps[low])} "
@@ -130,14 +139,15 @@ class _Reader:
             or any("lag(" in t.name or "diff(" in t.name for t in group)
         ):
             return None
-        probe, columns = self.fit.probe, all_columns(group)
-        x = column.values[self.fit.sample.in_table(probe.positions)]
+        subsample = self.fit.subsample
+        columns = all_columns(group)
+        x = column.values[self.fit.sample.in_table(subsample.positions)]
         order = np.argsort(x)
         if np.isnan(x).any():  # as in ifelse(is.na(x), 0, x), where the curve is not the whole story
             return None
         stops = order[(np.array([0.1, 0.5, 0.9]) * (len(x) - 1)).astype(int)]
         stops = stops[np.unique(x[stops], return_index=True)[1]]
-        heights = self.beta[columns] @ probe.x[columns]
+        heights = self.beta[columns] @ subsample.x[columns]
         shown = [column.text(x[stop]) if column.is_date else prose.number(x[stop]) for stop in stops]
         steps = [
             f"from {shown[at]} to {shown[at + 1]} goes with {self.outcome(heights[stops[at + 1]] - heights[stops[at]])}"
@@ -166,16 +176,15 @@ class _Reader:
                 f"the coefficients of {a.name} compare its levels where {references[0]}, and those of {b.name} where "
                 f"{references[1]}. The interaction says how those gaps differ at the other levels."
             )
-        (words, size), slope = self.step(a), self.beta[a.columns[0]]
+        (words, size) = self.step(a)
+        slope = self.beta[a.columns[0]]
         if b.kind == "factor":
             places = [f"{_factor_name(b)} = {level}" for level in b.parts[0].variable.levels]
             slopes = slope + np.append(0, self.beta[product.columns])
         else:
-            values = np.quantile(self.fit.probe.x[b.columns[0]], [0.1, 0.9], method="lower")
-            places, slopes = (
-                [f"{b.name} is {prose.number(v)}" for v in values],
-                slope + values * self.beta[product.columns],
-            )
+            values = np.quantile(self.fit.subsample.x[b.columns[0]], [0.1, 0.9], method="lower")
+            places = [f"{b.name} is {prose.number(v)}" for v in values]
+            slopes = slope + values * self.beta[product.columns]
         shown = range(len(slopes)) if len(slopes) <= 4 else (int(slopes.argmin()), int(slopes.argmax()))
         return (
             f"{words} goes with {prose.listing(f'{self.outcome(slopes[k] * size)} where {places[k]}' for k in shown)}."

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from audit.arrays import Floats
-from audit.checks.subject import stands_alone
+from audit.common.arrays import Floats
 from audit.fitting.fit import Fit
 from audit.formula.design import Design, Term
 from audit.formula.frame import Frame
+from audit.formula.lookup import stands_alone
 from audit.records.specification import Estimate
 from audit.tables.table import Column, Labels, Numbers, Table
 
@@ -20,7 +20,7 @@ _STEP = 1e-5
 
 def marginal_associations(fit: Fit) -> dict[int, Estimate]:
     """By design column. A variable that stands in several terms has one, beside its plain term."""
-    if fit.family.least_squares or not fit.solution.regular or fit.solution.separation:
+    if fit.family.least_squares or not fit.regular or fit.separation:
         return {}
     averages = _Averages(fit)
     found = {}
@@ -29,22 +29,25 @@ def marginal_associations(fit: Fit) -> dict[int, Estimate]:
             continue
         changes = averages.alone(term) if stands_alone(term, fit.design) else averages.with_its_other_terms(term)
         for column, (estimate, gradient) in zip(term.columns, changes, strict=False):
-            if fit.solution.estimated[column]:
+            if fit.estimated[column]:
                 reach = fit.inference.critical_value * fit.inference.se_of(gradient)
                 found[int(column)] = Estimate(estimate=estimate, ci=(estimate - reach, estimate + reach))
     return found
 
 
 class _Averages:
-    """Each yields an estimate and its gradient in the coefficients. Averages run over the probe's rows."""
+    """Each yields an estimate and its gradient in the coefficients. Averages run over the subsample's rows."""
 
     def __init__(self, fit: Fit) -> None:
-        self.fit, self.probe, self.beta = fit, fit.probe, fit.solution.beta
-        self.shares = fit.probe.weights / fit.probe.weights.sum()
-        link, eta = fit.family.link, fit.probe.eta
-        self.mean_slope = float(np.average(link.slope(fit.rows.eta, fit.mu), weights=fit.sample.weights))
+        self.fit = fit
+        self.subsample = fit.subsample
+        self.beta = fit.beta
+        self.shares = fit.subsample.weights / fit.subsample.weights.sum()
+        link = fit.family.link
+        eta = fit.subsample.eta
+        self.mean_slope = float(np.average(link.slope(fit.residuals.eta, fit.residuals.mu), weights=fit.sample.weights))
         bend = (self.predict(eta + _STEP)[1] - self.predict(eta - _STEP)[1]) / (2 * _STEP)
-        self.slope_gradient = fit.probe.x @ bend
+        self.slope_gradient = fit.subsample.x @ bend
 
     def predict(self, eta: Floats) -> tuple[float, Floats]:
         """The average prediction, and each row's part of its slope."""
@@ -52,13 +55,14 @@ class _Averages:
         return float(self.shares @ mu), self.shares * self.fit.family.link.slope(eta, mu)
 
     def alone(self, term: Term) -> Iterator[tuple[float, Floats]]:
-        beta, x = self.beta, self.probe.x
+        beta = self.beta
+        x = self.subsample.x
         if term.kind == "number":
             gradient = beta[term.columns[0]] * self.slope_gradient
             gradient[term.columns[0]] += self.mean_slope
             yield beta[term.columns[0]] * self.mean_slope, gradient
             return
-        at_reference = self.probe.eta - beta[term.columns] @ x[term.columns]
+        at_reference = self.subsample.eta - beta[term.columns] @ x[term.columns]
         base, base_slopes = self.predict(at_reference)
         levels = [self.predict(at_reference + beta[column]) for column in term.columns]
         gradients = (np.array([slopes for _, slopes in levels]) - base_slopes) @ x.T
@@ -66,17 +70,16 @@ class _Averages:
         yield from zip((mean - base for mean, _ in levels), gradients, strict=True)
 
     def with_its_other_terms(self, term: Term) -> Iterator[tuple[float, Floats]]:
-        variable, rows = term.parts[0].variable, self.probe.rows
+        variable = term.parts[0].variable
+        rows = self.subsample.rows
         name = variable.columns[0]
         lagged = any(
-            word in other.expression
-            for other in self.fit.problem.model.encoding.variables
-            for word in ("lag(", "diff(")
+            word in other.expression for other in self.fit.model.encoding.variables for word in ("lag(", "diff(")
         )
         if lagged or len(variable.levels) > _MOST_CROSSED_LEVELS:
             return
         if term.kind == "number" and term.name == name:
-            x = self.probe.x[term.columns[0]]
+            x = self.subsample.x[term.columns[0]]
             step = _STEP * (float(x.std()) or 1.0)
             (high, upper), (low, lower) = (self._if(name, Numbers(x + shift)) for shift in (step, -step))
             yield (high - low) / (2 * step), (upper - lower) / (2 * step)
@@ -88,16 +91,18 @@ class _Averages:
     @cached_property
     def _table(self) -> Table:
         sample = self.fit.sample
-        return sample.frame.table.take(np.asarray(sample.in_table(self.probe.positions)))
+        return sample.frame.table.take(np.asarray(sample.in_table(self.subsample.positions)))
 
     def _if(self, name: str, column: Column) -> tuple[float, Floats]:
-        """The average prediction and its gradient, had the probe's rows held this column."""
-        columns, labels = dict(self._table.columns), dict(self._table.labels)
+        """The average prediction and its gradient, had the subsample's rows held this column."""
+        columns = dict(self._table.columns)
+        labels = dict(self._table.labels)
         if isinstance(column, Labels):
             labels[name] = column
         if not (isinstance(column, Labels) and isinstance(columns.get(name), Numbers)):
             columns[name] = column
         frame = Frame(replace(self._table, columns=columns, labels=labels), None, None, strict=False)
-        x = Design.of(self.fit.problem.model.encoding, frame).block(slice(0, self.probe.rows))
-        mean, slopes = self.predict(self.fit.problem.linear_predictor(self.beta, x, self.probe.positions))
+        x = Design.of(self.fit.model.encoding, frame).block(slice(0, self.subsample.rows))
+        offset = 0.0 if self.fit.offset is None else self.fit.offset[self.subsample.positions]
+        mean, slopes = self.predict(self.beta @ x + offset)
         return mean, x @ slopes

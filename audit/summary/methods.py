@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from audit import prose
-from audit.fitting.probe import PROBE_ROWS
-from audit.fitting.solution import EXACT_REFIT_ROWS
+from audit.common import limits, prose
+from audit.comparison.ranking import NEGLIGIBLE, WIDEST_TIE
+from audit.fitting.refitting.subsample import SUBSAMPLE_ROWS
 from audit.records.plan import Plan
 from audit.records.report import Comparison
 from audit.records.specification import Specification
@@ -37,9 +37,9 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
         "Coefficients describe association in these rows, with the other terms held fixed. Nothing here shows what "
         "would happen if a predictor were changed.": True,
         f"Each specification is fitted and checked on its own complete rows. The comparison uses the "
-        f"{comparison.rows:,} rows complete for all, with {comparison.folds}. Eligible candidates within 1% of the "
-        "least loss, or within one paired standard error and 10%, are tied; of those, the one with the fewest "
-        "parameters is recommended.": True,
+        f"{comparison.rows:,} rows complete for all, with {comparison.folds}. Eligible candidates within "
+        f"{NEGLIGIBLE:.0%} of the least loss, or within one paired standard error and {WIDEST_TIE:.0%}, are tied; of "
+        "those, the one with the fewest parameters is recommended.": True,
         "A check first asks whether a departure is beyond chance, and then whether it is large enough to matter. "
         "The verdict is the worst unwaived result for the proposed specification and the data.": True,
         f"In the comparison, losses are in the units of {comparison.response}: a log is undone with Duan's smearing, "
@@ -51,10 +51,10 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
         "the response. Beyond the data, a spline is extended.": bool(kinds & {"bs", "ns"}),
         f"Estimates, standard errors, influence and held-out error use every row. The checks of shape, segments, "
         f"breaks, serial dependence, coverage, stability and leakage, marginal associations and the figures use a "
-        f"seeded sample of at most {PROBE_ROWS:,} rows; figures add the extreme rows.": rows > PROBE_ROWS,
+        f"seeded sample of at most {SUBSAMPLE_ROWS:,} rows; figures add the extreme rows.": rows > SUBSAMPLE_ROWS,
         "lag() and diff() count rows in time order, within clusters, so they step over any gap in time.": shifted,
         "Each fold's coefficients are one Newton step from the full fit, which at this size is as good as a refit.": (
-            iterated and rows > EXACT_REFIT_ROWS
+            iterated and rows > limits.EXACT_REFIT_ROWS
         ),
     }
     return [sentence for sentence, applies in applicable.items() if applies]

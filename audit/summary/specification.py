@@ -1,40 +1,42 @@
 """A fit as a Specification record."""
 
 import math
+from typing import cast
 
 import numpy as np
 
-from audit import prose
-from audit.checks.subject import Subject
+from audit.checks.framework.fitted import Fitted
+from audit.common import prose
+from audit.diagnostics.residual_tests import residual_tests
 from audit.fitting.fit import Fit
-from audit.fitting.heldout import naive_levels, naive_prediction
-from audit.fitting.inflation import condition_number
-from audit.fitting.prediction import Holdout
+from audit.numerics.order_statistics import extremes
 from audit.plots.classification import classification_figures
-from audit.plots.marks import extremes
 from audit.plots.paths import path_figure
 from audit.plots.residuals import residual_figures
+from audit.records.base import LossName
 from audit.records.specification import (
     FitSummary,
     Influence,
     InfluentialRow,
     PenaltySummary,
     Specification,
-    Term,
+    TermSummary,
     TestScore,
     Validation,
 )
+from audit.scoring.new_rows import Scored
 from audit.summary.coefficients import coefficients
 from audit.summary.interpretations import interpretations
 
 
-def summarise(subject: Subject) -> Specification:
-    fit, model, penalised = subject.fit, subject.fit.problem.model, subject.fit.solution.penalised
-    figures = residual_figures(fit, subject.row_label)
+def summarise(subject: Fitted) -> Specification:
+    fit = subject.fit
+    model = subject.fit.model
+    figures = residual_figures(fit)
     if fit.family.binary:
         figures += classification_figures(fit.held_out)
-    if penalised:
-        figures.append(path_figure(fit.solution, penalised.shrinkage, penalised.strength))
+    if fit.penalised:
+        figures.append(path_figure(fit))
     listed = coefficients(fit)
     return Specification(
         name=model.spec.name,
@@ -47,10 +49,10 @@ def summarise(subject: Subject) -> Specification:
         fit=_fit_summary(fit),
         coefficients=listed,
         terms=[
-            Term(
+            TermSummary(
                 name=term.name,
-                df=int(np.count_nonzero(~fit.solution.basis.aliased[term.columns] | bool(penalised))),
-                gvif=fit.inflation.gvif(term.columns),
+                df=int(np.count_nonzero(~fit.aliased[term.columns] | fit.penalised)),
+                gvif=fit.span.inflation.gvif(term.columns),
                 p_value=fit.term_p_values[term.name],
                 p_classical=fit.inference.test_columns(term.columns, "classical"),
                 focal=bool(subject.focal[term.columns].any()),
@@ -58,21 +60,23 @@ def summarise(subject: Subject) -> Specification:
             for term in fit.design.terms
         ],
         interpretations=interpretations(fit),
-        tests=subject.tests,
+        tests=residual_tests(subject.fit),
         influence=_influence(subject),
         validation=_validation(fit, subject.test),
         penalty=_penalty(fit),
-        dropped=model.usable.dropped,
+        dropped=model.usable.in_words,
         notes=[*model.notes, *_notes(fit)],
         figures=figures,
         encoding=model.encoding,
     )
 
 
-def _description(subject: Subject) -> str:
-    fit, plan, encoding = subject.fit, subject.plan, subject.fit.problem.model.encoding
+def _description(subject: Fitted) -> str:
+    fit = subject.fit
+    plan = subject.plan
+    encoding = subject.fit.model.encoding
     words = fit.family.title + (f", weighted by {plan.weights}" if plan.weights else "")
-    words += ", with a penalty." if fit.solution.penalised else "."
+    words += ", with a penalty." if fit.penalised else "."
     if encoding.classes:
         words += f" It models {encoding.response} = {encoding.classes[1]} (the event) against {encoding.classes[0]}."
     if fit.family.binary and not (subject.spec.family or plan.family):
@@ -81,101 +85,105 @@ def _description(subject: Subject) -> str:
 
 
 def _fit_summary(fit: Fit) -> FitSummary:
-    solution, inference = fit.solution, fit.inference
-    r2, adjusted = fit.r2(centred=solution.spans_constant)
+    inference = fit.inference
+    r2, adjusted = fit.r2(centred=fit.spans_constant)
     aic, bic = fit.information_criteria()
     return FitSummary(
         n=fit.n,
-        rank=solution.basis.rank,
-        df_resid=round(solution.df_resid),
+        rank=fit.rank,
+        df_resid=round(fit.df_resid),
         r2=r2,
         adj_r2=adjusted,
-        r2_centred=solution.spans_constant,
+        r2_centred=fit.spans_constant,
         sigma=math.sqrt(inference.dispersion) if fit.family.least_squares else None,
         log_likelihood=fit.log_likelihood,
         aic=aic,
         bic=bic,
-        deviance=(0.0 if solution.exact else solution.deviance) if solution.converged else None,
+        deviance=(0.0 if fit.exact else fit.deviance) if fit.converged else None,
         dispersion=inference.dispersion if fit.family.free_dispersion else None,
-        condition_number=condition_number(solution.basis.r),
-        converged=solution.converged,
-        events=int(fit.problem.y.sum()) if fit.family.binary else None,
+        condition_number=fit.span.condition_number,
+        converged=fit.converged,
+        events=int(fit.y.sum()) if fit.family.binary else None,
         clusters=inference.clusters,
         hac_lags=inference.hac_lags,
         df_inference=inference.df(fit.se_type),
     )
 
 
-def _influence(subject: Subject) -> Influence:
+def _influence(subject: Fitted) -> Influence:
     fit = subject.fit
-    if not fit.solution.converged:
+    if not fit.converged:
         return Influence()
-    worst = extremes(fit.cooks_distance, 5) if fit.solution.regular else np.zeros(0, dtype=int)
+    worst = extremes(fit.residuals.cooks_distance, 5) if fit.regular else np.zeros(0, dtype=int)
     rows = [
         InfluentialRow(
-            row=subject.row_label(int(row)),
-            leverage=fit.rows.leverage[row],
+            row=subject.sample.label(int(row)),
+            leverage=fit.residuals.leverage[row],
             residual=residual,
-            cooks_distance=fit.cooks_distance[row],
+            cooks_distance=fit.residuals.cooks_distance[row],
         )
-        for row, residual in zip(worst, fit.studentised(worst) if len(worst) else [], strict=True)
+        for row, residual in zip(worst, fit.residuals.studentised(worst) if len(worst) else [], strict=True)
     ]
     largest = rows[0].cooks_distance if rows else None
-    return Influence(max_leverage=fit.rows.leverage.max(), max_cooks_distance=largest, rows=rows)
+    return Influence(max_leverage=fit.residuals.leverage.max(), max_cooks_distance=largest, rows=rows)
 
 
-def _validation(fit: Fit, test: Holdout | None) -> Validation:
-    errors, binary = fit.held_out, fit.family.binary
-    groups = None if fit.groups is None else fit.groups[fit.scored]
+def _validation(fit: Fit, test: Scored | None) -> Validation:
+    errors = fit.held_out
+    binary = fit.family.binary
+    naive = errors.instead(fit.naive.held_out)
     return Validation(
-        folds=fit.problem.folds.description,
+        folds=fit.folds.description,
         rows_scored=len(errors.y),
-        loo_rmse=fit.leave_one_out_rmse,
-        cv_rmse=None if binary else errors.loss,
+        loo_rmse=fit.residuals.leave_one_out_rmse,
+        cv_rmse=None if binary else errors.error,
         cv_mae=None if binary else errors.absolute_error,
         cv_r2=None if binary else errors.r2,
-        baseline_rmse=None if binary else fit.naive.loss,
-        cv_log_loss=errors.loss if binary else None,
-        baseline_log_loss=fit.naive.loss if binary else None,
+        baseline_rmse=None if binary else naive.error,
+        cv_log_loss=errors.error if binary else None,
+        baseline_log_loss=naive.error if binary else None,
         cv_brier=errors.squared_error if binary else None,
         cv_auc=errors.auc if binary else None,
         cv_gini=2 * errors.auc - 1 if binary else None,
         cv_ks=errors.ks if binary else None,
+        loss=cast(LossName, errors.loss.name),
         mean_loss=errors.mean_loss,
-        mean_loss_se=errors.standard_error(errors.losses, groups),
+        mean_loss_se=errors.standard_error(errors.losses, errors.groups),
         test=None if test is None else _test_score(fit, test),
     )
 
 
-def _test_score(fit: Fit, test: Holdout) -> TestScore:
-    errors, counts = test.errors, {"n": test.sample.n, "unscored": test.unscored}
-    level = naive_levels(fit.problem, [range(fit.problem.folds.count)])
-    naive = test.errors_of(naive_prediction(fit.problem, level, test.offset))
-    if not fit.solution.converged:
+def _test_score(fit: Fit, test: Scored) -> TestScore:
+    errors = test.predictions
+    counts = {"n": errors.n, "unscored": test.unscored}
+    offset = None if test.offset is None else test.sample.take(test.offset)
+    naive = errors.instead(fit.naive.for_new_rows(test.sample.n, offset))
+    if not fit.converged:
         return TestScore(**counts)
     if fit.family.binary:
-        return TestScore(**counts, log_loss=errors.loss, baseline_log_loss=naive.loss, auc=errors.auc)
-    return TestScore(**counts, rmse=errors.loss, mae=errors.absolute_error, r2=errors.r2, baseline_rmse=naive.loss)
+        return TestScore(**counts, log_loss=errors.error, baseline_log_loss=naive.error, auc=errors.auc)
+    return TestScore(**counts, rmse=errors.error, mae=errors.absolute_error, r2=errors.r2, baseline_rmse=naive.error)
 
 
 def _penalty(fit: Fit) -> PenaltySummary | None:
-    penalised, penalty = fit.solution.penalised, fit.problem.model.spec.penalty
-    if penalised is None or penalty is None:
+    penalty = fit.model.spec.penalty
+    if penalty is None:
         return None
-    knob, setting = "C" if fit.family.binary else "alpha", penalised.shrinkage.setting(penalised.strength)
+    knob = "C" if fit.family.binary else "alpha"
+    setting = fit.penalty_setting
     tuned = "cv" in (penalty.alpha, penalty.C)
     kind = {0.0: "Ridge", 1.0: "Lasso"}.get(penalty.l1_ratio, f"Elastic net (l1_ratio = {penalty.l1_ratio:g})")
     estimator = "LogisticRegression" if fit.family.binary else "ElasticNet" if penalty.l1_ratio else "Ridge"
     description = (
         f"{kind} on standardised columns, with {knob} = {prose.number(setting)} as in scikit-learn's {estimator}"
-        f"{', tuned within each training fold' if tuned else ''}. It uses {penalised.effective_df:.1f} degrees of "
+        f"{', tuned within each training fold' if tuned else ''}. It uses {fit.parameters:.1f} degrees of "
         "freedom. Coefficients are in original units. Standard errors and p-values are withheld, because shrinkage "
         "biases the estimates and the usual formulas no longer hold."
     )
     return PenaltySummary(
         l1_ratio=penalty.l1_ratio,
         tuned=tuned,
-        effective_df=penalised.effective_df,
+        effective_df=fit.parameters,
         description=description,
         alpha=None if fit.family.binary else setting,
         C=setting if fit.family.binary else None,
@@ -184,24 +192,25 @@ def _penalty(fit: Fit) -> PenaltySummary | None:
 
 def _notes(fit: Fit) -> list[str]:
     inference = fit.inference
-    unscored, pinned = fit.problem.folds.rows_due - int(fit.scored.sum()), int(fit.rows.pinned.sum())
+    unscored = fit.folds.rows_due - fit.held_out.n
+    pinned = int(fit.residuals.pinned.sum())
     applicable = {
         "The fit passes through the origin, so R² is uncentred; the comparison uses the centred one.": (
-            fit.family.least_squares and not fit.solution.spans_constant
+            fit.family.least_squares and not fit.spans_constant
         ),
         f"{prose.count(unscored, 'row has', 'rows have')} no held-out prediction: the training folds lack a level, "
-        "or have too few rows.": unscored and fit.solution.converged,
+        "or have too few rows.": unscored and fit.converged,
         f"Leave-one-out error leaves out {prose.count(pinned, 'row')} of leverage 1.": (
-            pinned and math.isfinite(fit.leave_one_out_rmse)
+            pinned and math.isfinite(fit.residuals.leave_one_out_rmse)
         ),
         "The response is not whole numbers, so the Poisson likelihood and AIC are nominal. Robust errors hold.": (
-            fit.family.counts and bool((fit.problem.y % 1).any())
+            fit.family.counts and bool((fit.y % 1).any())
         ),
         "Rows share times, so HAC errors first sum the scores of each period (Driscoll and Kraay).": (
-            inference.periods is not None and inference.periods < fit.n and "HAC" in inference.meats
+            inference.periods is not None and inference.periods < fit.n and "HAC" in inference.types
         ),
         f"There are too few groups for {fit.se_type} standard errors, so p-values and intervals are undefined.": (
-            bool(inference.meats) and fit.se_type not in inference.meats
+            bool(inference.types) and fit.se_type not in inference.types
         ),
     }
     return [note for note, applies in applicable.items() if applies]

@@ -12,19 +12,19 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from audit import prose
-from audit.arrays import Mask
-from audit.errors import AuditError
+from audit.common import prose
+from audit.common.arrays import Mask
+from audit.common.errors import AuditError
 from audit.records.plan import Reading
-from audit.tables import columns
-from audit.tables.cells import Cells, keep_rows
-from audit.tables.context import Context
-from audit.tables.formats import checked_path, open_file, open_frame
-from audit.tables.rows import find_observations
+from audit.tables.cells.source import Source
+from audit.tables.cells.spelling import quoted
+from audit.tables.cells.stored import Cells, keep_rows
+from audit.tables.cleaning.rows import find_observations
+from audit.tables.formats.opening import checked_path, open_file, open_frame
 from audit.tables.selection import Selection, select
-from audit.tables.source import Source
-from audit.tables.spelling import quoted
-from audit.tables.table import Column, ColumnError, Labels, Numbers, Table, Wanted
+from audit.tables.table import Column, ColumnError, Inferred, Labels, Numbers, Table, Wanted
+from audit.tables.typing import columns
+from audit.tables.typing.context import Context
 
 INFER_ALL = Reading()
 _PLAIN_MARKERS = {"na", "n/a", "nan", "null", "<na>"}
@@ -75,7 +75,8 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
     if not kept.all():
         for position in cells:
             cells[position] = keep_rows(cells[position], kept)
-    locate, markers = _locator(source.locator(), kept), set(source.markers)
+    locate = _locator(source.locator(), kept)
+    markers = set(source.markers)
     contexts = {
         position: Context(source.header[position], chosen.types.get(position), source, reading, locate, markers)
         for position in sorted(chosen.positions & cells.keys())
@@ -84,7 +85,7 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
     for position in chosen.others & typed.keys():
         if typed[position].missing.all():
             del typed[position]
-            contexts[position].note("Left out for having no values: {}.")
+            contexts[position].note("left out", "Left out for having no values: {}.")
     notes = [*source.notes, *_marker_note(markers, typed.values()), *_column_notes(contexts.values())]
     return Table(
         name=source.name,
@@ -108,7 +109,7 @@ def _read(source: Source, chosen: Selection, dispensable: set[int]) -> dict[int,
             position = source.header.index(error.column)
             if position not in dispensable & positions:
                 raise
-            source.notes.append(_left_out(error))
+            source.note("left out", _left_out(error))
             positions.remove(position)
 
 
@@ -132,7 +133,7 @@ def _typed(
             if position not in dispensable:
                 raise
             contexts[position].notes.clear()
-            contexts[position].source.notes.append(_left_out(error))
+            contexts[position].source.note("left out", _left_out(error))
             by_content.remove(position)
 
     for position, context in contexts.items():
@@ -160,16 +161,16 @@ def _locator(in_source: Callable[[int], str], kept: Mask) -> Callable[[int], str
     return lambda row: in_source(int(row + np.searchsorted(kept_above, row, side="right")))
 
 
-def _marker_note(markers: set[str], typed: Iterable[Column]) -> list[str]:
+def _marker_note(markers: set[str], typed: Iterable[Column]) -> list[Inferred]:
     unusual = sorted(marker for marker in markers if marker.casefold() not in _PLAIN_MARKERS)
     if not unusual or not any(isinstance(column, Numbers) and column.missing.any() for column in typed):
         return []
-    return [f"Read as missing in number columns: {prose.listing(map(quoted, unusual))}."]
+    return [Inferred("missing", f"Read as missing in number columns: {prose.listing(map(quoted, unusual))}.")]
 
 
-def _column_notes(contexts: Iterable[Context]) -> list[str]:
-    names: dict[str, dict[str, None]] = defaultdict(dict)
+def _column_notes(contexts: Iterable[Context]) -> list[Inferred]:
+    names: dict[Inferred, dict[str, None]] = defaultdict(dict)
     for context in contexts:
-        for sentence in context.notes:
-            names[sentence][f"'{context.name}'"] = None
-    return [sentence.replace("{}", prose.listing(named), 1) for sentence, named in names.items()]
+        for note in context.notes:
+            names[note][context.name] = None
+    return [replace(note, columns=tuple(named)) for note, named in names.items()]

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from audit import prose
-from audit.errors import AuditError
+from audit.common import prose
+from audit.common.errors import AuditError
 from audit.records.plan import ColumnType, Reading
-from audit.tables.source import Source
-from audit.tables.spelling import decimal_marks
+from audit.tables.cells.source import Source
+from audit.tables.cells.spelling import decimal_marks
 from audit.tables.table import Wanted, loose, matches, resolve
 
 
@@ -35,7 +35,8 @@ def select(source: Source, wanted: Wanted, reading: Reading) -> Selection:
         needed = (name for name in sorted(names) if loose(name) not in optional or matches(name, source.header))
         return {name: _position(name, source) for name in needed}
 
-    named, labels = set(positions(wanted.names).values()), set(positions(wanted.labels).values())
+    named = set(positions(wanted.names).values())
+    labels = set(positions(wanted.labels).values())
     types = {position: reading.types[name] for name, position in positions(reading.types).items()}
     return Selection(named, labels, _others(source, named, wanted) if wanted.everything else set(), types)
 
@@ -52,17 +53,18 @@ def _position(name: str, source: Source) -> int:
 
 def _others(source: Source, named: set[int], wanted: Wanted) -> set[int]:
     ignored = {column for name in wanted.ignored for column in matches(name, source.header)}
-    others, nameless = set(), []
+    others = set()
+    nameless = []
     for position, name in enumerate(source.header):
         if position in named or name in ignored:
             continue
         if not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?", name):
-            if source.sample.rows and source.sample.columns[position]:
+            if source.first_rows.rows and source.first_rows.columns[position]:
                 nameless.append(str(position + 1))
         elif wanted.lenient and source.header.count(name) > 1:
-            source.notes.append(f"'{name}' is left out, as several columns have that name.")
+            source.note("left out", f"'{name}' is left out, as several columns have that name.")
         else:
             others.add(_position(name, source))
     if nameless:
-        source.notes.append(f"Left out for want of a name, as an index has none: column {prose.listing(nameless)}.")
+        source.note("left out", f"Left out for want of a name, as an index has none: column {prose.listing(nameless)}.")
     return others

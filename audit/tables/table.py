@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
-from audit import prose
-from audit.arrays import Floats, Ints, Mask, Rows
-from audit.errors import AuditError, did_you_mean
+from audit.common import prose
+from audit.common.arrays import Floats, Ints, Mask, Rows
+from audit.common.errors import AuditError, did_you_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,23 @@ class ColumnError(AuditError):
         self.column = column
 
 
+Topic = Literal["layout", "encoding", "decimal", "unit", "date order", "dates", "missing", "labels", "left out"]
+
+
+@dataclass(frozen=True)
+class Inferred:
+    """Something that the reader decided without being told."""
+
+    topic: Topic
+    wording: str  # with {} for the columns, if it has any
+    value: str = ""  # what it chose, as the option of that name would spell it
+    columns: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        names = prose.listing(f"'{name}'" for name in self.columns)
+        return self.wording.replace("{}", names, 1) if names else self.wording
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
@@ -85,7 +103,7 @@ class Table:
     labels: Mapping[str, Labels]  # the columns of Wanted.labels, by header name
     locate: Callable[[int], str]  # a row's place in the source: "line 12", "row 12"
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows that are no observations, by reason
-    inferred: Sequence[str] = ()  # sentences for the report
+    inferred: Sequence[Inferred] = ()
 
     def resolve(self, name: str) -> str:
         return resolve(name, self.header, self.name)

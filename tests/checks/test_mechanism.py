@@ -4,10 +4,10 @@ import sys
 import pytest
 
 from audit import AuditError
-from audit.checks import linearity
 from audit.checks.battery import CHECKS
+from audit.checks.specification import linearity
 from audit.cli import main
-from audit.fitting import solver
+from audit.fitting.solver import irls
 from benchmarks import sound_models
 from tests.checks.tools import finding, planted, world
 
@@ -63,7 +63,7 @@ def test_a_crashed_check_is_an_error_and_the_rest_is_written(tmp_path, monkeypat
 
 
 def test_a_fit_that_does_not_converge_is_a_finding(monkeypatch):
-    monkeypatch.setitem(solver.descend.__kwdefaults__, "iterations", 1)
+    monkeypatch.setitem(irls.descend.__kwdefaults__, "iterations", 1)
     report = sound_models.plain(world("poisson")).audit()
     assert finding(report, "convergence").status == "fail"
     assert report.recommended is None

@@ -8,10 +8,9 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from pytest import approx
 from statsmodels.stats.diagnostic import acorr_breusch_godfrey
-from statsmodels.tsa.stattools import adfuller
+from statsmodels.tsa.stattools import adfuller, coint
 
-from audit.checks.unit_root import dickey_fuller
-from audit.fitting.probe import Working
+from audit.numerics.added_columns import WorkingRegression
 from benchmarks import faulty_models, sound_models
 from tests.checks.tools import finding, planted, world
 
@@ -38,23 +37,23 @@ def test_breusch_godfrey_is_doubled_for_its_two_orders():
     fit = smf.ols(case.specifications, case.frame).fit()
     expected = 2 * min(acorr_breusch_godfrey(fit, order, result_object=False)[3] for order in (1, 4))
     assert expected < 1
-    assert finding(case.audit(), "serial-dependence").numbers["breusch_godfrey_p"] == approx(expected)
+    assert finding(case.audit(), "serial-dependence").numbers["lagged_residuals_p"] == approx(expected)
 
 
 @pytest.mark.parametrize("correlation", [0.0, 0.6])
-def test_the_dickey_fuller_statistic(correlation):
-    series = np.cumsum(world(n=300).persistent(correlation))
-    lags = adfuller(series, 8, autolag="BIC", result_object=False)[2]
-    # Ours keeps the common sample on which the lags were chosen.
-    expected = adfuller(series[8 - lags :], lags, autolag=None, result_object=False)[0]
-    assert dickey_fuller(series) == approx(expected)
+def test_unit_roots_and_cointegration_are_those_of_statsmodels(correlation):
+    w = world(n=300)
+    y, x = (1e6 + np.cumsum(w.persistent(correlation)) for _ in range(2))
+    numbers = finding(faulty_models.over_time(w, x, y).audit(), "unit-root").numbers
+    assert numbers["response_p"] == approx(adfuller(y, 8, autolag="BIC", result_object=False)[1], rel=1e-5)
+    assert numbers["cointegration_p"] == approx(coint(y, x, maxlag=8, autolag="BIC")[1], rel=1e-5)
 
 
 def test_added_columns_get_the_f_test_of_a_refit():
     y, *columns = world(n=80).normal(5)
     small, extra = sm.add_constant(np.transpose(columns[:2])), np.array(columns[2:])
     fit, larger = sm.OLS(y, small).fit(), sm.OLS(y, np.hstack([small, extra.T])).fit()
-    working = Working(np.linalg.qr(small).Q.T, fit.resid, np.ones(80), None, free_dispersion=True)
+    working = WorkingRegression(np.linalg.qr(small).Q.T, fit.resid, np.ones(80), None, free_dispersion=True)
     addition = working.add(np.vstack([extra, 1e9 * columns[0], np.zeros(80)]))
     assert addition.df == 2
     assert addition.classical_p == approx(larger.compare_f_test(fit)[1])
@@ -66,7 +65,9 @@ def test_influence_gives_the_coefficient_with_and_without_the_row(form):
     case = planted("influence", form)
     found = finding(case.audit(), "influence")
     expected = [smf.ols(case.specifications, rows).fit().params.a for rows in (case.frame, case.frame[1:])]
-    assert "1 unusual row (row 1)" in found.message
+    assert found.rows == ["row 1"]
+    assert "row 1" in found.message
+    assert "row 1" not in found.without_rows
     assert found.evidence.rows[0][:3] == ["a", *map(approx, expected)]
 
 

@@ -6,10 +6,9 @@ import pytest
 from pytest import approx
 
 import audit
-from audit.fitting.fit import Fit
-from audit.fitting.solution import pose, solve
-from audit.plans import make_plan
-from audit.study import prepare
+from audit.fitting.fit import fit_together
+from audit.plan.loading import make_plan
+from audit.study.models import prepare
 from tests.checks.tools import SHARED, finding, needs_shared
 
 # The published shares of 4,000 intervals, at n = 100 with x uniform on 1..5 and SD 0.3 x³.
@@ -30,9 +29,9 @@ def test_our_standard_errors_reproduce_the_coverage_experiment():
     hits = dict.fromkeys(PUBLISHED_COVERAGE, 0)
     for _ in range(runs):
         study = prepare(fanned(random), plan)
-        fit = Fit(solve(*pose(study.models, study.data.sample(study.data.in_scope))[0]), "HC3", None)
+        (fit,) = fit_together(study.models, study.data.sample(study.data.in_scope), "HC3", None)
         for se_type in hits:
-            hits[se_type] += abs(fit.solution.beta[1] - 2) <= 1.96 * fit.inference.se[se_type][1]
+            hits[se_type] += abs(fit.beta[1] - 2) <= 1.96 * fit.inference.se[se_type][1]
     assert {se_type: count / runs for se_type, count in hits.items()} == approx(PUBLISHED_COVERAGE, abs=0.02)
 
 

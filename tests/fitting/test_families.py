@@ -11,7 +11,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 import audit
-from audit.fitting import solution, solver
+from audit.common import limits
+from audit.fitting.solver import irls, solution
 from tests.fitting.tools import audited, coefficient, errors, estimates, finding, fitted, simulated
 
 
@@ -114,7 +115,7 @@ def test_a_level_with_no_counts_is_separated():
 
 
 def test_a_fit_that_does_not_converge_shows_no_numbers(monkeypatch):
-    monkeypatch.setitem(solver.descend.__kwdefaults__, "iterations", 1)
+    monkeypatch.setitem(irls.descend.__kwdefaults__, "iterations", 1)
     report = audited(simulated(), ["cost ~ x + z"], family="gamma")
     spec = report.specifications[0]
     assert np.isnan(estimates(spec)).all()
@@ -133,7 +134,7 @@ def test_a_fit_that_does_not_converge_shows_no_numbers(monkeypatch):
 def test_the_shortcuts_for_large_data_change_no_result(monkeypatch, response, family, oracle):
     frame, formula = simulated(6000), f"{response} ~ g + x + z"
     exact = fitted(frame, formula, family=family)
-    monkeypatch.setattr(solution, "EXACT_REFIT_ROWS", 1000)
+    monkeypatch.setattr(limits, "EXACT_REFIT_ROWS", 1000)
     monkeypatch.setattr(solution, "WARM_START_ROWS", 500)
     quick, fit = fitted(frame, formula, family=family), smf.glm(formula, frame, family=oracle).fit(tol=1e-13)
     assert_allclose([estimates(quick), errors(quick, "classical")], [fit.params, fit.bse], rtol=1e-6)

@@ -13,16 +13,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import audit
-from audit.fitting.compress import compress
-from audit.fitting.heldout import held_out_predictor
-from audit.fitting.solution import pose, solve
+from audit.fitting.refitting.held_out import held_out_predictor
+from audit.fitting.solver.compress import compress
+from audit.fitting.solver.solution import set_up_problems, solve
 from tests.fitting.tools import estimates, simulated
 
 
 def posed(frame, specification, **options):
     result = audit.run(frame, [specification], **options)
     model = result.study.models[0]
-    return result.report.specifications[0], pose([model], result.study.data.sample(model.usable.mask))[0]
+    return result.report.specifications[0], set_up_problems([model], result.study.data.sample(model.usable.mask))[0]
 
 
 def refitted(frame, folds, predict):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from audit.fitting import blocks
+from audit.numerics import blocks
 from tests.fitting.tools import audited, estimates, simulated
 
 SETTINGS = {

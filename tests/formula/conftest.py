@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from audit.plans import make_plan
-from audit.study import prepare
+from audit.plan.loading import make_plan
+from audit.study.models import prepare
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from audit import study
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 from audit.formula import syntax
 from audit.formula.functions import PARAMETERS
 from audit.formula.parser import parse_expression
-from audit.plans import make_plan
+from audit.plan.loading import make_plan
 from audit.records.encoding import Encoding
+from audit.study import models
 from audit.tables.read import read_table
 from audit.tables.table import Wanted
 
@@ -54,12 +54,12 @@ def prepared(monkeypatch, tmp_path):
     """The table is read once, which makes room for thousands of cases."""
     wanted = Wanted(labels=frozenset(COLUMNS), everything=True)
     table = read_table(Path(__file__).with_name("train.csv"), wanted)
-    monkeypatch.setattr(study, "read_table", lambda *_: table)
+    monkeypatch.setattr(models, "read_table", lambda *_: table)
     monkeypatch.chdir(tmp_path)
 
     def prepared(formula, **options):
         try:
-            return study.prepare("", make_plan(None, [formula], {"time": "day", **options})).models[0]
+            return models.prepare("", make_plan(None, [formula], {"time": "day", **options})).models[0]
         except AuditError:
             return None
         except Exception as error:

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import audit
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 
 PATSY = [
     "g:h",

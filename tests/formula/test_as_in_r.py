@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose
 import audit
 from audit.formula.design import Design
 from audit.formula.response import offset_values
-from audit.holdout import read_holdout
-from audit.plans import make_plan
+from audit.plan.loading import make_plan
 from audit.records.encoding import Encoding
-from audit.study import prepare
+from audit.study.holdout import read_holdout
+from audit.study.models import prepare
 
 HERE = Path(__file__).parent
 CASES = {case["formula"]: case for case in csv.DictReader((HERE / "from_r.csv").read_text().splitlines())}

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import audit
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_powers_of_integers_are_neither_xor_nor_overflow(design):
 
 @pytest.mark.parametrize("term", ["I(m > 50)", "scale(m)", "I(m %in% 1:50)", "poly(m, 2)", "ifelse(m > 50, 1, 0)"])
 def test_a_missing_cell_drops_its_row(term, train, model):
-    assert model(train, f"y ~ {term}").usable.dropped == {"missing m": 3}
+    assert model(train, f"y ~ {term}").usable.in_words == {"missing m": 3}
 
 
 def test_a_log_of_zero_or_less_is_refused_with_a_count_and_a_row(model, tmp_path):

@@ -12,8 +12,8 @@ import statsmodels.formula.api as smf
 
 import audit
 from audit.api import run_plan
-from audit.fitting.model import Problem
-from audit.plans import make_plan
+from audit.fitting.solver.problem import Problem
+from audit.plan.loading import make_plan
 
 FORMULA = "y ~ area + rate + region"
 NIST = Path(__file__).parents[3] / "shared" / "data" / "nist"

@@ -3,9 +3,9 @@ from datetime import date
 import pytest
 
 import audit
+from audit.checks.framework.verdict import apply_waivers, decide
 from audit.records.findings import Finding
 from audit.records.plan import Waiver
-from audit.verdict import apply_waivers, decide
 
 DAY = date(2030, 6, 15)
 TERMS = {"check": "influence", "reason": "The rows are sound.", "approver": "Model risk", "expires": DAY}

@@ -8,7 +8,7 @@ import pytest
 
 import audit
 from audit.records.plan import Layout
-from audit.report.documents import Documents, notebook_html
+from audit.report.writers.documents import Documents, notebook_html
 
 CASES = ["homes_folder", "awkward_folder", "monitor_folder"]
 _FAULTS = """() => ({

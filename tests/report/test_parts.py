@@ -6,10 +6,16 @@ import pytest
 from PIL import Image
 
 from audit.records.figures import Layer, Panel
-from audit.report import selection, tables
-from audit.report.charts import chart_of
-from audit.report.drawing import draw
-from audit.report.scales import scale_for
+from audit.report import selection
+from audit.report.charts.drawing import as_png, draw
+from audit.report.charts.layout import chart_of
+from audit.report.charts.scales import scale_for
+from audit.report.tables import layout
+from audit.report.tables.table import ReportTable, numbers, words
+
+
+def set_alone(column):
+    return layout.fitted(ReportTable("", [column]))[0][0]
 
 
 @pytest.mark.parametrize(
@@ -23,16 +29,16 @@ from audit.report.scales import scale_for
     ],
 )
 def test_cells(values, kind, cells):
-    assert tables.numbers("", values, kind).cells == cells
+    assert set_alone(numbers("", values, kind)).cells == cells
 
 
 def test_decimal_points_are_aligned_by_padding():
-    assert tables.aligned("", ["1,200", "0.25", "3.5"]).classes == ["n p5", "n p0", "n p2"]
+    assert set_alone(numbers("", [1200.0, 0.25, 3.5], "exact")).classes == ["n p5", "n p0", "n p2"]
 
 
 def test_a_wide_table_is_split_and_loses_no_column():
-    columns = [tables.numbers(f"c{k}", [-12345.678], "fixed") for k in range(14)]
-    parts = tables.fitted([tables.words("Term", ["x"]), tables.numbers("Empty", [None]), *columns])
+    columns = [numbers(f"c{k}", [-12345.678], "fixed") for k in range(14)]
+    parts = layout.fitted(ReportTable("", [words("Term", ["x"]), numbers("Empty", [None]), *columns]))
     assert len(parts) > 1 and all(part[0].heading == "Term" for part in parts)
     assert [column.heading for part in parts for column in part[1:]] == [f"c{k}" for k in range(14)]
     assert all(sum(column.width for column in part) == pytest.approx(100, abs=0.1) for part in parts)
@@ -72,7 +78,7 @@ def test_any_values_get_an_axis_with_distinct_ticks(values, kind):
 )
 def test_marks_are_drawn_where_the_axes_say(mark):
     chart = chart_of(Panel(layers=[Layer(kind="rule", role="reference", x=[0, 10], y=[0, 10]), mark]), "half")
-    pixels = np.asarray(Image.open(BytesIO(draw(chart))).convert("RGB"), dtype=int)
+    pixels = np.asarray(Image.open(BytesIO(as_png(draw(chart)))).convert("RGB"), dtype=int)
     rows, columns = np.nonzero(pixels[..., 2] - pixels[..., 0] > 50)
     assert columns.mean() / pixels.shape[1] == pytest.approx(chart.x.share(8), abs=0.005)
     assert 1 - rows.mean() / pixels.shape[0] == pytest.approx(chart.y.share(2), abs=0.005)

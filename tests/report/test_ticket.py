@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 
 import audit
 from audit.records.plan import Layout
-from audit.report.documents import Documents
 from audit.report.text import inert_markdown
+from audit.report.writers.documents import Documents
 
 
 def changed(report, check, **fields):

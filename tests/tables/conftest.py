@@ -1,9 +1,9 @@
 import pytest
 
 from audit.records.plan import Reading
-from audit.tables import blocks
 from audit.tables.read import read_table
 from audit.tables.table import Wanted
+from audit.tables.text import blocks
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 from audit.tables.table import ColumnError, Labels
 
 
@@ -131,7 +131,7 @@ def test_wanted_as_labels(read, cells, levels):
 def test_na_among_labels_follows_the_file(read, plain, text, expected, note):
     table = read(text, "g")
     assert plain(table.columns["g"]) == expected
-    assert any(note in sentence for sentence in table.inferred)
+    assert any(note in str(each) for each in table.inferred)
 
 
 def test_a_label_column_that_opens_with_na_does_not_show_how_missing_is_spelled(read):
@@ -167,10 +167,10 @@ def test_everything_refuses_what_lenient_leaves_out(read):
         read(text.replace("z,z", "z,w"))
     table = read(text, lenient=True)
     assert list(table.columns) == ["y"]
-    assert "'oops'" in " ".join(table.inferred)
+    assert "'oops'" in " ".join(map(str, table.inferred))
 
 
 def test_spreadsheet_day_numbers_are_pointed_out_and_can_be_declared(read, plain):
     text = "date,x\n45292,1\n45322,2\n"
-    assert "spreadsheet's dates" in read(text, "date").inferred[0]
+    assert "spreadsheet's dates" in str(read(text, "date").inferred[0])
     assert plain(read(text, "date", types={"date": "date"}).columns["date"]) == ["2024-01-01", "2024-01-31"]

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 from audit.tables.table import ColumnError
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 from audit.tables.read import read_table
 from audit.tables.table import Wanted
 
@@ -104,7 +104,7 @@ def test_rows_that_only_resemble_others_stay(read):
     assert read("x\n1\n1\n2\n4\n8\n16\n", "x").rows == 6
     firms = read("firm,x\nShell,1\nTotal,7\nBP,3\nShell,4\nEni,9\nTotal,2\n", "x")
     assert firms.rows == 6
-    assert "line 3" in firms.inferred[0]
+    assert "line 3" in str(firms.inferred[0])
 
 
 def test_names_for_a_file_with_no_header(read, plain):

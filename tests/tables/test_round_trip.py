@@ -9,7 +9,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from audit.errors import AuditError
+from audit.common.errors import AuditError
 
 LABELS = ["north", "São Paulo", "a, b", "c;d", 'the "best"', "two\nlines", "x|y", "it's", "5 stars"]
 DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%Y/%m/%d"]

@@ -1,19 +1,19 @@
 import numpy as np
 
-from audit import prose
-from audit.arrays import Mask
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table
+from audit.common import prose
+from audit.common.arrays import Mask
 from audit.monitoring.refit import Refit
-from audit.monitoring.window import Window
+from audit.monitoring.window import RefreshedRows
 from audit.records.findings import Status
 
 _DISCERNIBLE = 4  # standard errors
 
 
-def measure(window: Window) -> Refit | Skip:
+def measure(window: RefreshedRows) -> Refit | Skip:
     if skip := window.lacks_outcomes():
         return skip
-    if not window.design.terms:
+    if not window.scored.design.terms:
         return Skip("The model has no coefficient but its intercept.")
     if window.refit is None or np.isnan(window.refit.p_values).all():
         return Skip("These rows cannot estimate the coefficients with a standard error.", "inconclusive")
@@ -23,7 +23,8 @@ def measure(window: Window) -> Refit | Skip:
 def judge(refit: Refit, thresholds: Thresholds) -> Judgement:
     tested = ~np.isnan(refit.p_values)
     p_values = np.where(tested, refit.p_values * tested.sum(), 1.0)
-    moves, sizes = np.abs(refit.estimates - refit.frozen) * refit.scales, np.abs(refit.frozen) * refit.scales
+    moves = np.abs(refit.estimates - refit.frozen) * refit.scales
+    sizes = np.abs(refit.frozen) * refit.scales
     # A coefficient near zero moves by any multiple of itself, so its size has a floor.
     shares = np.where(tested, moves / np.maximum(sizes, max(thresholds["standardised"], 1e-9)), 0.0)
 
@@ -44,7 +45,7 @@ def judge(refit: Refit, thresholds: Thresholds) -> Judgement:
         f"{prose.number(refit.estimates[worst])}, against {prose.number(refit.frozen[worst])} at sign-off "
         f"({prose.p_value(min(p_values[worst], 1))})."
     )
-    evidence = table(
+    evidence = evidence_table(
         "Coefficients at sign-off and refitted",
         {"Coefficient": "text", "At sign-off": "number", "Refitted": "number", "Adjusted p": "p"},
         [
@@ -68,7 +69,7 @@ def _quiet(refit: Refit, tested: Mask) -> Judgement:
     return Judgement("inconclusive", f"{consequence} On these rows, even a doubling could go unseen.", "", 0)
 
 
-CHECK: Check[Window, Refit] = Check(
+CHECK: Check[RefreshedRows, Refit] = Check(
     name="coefficient-drift",
     question="Would a refit give the signed coefficients?",
     rule="Refits the signed specification, and tests each difference with the noise of both fits counted. A focal "

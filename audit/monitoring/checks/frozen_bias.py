@@ -3,10 +3,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, grade
+from audit.common import prose
 from audit.monitoring import dependence
-from audit.monitoring.window import Window
+from audit.monitoring.window import RefreshedRows
 
 
 @dataclass(frozen=True)
@@ -17,21 +17,24 @@ class Bias:
     z: float
 
 
-def measure(window: Window) -> Bias | Skip:
+def measure(window: RefreshedRows) -> Bias | Skip:
     if skip := window.lacks_outcomes():
         return skip
-    family, errors, reference = window.model.family, window.errors, window.baseline.reference
-    if family.least_squares or not window.design.has_intercept:
+    family = window.scored.model.family
+    errors = window.scored.predictions
+    reference = window.baseline.reference
+    if family.least_squares or not window.scored.design.has_intercept:
         return Skip("Here the frozen model's error already shows any bias.")
     # The intercept made these gaps sum to zero at sign-off.
     scale = np.ones(len(errors.y)) if family.binary else errors.predicted / family.variance(errors.predicted)
     gaps = (errors.y - errors.predicted) * scale
-    expected, gap = errors.mean(errors.predicted * scale), errors.mean(gaps)
+    expected = errors.mean(errors.predicted * scale)
+    gap = errors.mean(gaps)
     variance = errors.mean((gaps - gap) ** 2)
     if not family.free_dispersion:
         variance = max(variance, errors.mean(family.variance(errors.predicted)))
     before = dependence.inflation(reference.companions, reference.residuals) / window.baseline.model.rows
-    now = dependence.inflation(window.companions_of(window.model.usable.mask), reference.residuals) / len(gaps)
+    now = dependence.inflation(window.companions_of(window.scored.model.usable.mask), reference.residuals) / len(gaps)
     unevenness = errors.mean(errors.weights) / errors.weights.mean()
     z = abs(gap) / max(math.sqrt(variance * unevenness * (before + now)), 1e-300)
     # Half an event keeps a file with none from an infinite factor.
@@ -55,7 +58,7 @@ def judge(bias: Bias, thresholds: Thresholds) -> Judgement:
     return Judgement(status, consequence, CHECK.remedy, bias.factor, numbers)
 
 
-CHECK: Check[Window, Bias] = Check(
+CHECK: Check[RefreshedRows, Bias] = Check(
     name="frozen-bias",
     question="Does the signed model still predict the right rate or mean?",
     rule="For families other than gaussian, whose loss can fall when outcomes become rarer or smaller. Compares the "

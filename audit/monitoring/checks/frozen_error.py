@@ -1,11 +1,10 @@
 import math
 from dataclasses import dataclass
 
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade
-from audit.fitting.probe import dependence_groups
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, grade
+from audit.common import prose
 from audit.monitoring import dependence, drift
-from audit.monitoring.window import Window, baseline_loss
+from audit.monitoring.window import RefreshedRows, baseline_loss
 
 _FEWEST_ROWS = 10
 
@@ -20,27 +19,31 @@ class Losses:
     hint: str  # on the response
 
 
-def measure(window: Window) -> Losses | Skip:
+def measure(window: RefreshedRows) -> Losses | Skip:
     if skip := window.lacks_outcomes():
         return skip
-    frozen, errors, rows = window.baseline.model, window.errors, window.model.usable.mask
+    frozen = window.baseline.model
+    errors = window.scored.predictions
+    rows = window.scored.model.usable.mask
     if not frozen.mean_loss or frozen.mean_loss_se is None:
         return Skip("The audit had no held-out error to compare with.", "inconclusive")
     if len(errors.y) < _FEWEST_ROWS:
         return Skip(f"Only {prose.count(len(errors.y), 'row')} can be scored.", "inconclusive")
-    before, reference = frozen.mean_loss_se / frozen.mean_loss, window.baseline.reference
-    own = errors.standard_error(errors.losses, dependence_groups(window.arrival.data.sample(rows)))
+    before = frozen.mean_loss_se / frozen.mean_loss
+    reference = window.baseline.reference
+    own = errors.standard_error(errors.losses, errors.groups)
     # Few rows may miss the tail, and few groups their dependence, so the baseline's noise sets a floor.
     worth_before = frozen.rows_scored / dependence.inflation(reference.companions, reference.residuals)
     worth_now = len(errors.y) / dependence.inflation(window.companions_of(rows), reference.residuals)
     now = max(before * math.sqrt(worth_before / worth_now), own / (errors.mean_loss or 1))
-    log_se = math.hypot(before, now) / (1 if errors.binary else 2)
-    return Losses(errors.loss_name, baseline_loss(window.baseline), errors.loss, log_se, len(errors.y), _hint(window))
+    log_se = math.hypot(before, now) * errors.loss.exponent
+    return Losses(errors.loss.name, baseline_loss(window.baseline), errors.error, log_se, len(errors.y), _hint(window))
 
 
-def _hint(window: Window) -> str:
-    errors, name = window.errors, window.baseline.model.encoding.response_columns[0]
-    if not errors.binary and (factor := drift.rescaled(window.columns[name], window.summaries[name])):
+def _hint(window: RefreshedRows) -> str:
+    errors = window.scored.predictions
+    name = window.baseline.model.encoding.response_columns[0]
+    if not errors.family.binary and (factor := drift.rescaled(window.columns[name], window.summaries[name])):
         return drift.units_question(name, factor)
     predicted, actual = (prose.number(errors.mean(values)) for values in (errors.predicted, errors.y))
     return f"On average it predicts {predicted}, and the outcome is {actual}."
@@ -65,7 +68,7 @@ def judge(losses: Losses, thresholds: Thresholds) -> Judgement:
     return Judgement(status, f"{consequence}. {losses.hint}", CHECK.remedy, ratio, numbers, cause="a rise in error")
 
 
-CHECK: Check[Window, Losses] = Check(
+CHECK: Check[RefreshedRows, Losses] = Check(
     name="frozen-error",
     question="Does the signed model still predict as well?",
     rule="The RMSE or log loss of the signed coefficients on the new rows, over that held out at sign-off, at "

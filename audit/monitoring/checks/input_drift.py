@@ -1,12 +1,12 @@
 import math
 
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, table
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table
+from audit.common import prose
 from audit.monitoring.drift import Drift
-from audit.monitoring.window import Window
+from audit.monitoring.window import RefreshedRows
 
 
-def measure(window: Window) -> list[Drift] | Skip:
+def measure(window: RefreshedRows) -> list[Drift] | Skip:
     if skip := window.lacks_rows():
         return skip
     measured = [drift for drift in window.drifts if not math.isnan(drift.shift.psi)]
@@ -20,7 +20,8 @@ def judge(drifts: list[Drift], thresholds: Thresholds) -> Judgement:
     def beyond(psi: float, p: float) -> list[Drift]:
         return [drift for drift in ranked if drift.shift.psi >= psi and drift.shift.p_value * len(drifts) < p]
 
-    failed, warned = beyond(thresholds["fail"], thresholds["p_fail"]), beyond(thresholds["warn"], thresholds["p"])
+    failed = beyond(thresholds["fail"], thresholds["p_fail"])
+    warned = beyond(thresholds["warn"], thresholds["p"])
     clear = failed or warned or beyond(0, thresholds["p"])
     value = max(drift.shift.psi for drift in clear or ranked)
     if not (failed or warned) and (blind := [drift.name for drift in ranked if not drift.shift.testable]):
@@ -29,7 +30,7 @@ def judge(drifts: list[Drift], thresholds: Thresholds) -> Judgement:
     if not clear:
         return Judgement("pass", f"No shift is beyond chance in {prose.listing(d.name for d in drifts)}.", "", value)
     worst = clear[0]
-    evidence = table(
+    evidence = evidence_table(
         "Shifts since sign-off",
         {"Column": "text", "PSI": "number", "p": "p", "Mean at sign-off": "number", "Mean now": "number"},
         [(drift.name, drift.shift.psi, drift.shift.p_value, drift.baseline_mean, drift.mean) for drift in ranked],
@@ -43,7 +44,7 @@ def judge(drifts: list[Drift], thresholds: Thresholds) -> Judgement:
     return Judgement("fail" if failed else "warn", consequence, CHECK.remedy, value, evidence=evidence, cause=cause)
 
 
-CHECK: Check[Window, list[Drift]] = Check(
+CHECK: Check[RefreshedRows, list[Drift]] = Check(
     name="input-drift",
     question="Are the inputs and predictions distributed as they were?",
     rule="The population stability index (PSI) over the baseline's deciles or levels, less its mean under no change, "

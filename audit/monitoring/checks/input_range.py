@@ -2,10 +2,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
+from audit.common import prose
 from audit.formula.syntax import Name
-from audit.monitoring.window import Window
+from audit.monitoring.window import RefreshedRows
 
 _WIDTHS = 3
 _MOVED = 0.25
@@ -21,17 +21,20 @@ class Strays:
     farthest: float
 
 
-def measure(window: Window) -> list[Strays] | Skip:
+def measure(window: RefreshedRows) -> list[Strays] | Skip:
     if skip := window.lacks_rows():
         return skip
     # A column whose whole distribution has moved is input-drift's to report.
     moved = {drift.name for drift in window.drifts if drift.shift.psi >= _MOVED and drift.shift.p_value < 1e-4}
     found = []
     for before in (column for column in window.inputs if column.name not in moved):
-        now, low, high = window.summaries[before.name], before.minimum, before.maximum
+        now = window.summaries[before.name]
+        low = before.minimum
+        high = before.maximum
         if before.type != "number" or before.name in window.advancing or low is None or high is None or low == high:
             continue
-        ends, reach = [end for end in (now.minimum, now.maximum) if end is not None], _WIDTHS * (high - low)
+        ends = [end for end in (now.minimum, now.maximum) if end is not None]
+        reach = _WIDTHS * (high - low)
         farthest = max(ends, key=lambda end: max(low - end, end - high), default=low)
         rows = 0
         if max(low - farthest, farthest - high) > reach:
@@ -53,7 +56,7 @@ def judge(columns: list[Strays], thresholds: Thresholds) -> Judgement:
     return Judgement("warn" if material else "info", consequence, CHECK.remedy, worst.share, {"rows": worst.rows})
 
 
-CHECK: Check[Window, list[Strays]] = Check(
+CHECK: Check[RefreshedRows, list[Strays]] = Check(
     name="input-range",
     question="Are there values far outside what the model has seen?",
     rule=f"Counts values that lie beyond an input's range at sign-off by over {_WIDTHS} times its width: too few of "

@@ -1,17 +1,16 @@
 from dataclasses import dataclass
 
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade, table
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table, grade
+from audit.common import prose
 from audit.monitoring import dependence
 from audit.monitoring.drift import excess_chance
-from audit.monitoring.encoded import undefined_reason
-from audit.monitoring.window import Window
+from audit.monitoring.window import RefreshedRows
 
 
 @dataclass(frozen=True)
 class Gap:
     name: str
-    fault: str  # "blank" or "undefined"
+    fault: str  # "blank", "undefined" or "impossible"
     before: float
     now: float
     p_value: float
@@ -21,10 +20,12 @@ class Gap:
         return round(self.now - self.before, 12)
 
 
-def measure(window: Window) -> list[Gap] | Skip:
+def measure(window: RefreshedRows) -> list[Gap] | Skip:
     if skip := window.lacks_rows():
         return skip
-    baseline, n, m = window.baseline, window.n, window.baseline.rows
+    baseline = window.baseline
+    n = window.n
+    m = window.baseline.rows
     # Outcomes, and the weights that go with them, are blank until they are known.
     judged = [c for c in window.columns.values() if c.role not in ("response", "weights")]
     judged += [c for c in window.columns.values() if c.role == "weights" and _all_known(window)]
@@ -34,13 +35,12 @@ def measure(window: Window) -> list[Gap] | Skip:
         blank = window.summaries[column.name].missing
         p_value = excess_chance(blank / now, n / now, column.missing / before, m / before)
         gaps.append(Gap(column.name, "blank", column.missing / m, blank / n, p_value))
-    for reason, rows in window.used.dropped.items():
-        if (name := reason.removeprefix(undefined_reason(""))) != reason:
-            gaps.append(Gap(name, "undefined", 0.0, rows / n, excess_chance(rows, n, 0, m)))
+    for reason, rows in window.used.lost_to("undefined", "impossible").items():
+        gaps.append(Gap(reason.of, reason.kind, 0.0, rows / n, excess_chance(rows, n, 0, m)))
     return gaps or Skip("The model reads no input that is present.")
 
 
-def _all_known(window: Window) -> bool:
+def _all_known(window: RefreshedRows) -> bool:
     """Whether outcomes are blank no more often than at sign-off, so that a blank weight is a loss of its own."""
     if window.lacks_outcomes():
         return False
@@ -64,7 +64,7 @@ def judge(gaps: list[Gap], thresholds: Thresholds) -> Judgement:
     status = grade(worst.rise, thresholds)
     others = [gap.name for gap in risen[1:] if gap.rise >= thresholds["warn"]]
     consequence += ". Those rows cannot be scored." + (f" So too for {prose.listing(others, 4)}." if others else "")
-    evidence = table(
+    evidence = evidence_table(
         "Rows without a value",
         {"Column": "text", "At sign-off": "percent", "Now": "percent"},
         [(gap.name, gap.before, gap.now) for gap in risen],
@@ -73,7 +73,7 @@ def judge(gaps: list[Gap], thresholds: Thresholds) -> Judgement:
     return Judgement(status, consequence, action, worst.rise, evidence=evidence, cause=f"{worst.name} is {worst.fault}")
 
 
-CHECK: Check[Window, list[Gap]] = Check(
+CHECK: Check[RefreshedRows, list[Gap]] = Check(
     name="missingness",
     question="Are inputs blank more often than at sign-off?",
     rule="The rise in a column's share of blank rows, or of rows that a transformation cannot take, at Bonferroni "

@@ -3,12 +3,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds, grade, table
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table, grade
+from audit.common import prose
 from audit.formula.parser import parse_expression
 from audit.formula.syntax import Name, Node
 from audit.monitoring.drift import excess_chance
-from audit.monitoring.window import Window
+from audit.monitoring.window import RefreshedRows
 
 _RARE = 5  # rows
 
@@ -20,9 +20,10 @@ class Novelty:
     p_value: float
 
 
-def _factors(window: Window) -> Iterator[tuple[str, Node, tuple[str, ...]]]:
+def _factors(window: RefreshedRows) -> Iterator[tuple[str, Node, tuple[str, ...]]]:
     """Each with its known levels: the model's factors, labels that it only compares, and a two-valued response."""
-    encoding, arrival = window.baseline.model.encoding, window.arrival
+    encoding = window.baseline.model.encoding
+    arrival = window.arrival
     factors = [variable for variable in encoding.variables if variable.kind == "factor"]
     for variable in factors if arrival.predictable else []:
         yield variable.name, parse_expression(variable.expression), variable.levels
@@ -34,12 +35,13 @@ def _factors(window: Window) -> Iterator[tuple[str, Node, tuple[str, ...]]]:
         yield encoding.response, parse_expression(encoding.response_expression), encoding.classes
 
 
-def measure(window: Window) -> Novelty | Skip:
+def measure(window: RefreshedRows) -> Novelty | Skip:
     if skip := window.lacks_rows():
         return skip
     if not (factors := list(_factors(window))):
         return Skip("The model reads no labels that are present.")
-    found, novel = [], np.zeros(window.n, dtype=bool)
+    found = []
+    novel = np.zeros(window.n, dtype=bool)
     for name, node, known in factors:
         labels = window.frame.labels(node)
         if (new := np.append(~np.isin(labels.levels, known), False)).any():
@@ -60,7 +62,7 @@ def judge(novelty: Novelty, thresholds: Thresholds) -> Judgement:
         return Judgement("pass", "Every level was known at sign-off.", value=0)
     named = prose.listing((f"'{label}' of {name}" for name, label, _ in novelty.levels), 3)
     consequence = f"A level unknown at sign-off ({named}) is in {prose.percent(novelty.share)} of rows"
-    evidence = table("New levels", {"Variable": "text", "Level": "text", "Rows": "count"}, novelty.levels)
+    evidence = evidence_table("New levels", {"Variable": "text", "Level": "text", "Rows": "count"}, novelty.levels)
     status = grade(novelty.share, thresholds) if novelty.p_value < thresholds["p"] else "info"
     numbers = {"p_value": novelty.p_value}
     if status == "info":
@@ -70,7 +72,7 @@ def judge(novelty: Novelty, thresholds: Thresholds) -> Judgement:
     return Judgement(status, consequence, CHECK.remedy, novelty.share, numbers, evidence, cause=cause)
 
 
-CHECK: Check[Window, Novelty] = Check(
+CHECK: Check[RefreshedRows, Novelty] = Check(
     name="new-levels",
     question="Are there labels that the model has never seen?",
     rule="Any new level informs. Warns from {warn:.0%} of the rows and fails from {fail:.0%}, when that is more than "

@@ -1,33 +1,35 @@
 from dataclasses import dataclass
 
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
-from audit.monitoring.rivals import Rematch
-from audit.monitoring.window import Window
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
+from audit.common import prose
+from audit.monitoring.rivals import Reranking
+from audit.monitoring.window import RefreshedRows
 
 
 @dataclass(frozen=True)
 class Advice:
-    rematch: Rematch
+    reranking: Reranking
     signed: str
     signed_rows: int
 
 
-def measure(window: Window) -> Advice | Skip:
+def measure(window: RefreshedRows) -> Advice | Skip:
     if not window.baseline.rivals:
         return Skip("No other candidate was eligible at sign-off.")
     if skip := window.lacks_outcomes():
         return skip
-    if window.rematch is None or window.rematch.ranking.best is None:
+    if window.reranking is None or window.reranking.ranking.best is None:
         return Skip("These rows are too few to compare the candidates, or lack their columns.")
-    return Advice(window.rematch, window.baseline.model.name, window.baseline.model.rows)
+    return Advice(window.reranking, window.baseline.model.name, window.baseline.model.rows)
 
 
 def judge(advice: Advice, _: Thresholds) -> Judgement:
-    ranking, rows = advice.rematch.ranking, advice.rematch.rows
-    own, chosen = next(each for each in ranking.standings if each.name == advice.signed), ranking.recommended
+    ranking = advice.reranking.ranking
+    rows = advice.reranking.rows
+    own = next(each for each in ranking.standings if each.name == advice.signed)
+    chosen = ranking.recommended
     assert chosen is not None
-    absent = f" The data lacks columns of {prose.listing(advice.rematch.absent)}." if advice.rematch.absent else ""
+    absent = f" The data lacks columns of {prose.listing(advice.reranking.absent)}." if advice.reranking.absent else ""
     # On fewer rows more candidates tie, and a tie goes to the smaller; that is no news about the model.
     if chosen is own or (own.tied and rows < 0.8 * advice.signed_rows):
         return Judgement(
@@ -41,7 +43,7 @@ def judge(advice: Advice, _: Thresholds) -> Judgement:
     return Judgement("info", consequence, CHECK.remedy, own.loss / (chosen.loss or 1))
 
 
-CHECK: Check[Window, Advice] = Check(
+CHECK: Check[RefreshedRows, Advice] = Check(
     name="recommendation",
     question="Would another candidate now be recommended?",
     rule="Refits the candidates that were eligible at sign-off, and ranks them as an audit does. It only informs.",

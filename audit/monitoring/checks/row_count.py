@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 from statistics import median_low
 
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Skip, Thresholds
-from audit.monitoring.window import Window
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
+from audit.common import prose
+from audit.monitoring.window import RefreshedRows
 from audit.records.findings import Status
 
 _RECENT_RUNS = 5
@@ -16,7 +16,7 @@ class Counts:
     grown_to: int  # in recent runs, if the file keeps its old rows; else 0
 
 
-def measure(window: Window) -> Counts | Skip:
+def measure(window: RefreshedRows) -> Counts | Skip:
     if not window.arrival.scoped and (skip := window.lacks_rows()):
         return skip
     grows = window.newer is not None and window.n - window.newer.n > window.baseline.rows / 4
@@ -27,7 +27,8 @@ def measure(window: Window) -> Counts | Skip:
 def judge(counts: Counts, thresholds: Thresholds) -> Judgement:
     expected, when = max((counts.signed, "at sign-off"), (counts.grown_to, "in recent runs"), key=lambda each: each[0])
     if thresholds["expected"] >= 1:
-        expected, when = round(thresholds["expected"]), "expected"
+        expected = round(thresholds["expected"])
+        when = "expected"
     shortfall = max(expected - counts.rows, 0) / expected
     consequence = (
         f"The data has {prose.count(counts.rows, 'row')} in scope, {prose.percent(counts.rows / expected)} of the "
@@ -40,7 +41,7 @@ def judge(counts: Counts, thresholds: Thresholds) -> Judgement:
     return Judgement(status, f"{consequence}: a partial load?", CHECK.remedy, shortfall, numbers, cause="rows are lost")
 
 
-CHECK: Check[Window, Counts] = Check(
+CHECK: Check[RefreshedRows, Counts] = Check(
     name="row-count",
     question="Did all the rows arrive?",
     rule="Warns when the rows in scope fall short of those at sign-off by more than {warn:.0%}, and fails from "

@@ -1,7 +1,7 @@
-from audit import prose
-from audit.checks.mechanism import Check, Judgement, Thresholds, table
+from audit.checks.framework.check import Check, Judgement, Thresholds, evidence_table
+from audit.common import prose
 from audit.monitoring.arrival import Arrival
-from audit.monitoring.window import Window
+from audit.monitoring.window import RefreshedRows
 
 _SHOWN = 3
 
@@ -18,12 +18,12 @@ def judge(arrival: Arrival, _: Thresholds) -> Judgement:
         " ".join(faults[:_SHOWN]) + (more if faults[_SHOWN:] else ""),
         CHECK.remedy,
         len(faults),
-        evidence=table("Columns at fault", {"Column": "text", "Fault": "text"}, list(arrival.faults.items())),
+        evidence=evidence_table("Columns at fault", {"Column": "text", "Fault": "text"}, list(arrival.faults.items())),
         cause=f"a fault in {prose.listing(arrival.faults, 3)}",
     )
 
 
-CHECK: Check[Window, Arrival] = Check(
+CHECK: Check[RefreshedRows, Arrival] = Check(
     name="schema",
     question="Are the model's columns still there, and of their type?",
     rule="Fails when a column that the signed model or its plan needs is gone, has changed type or cannot be read. "

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
-from audit.checks.mechanism import Check, Judgement, Thresholds
-from audit.monitoring.window import Window
+from audit.checks.framework.check import Check, Judgement, Thresholds
+from audit.monitoring.window import RefreshedRows
 
 
 @dataclass(frozen=True)
@@ -11,8 +11,9 @@ class Sameness:
     as_signed: bool
 
 
-def measure(window: Window) -> Sameness:
-    digest, previous = window.frame.table.sha256, next(reversed(window.earlier), None)
+def measure(window: RefreshedRows) -> Sameness:
+    digest = window.frame.table.sha256
+    previous = next(reversed(window.earlier), None)
     as_signed = digest == window.baseline.data_sha256
     if previous is None:
         return Sameness(None, False, as_signed)
@@ -32,7 +33,7 @@ def judge(same: Sameness, _: Thresholds) -> Judgement:
     return Judgement("pass", "The data differs from that of the previous run.", value=0)
 
 
-CHECK: Check[Window, Sameness] = Check(
+CHECK: Check[RefreshedRows, Sameness] = Check(
     name="stale-data",
     question="Was the data refreshed?",
     rule="Warns when its SHA-256 is that of the previous run against this baseline.",

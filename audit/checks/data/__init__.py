@@ -1,0 +1,1 @@
+"""Checks of the data, whatever the model."""

@@ -1,0 +1,139 @@
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.checks.framework.check import Check, Judgement, Thresholds
+from audit.common import prose
+from audit.common.arrays import Floats
+from audit.diagnostics.duplicate_rows import JUDGED_ROWS, copies
+from audit.records.report import ColumnSummary
+from audit.sampling.sample import Sample
+from audit.tables.table import Numbers
+
+_NINES = [10.0**digits - 1 for digits in range(2, 10)]
+_PLACEHOLDERS = {*_NINES, *(-nines for nines in _NINES), -1.0, -9.0, -998.0, 9998.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    sample: Sample  # the rows of the proposed specification
+    columns: Sequence[ColumnSummary]
+    continuous_response: bool
+
+
+@dataclass(frozen=True)
+class Flaw:
+    kind: str
+    share: float
+    sentence: str
+    action: str
+    rows: Sequence[str] = ()
+
+
+def measure(data: Dataset) -> list[Flaw]:
+    return [*_placeholders(data), *_caps(data), *_duplicates(data), *_lone_levels(data)]
+
+
+def _numbers(data: Dataset, name: str) -> Floats | None:
+    column = data.sample.frame.table.columns.get(name)
+    return data.sample.take(column.values) if isinstance(column, Numbers) and not column.is_date else None
+
+
+def _placeholders(data: Dataset) -> Iterator[Flaw]:
+    """A conventional code that stands far from every other value."""
+    for column in data.columns:
+        for value in (
+            sorted(_PLACEHOLDERS & {column.minimum or 0, column.maximum or 0}) if column.type == "number" else ()
+        ):
+            values = _numbers(data, column.name)
+            if values is None or not (rows := int((values == value).sum())):
+                continue
+            rest = np.unique(values[(values != value) & ~np.isnan(values)])
+            if _stands_apart(value, rows, rest):
+                sentence = (
+                    f"{column.name} is {prose.exact(value)} in {prose.count(rows, 'row')} and otherwise runs from "
+                    f"{prose.exact(rest[0])} to {prose.exact(rest[-1])}: that looks like a code for missing."
+                )
+                yield Flaw("placeholder", rows / len(values), sentence, f"If so, declare it: --missing={value:.0f}.")
+
+
+def _stands_apart(code: float, rows: int, rest: Floats) -> bool:
+    """`rest` holds the other distinct values, in order."""
+    if len(rest) < 5:
+        return False
+    gap = max(rest[0] - code, code - rest[-1])
+    lone_negative = code < 0 <= rest[0] and rows >= 5 and len(rest) > 10
+    return bool(gap > 0.75 * np.ptp(rest) or (lone_negative and (code < -1 or gap > 10 * np.median(np.diff(rest)))))
+
+
+def _caps(data: Dataset) -> Iterator[Flaw]:
+    for column in data.columns:
+        values = _numbers(data, column.name) if column.role == "response" and data.continuous_response else None
+        if values is None:
+            continue
+        distinct, counts = np.unique(values[data.sample.shuffled[:JUDGED_ROWS]], return_counts=True)
+        for end, neighbours, word in ((-1, slice(-6, -1), "capped"), (0, slice(1, 6), "floored")):
+            heaped = len(distinct) > 20 and counts[end] >= max(10, 8 * counts[neighbours].mean())
+            if heaped and distinct[end] not in _PLACEHOLDERS:
+                share = float((values == distinct[end]).mean())
+                sentence = (
+                    f"{column.name} looks {word} at {prose.exact(distinct[end])}, where {prose.percent(share)} of rows "
+                    "sit, which pulls the slopes towards zero."
+                )
+                yield Flaw("cap", share, sentence, "Model those rows apart, or state the limit.")
+
+
+def _duplicates(data: Dataset) -> Iterator[Flaw]:
+    sample = data.sample
+    first, second = copies(sample, next(column.name for column in data.columns if column.role == "response"))
+    if len(first):
+        pair = [sample.label(row) for row in sorted((int(first[0]), int(second[0])))]
+        sentence = (
+            f"{prose.count(len(first), 'row repeats', 'rows repeat')} another in every column used, too often for "
+            "chance. Copies narrow intervals and flatter held-out error."
+        )
+        yield Flaw(
+            "duplicates", len(first) / sample.n, sentence, "Remove the copies, or declare their --cluster.", pair
+        )
+
+
+def _lone_levels(data: Dataset) -> Iterator[Flaw]:
+    lone = [
+        f"{c.name} = {level.label}"
+        for c in data.columns
+        if c.role == "predictor"
+        for level in c.levels
+        if level.rows == 1
+    ]
+    if lone:
+        sentence = f"Only one row has {prose.listing(lone, word='or')}; such a level has no robust standard error."
+        yield Flaw("lone levels", 0.0, sentence, "Merge rare levels.")
+
+
+def judge(flaws: list[Flaw], thresholds: Thresholds) -> Judgement:
+    if not flaws:
+        return Judgement("pass", "No repeated rows, placeholder values, capped response or one-row levels.", value=0)
+    material = [flaw for flaw in flaws if flaw.kind == "placeholder" or flaw.share >= thresholds["warn"]]
+    shown = [*material, *(flaw for flaw in flaws if flaw not in material)][:4]
+    consequence = " ".join(flaw.sentence for flaw in shown)
+    action = " ".join(dict.fromkeys(flaw.action for flaw in material[:4] or shown))
+    rows = [row for flaw in shown for row in flaw.rows]
+    details = f"For example, {rows[1]} repeats {rows[0]}." if rows else ""
+    value = max(flaw.share for flaw in flaws)
+    return Judgement("warn" if material else "info", consequence, action, value, rows=rows, row_details=details)
+
+
+CHECK = Check(
+    name="data-quality",
+    question="Does the data hold anything that is not an honest observation?",
+    rule="Warns on a placeholder such as -999 that stands apart from the other values, and when {warn:.0%} of rows "
+    "sit at a cap or floor of the response or repeat other rows. Repeats count only when they far outnumber both "
+    "chance and the rows that agree in all but a neighbouring value of the response. One-row levels inform. "
+    f"Caps and chance are judged on a sample of about {JUDGED_ROWS:,} rows.",
+    remedy="Declare placeholders as missing, remove copies, and state any cap.",
+    value="the largest share of rows concerned",
+    measure=measure,
+    judge=judge,
+    thresholds={"warn": 0.02},
+)

@@ -1,0 +1,1 @@
+"""Checks that need only predictions, and so can judge any model."""

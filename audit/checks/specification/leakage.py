@@ -1,0 +1,123 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.checks.framework import needs
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
+from audit.checks.framework.fitted import Fitted
+from audit.common import prose
+from audit.fitting.fit import Fit
+from audit.formula.design import Term
+from audit.formula.functions import unlagged_columns
+from audit.formula.parser import parse_expression
+from audit.numerics.roc import area_under, roc_curve
+from audit.records.encoding import Variable
+from audit.tables.table import Numbers
+
+_FEWEST_PER_CLASS = 10
+_RANKED_ROWS = 2_000
+# Ranks that agree this closely mark a copy on any scale.
+_SAME_ORDER = 0.999
+
+
+@dataclass(frozen=True)
+class Leak:
+    unavailable: list[str]
+    statistic: str
+    alone: dict[str, float]  # by term
+
+
+def _read_now(variable: Variable) -> set[str]:
+    return set(unlagged_columns(parse_expression(variable.expression)))
+
+
+def measure(subject: Fitted) -> Leak | Skip:
+    fit = subject.fit
+    encoding = subject.fit.model.encoding
+    used = {column for variable in (*encoding.variables, *encoding.offsets) for column in _read_now(variable)}
+    unavailable = [column for column in subject.plan.unavailable or () if column in used]
+    terms = [term for term in fit.design.terms if len(term.parts) == 1 and _read_now(term.parts[0].variable)]
+    alone = {term.name: _auc(fit, term) if fit.family.binary else _best_r2(fit, term) for term in terms}
+    alone = {name: value for name, value in alone.items() if np.isfinite(value)}
+    if not alone and not unavailable:
+        return Skip("There is no column, or there are too few rows, to judge.")
+    return Leak(unavailable, "AUC" if fit.family.binary else "R²", alone)
+
+
+def _best_r2(fit: Fit, term: Term) -> float:
+    """Adjusted, so that a factor is not suspected for its many levels."""
+    return float(np.fmax(fit.span.adjusted_r2_alone(term.columns), _r2_as_recorded(fit, term)))
+
+
+def _r2_as_recorded(fit: Fit, term: Term) -> float:
+    """Of the two columns before the formula transforms them. Their ranks must agree too, lest one large row decide."""
+    names = [*fit.model.encoding.response_columns, *term.sources]
+    columns = [fit.sample.frame.table.columns.get(name) for name in names]
+    if len(columns) != 2 or term.kind == "factor" or fit.n < 20:
+        return np.nan
+    rows = fit.sample.in_table(fit.sample.shuffled[:_RANKED_ROWS])
+    pair = np.array([column.values[rows] for column in columns if isinstance(column, Numbers)])
+    if len(pair) != 2 or not (np.ptp(pair, axis=1) > 0).all():
+        return np.nan
+    plain = float(np.corrcoef(pair)[0, 1] ** 2)
+    if plain < 0.05:
+        return np.nan
+    ranks = [np.searchsorted(np.sort(values), values) for values in pair]
+    ranked = float(np.corrcoef(ranks)[0, 1] ** 2)
+    return ranked if ranked >= _SAME_ORDER else min(plain, ranked)
+
+
+def _auc(fit: Fit, term: Term) -> float:
+    rows = slice(5_000 if min(fit.subsample.y.mean(), 1 - fit.subsample.y.mean()) > 0.02 else None)
+    x = fit.subsample.x[term.columns, rows]
+    y = fit.subsample.y[rows]
+    weights = fit.subsample.weights[rows]
+    if min(y.sum(), len(y) - y.sum()) < _FEWEST_PER_CLASS:
+        return np.nan
+    score = x[0]
+    if term.kind == "factor" and len(x) > 1:
+        # Each half is scored by the event rates of the other, or many small levels would look perfect.
+        level = (np.arange(1, len(x) + 1) @ x).astype(int)
+        half = np.arange(len(y)) % 2
+        events, sizes = (np.bincount(2 * level + half, w, 2 * len(x) + 2) for w in (y, np.ones(len(y))))
+        score = ((events + y.mean()) / (sizes + 1))[2 * level + 1 - half]
+    elif len(x) > 1:
+        score = fit.beta[term.columns] @ x
+    area = area_under(*roc_curve(y, score, weights))
+    return max(area, 1 - area)
+
+
+def judge(leak: Leak, thresholds: Thresholds) -> Judgement:
+    strongest = max(leak.alone, key=lambda name: leak.alone[name], default="")
+    value = leak.alone.get(strongest, np.nan)
+    if leak.unavailable:
+        consequence = (
+            f"It uses {prose.listing(leak.unavailable)}, which the plan says is not known when the model is used, "
+            "so its held-out error cannot be had in practice."
+        )
+        return Judgement("fail", consequence, "Take the column out, or use a lag() of it that is known.", 1.0)
+    if value < thresholds["auc" if leak.statistic == "AUC" else "r2"]:
+        consequence = (
+            f"The strongest single term, {strongest}, has {leak.statistic} {prose.number(max(value, 0), 2)} alone."
+        )
+        return Judgement("pass", consequence, value=value)
+    consequence = (
+        f"{strongest} alone has {leak.statistic} {value:.3f}, as a copy or a consequence of the response would."
+    )
+    return Judgement("warn", consequence, CHECK.remedy, value)
+
+
+CHECK: Check[Fitted, Leak] = Check(
+    name="leakage",
+    question="Does a predictor give the answer away?",
+    rule="Fails when the formula reads a column that the plan lists as `unavailable`, other than through lag(). "
+    "Warns when one term alone has an R² of {r2:g} or an AUC of {auc:g}. R² is the best on the formula's scale, on "
+    "the columns as recorded, and on ranks that agree almost exactly. All but the first use a seeded sample.",
+    remedy="Confirm that it is known before the outcome; if not, list it under `unavailable` and take it out.",
+    value="the largest R² or AUC of one term, or 1 for an unavailable column",
+    needs=(needs.a_fit,),
+    measure=measure,
+    judge=judge,
+    thresholds={"r2": 0.98, "auc": 0.97},
+    disqualifies=True,
+)

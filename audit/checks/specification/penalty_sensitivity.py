@@ -1,0 +1,111 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.checks.framework import needs
+from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table
+from audit.checks.framework.fitted import Fitted
+from audit.common import prose
+from audit.common.arrays import Floats
+from audit.models.families import LOGIT
+from audit.plots.paths import path_figure
+from audit.records.figures import Figure
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    """Focal coefficients, each per standard deviation of its column."""
+
+    names: list[str]
+    plain: Floats  # NaN where separation leaves none
+    errors: Floats
+    standardised: Floats
+    raw: Floats
+    overall: float  # the share of their spread that the fitted log odds lose, on standardised columns
+    figures: list[Figure]
+
+
+def measure(subject: Fitted) -> Shrunk | Skip:
+    fit = subject.fit
+    if fit.family.link is not LOGIT or fit.penalised:
+        return Skip("It applies to an unpenalised logistic fit.")
+    if not (fit.design.has_intercept and fit.design.terms and fit.converged):
+        return Skip("It needs a converged fit with an intercept and a predictor.")
+    infinite = fit.separation.infinite if fit.separation else False
+    columns = 1 + np.flatnonzero((subject.focal | infinite)[1:])
+    if not len(columns):
+        return Skip("No focal coefficient has an estimate.")
+    shrunk = fit.refit.default_ridge(standardise=True)
+    plain, errors, standardised, raw = (
+        (values * fit.span.sds)[columns]
+        for values in (
+            fit.estimates,
+            fit.inference.se["classical"],
+            shrunk,
+            fit.refit.default_ridge(standardise=False),
+        )
+    )
+    after, before = (fit.span.variation(beta) for beta in (shrunk, fit.beta))
+    moved = not (np.abs(standardised - plain) < 0.5 * errors).all()
+    figures = [path_figure(fit)] if moved else []
+    names = [fit.design.names[column] for column in columns]
+    return Shrunk(names, plain, errors, standardised, raw, float(1 - after / before) if before else 0.0, figures)
+
+
+def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
+    def departure(penalised: Floats) -> Floats:
+        """The share of each estimate that is lost, where the loss is also large beside its standard error."""
+        change = np.abs(penalised - shrunk.plain)
+        shares = np.where(change >= thresholds["errors"] * shrunk.errors, change / np.abs(shrunk.plain).clip(1e-300), 0)
+        return np.where(np.isnan(shrunk.plain), 1.0, shares)
+
+    def sentence(penalised: Floats) -> str:
+        j = int(departure(penalised).argmax())
+        before = "no finite estimate" if np.isnan(shrunk.plain[j]) else prose.number(shrunk.plain[j], 4)
+        return f"takes {shrunk.names[j]} from {before} to {prose.number(penalised[j], 4)} per SD"
+
+    standardised = departure(shrunk.standardised)
+    raw = departure(shrunk.raw)
+    evidence = evidence_table(
+        "Coefficients per standard deviation, under L2 with C = 1",
+        {"Coefficient": "text", "Unpenalised": "number", "Standardised columns": "number", "Raw columns": "number"},
+        [
+            (shrunk.names[j], shrunk.plain[j], shrunk.standardised[j], shrunk.raw[j])
+            for j in np.argsort(-standardised - raw)
+        ],
+    )
+    default = "scikit-learn's default penalty (L2, C = 1)"
+    value = float(standardised.max())
+    numbers = {"standardised_change": value, "raw_change": float(raw.max())}
+    if value >= thresholds["warn"]:
+        found = f"On standardised columns, {default} {sentence(shrunk.standardised)}"
+        if shrunk.overall >= thresholds["overall"] or np.isnan(shrunk.plain).any():
+            consequence = f"{found}, so it would change this model."
+            return Judgement("warn", consequence, CHECK.remedy, value, numbers, evidence, shrunk.figures)
+        overall = prose.percent(max(shrunk.overall, 0))
+        consequence = f"{found}, but the fitted log odds as a whole shrink by only {overall}."
+        return Judgement("info", consequence, "", value, numbers, evidence, shrunk.figures)
+    if raw.max() >= thresholds["warn"]:
+        consequence = (
+            f"On the unscaled columns, {default} {sentence(shrunk.raw)}. On standardised ones it changes little."
+        )
+        action = "If this model is rebuilt in scikit-learn, standardise first, or set C=np.inf."
+        return Judgement("info", consequence, action, value, numbers, evidence)
+    consequence = f"On standardised or raw columns, {default} does not change this model materially."
+    return Judgement("pass", consequence, "", value, numbers, evidence)
+
+
+CHECK: Check[Fitted, Shrunk] = Check(
+    name="penalty-sensitivity",
+    question="Would scikit-learn's default penalty change this logistic model?",
+    rule="Refits with L2 at C = 1, on standardised and on raw columns. A focal coefficient departs when it moves by "
+    "{warn:.0%} and by {errors:g} standard errors, or has no finite estimate. On standardised columns that warns if "
+    "the fitted log odds as a whole shrink by {overall:.0%}, or the data is separated. Otherwise it informs.",
+    remedy="Choose a penalty, or none, on purpose, and say which.",
+    value="the largest such share by which a coefficient moves on standardised columns",
+    needs=(needs.a_fit,),
+    measure=measure,
+    judge=judge,
+    thresholds={"warn": 0.20, "errors": 1.0, "overall": 0.20},
+    may_follow=("separation", "events-per-parameter"),
+)

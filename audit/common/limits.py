@@ -1,0 +1,16 @@
+"""Sizes past which an audit is refused, each well above real use; and the bounds on a fit's work."""
+
+SPECIFICATIONS = 100
+FORMULA_CHARACTERS = 100_000
+FORMULA_DEPTH = 40
+TERMS = 2_000
+EXPANSION_STEPS = 2_000_000
+DESIGN_COLUMNS = 2_000
+SHARED_COLUMNS = 3_000
+LEVELS = 1_500
+BASIS_COLUMNS = 50
+MAGNITUDE = 1e100
+
+ITERATIONS = 100  # of one fit
+# Above this, refits of a generalised linear model take one Newton step from the full fit.
+EXACT_REFIT_ROWS = 10_000

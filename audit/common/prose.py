@@ -1,0 +1,57 @@
+"""Numbers and lists as they stand in a sentence."""
+
+import math
+from collections.abc import Iterable
+
+UNDEFINED = "–"
+
+
+def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
+    """`digits` significant figures, all whole digits kept, and an exponent only for extreme sizes."""
+    if value is None or not math.isfinite(value):
+        return UNDEFINED
+    if value == 0:
+        return "0"
+    sign = "+" if signed else ""
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    if not -5 <= exponent < 12:
+        return f"{value:{sign}.{digits - 1}e}"
+    grouped = "," if exponent > 3 else ""  # years take no comma
+    return f"{value:{sign}{grouped}.{max(0, digits - 1 - exponent)}f}"
+
+
+def exact(value: float) -> str:
+    """A value from the data or the plan, without padding zeros."""
+    return f"{value + 0.0:,.10g}" if abs(value) >= 1e4 else f"{value + 0.0:.6g}"
+
+
+def percent(share: float | None) -> str:
+    if share is None or not math.isfinite(share):
+        return UNDEFINED
+    if 0 < abs(share) < 0.0005:
+        return "under 0.1%"
+    whole = share == 0 or 0.0995 <= abs(share) < 0.985 or abs(share) >= 1
+    return f"{share + 0.0:,.{0 if whole else 1}%}"
+
+
+def p_value(p: float | None) -> str:
+    """With its relation, as in "p = 0.031" or "p < 0.001"."""
+    if p is None or not math.isfinite(p):
+        return "p undefined"
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
+
+
+def capitalised(text: str) -> str:
+    """Unlike str.capitalize, it leaves RMSE and names as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def count(amount: int, noun: str, plural: str = "") -> str:
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[str], most: int = 5, word: str = "and") -> str:
+    names = list(items)
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)

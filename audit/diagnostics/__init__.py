@@ -1,0 +1,1 @@
+"""Statistics of a fit that several checks share. They hold no thresholds."""

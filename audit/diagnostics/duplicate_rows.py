@@ -1,0 +1,58 @@
+"""Telling copied rows from rows that agree by chance."""
+
+import numpy as np
+
+from audit.common.arrays import Floats, Ints
+from audit.sampling.sample import Sample
+from audit.tables.table import Labels
+
+JUDGED_ROWS = 50_000
+
+
+def copies(sample: Sample, response: str) -> tuple[Ints, Ints]:
+    """The positions of pairs of equal rows; none if chance would explain them."""
+    order = sample.by_content
+    table = sample.frame.table
+    tied = np.flatnonzero(np.diff(sample.fingerprints[order]) == 0)
+    if not len(tied):
+        return tied, tied
+    sources = {**table.labels, **table.columns}
+    columns = {name: sample.take(c.codes if isinstance(c, Labels) else c.values) for name, c in sources.items()}
+    first = order[tied]
+    second = order[tied + 1]
+    same = np.all([np.isclose(v[first], v[second], 0, 0, equal_nan=True) for v in columns.values()], axis=0)
+    distinct = np.delete(order, tied[same])[:: max(1, sample.n // JUDGED_ROWS)]
+    chances = sorted(_chance_of_agreeing(values[distinct]) for values in columns.values())
+    # Columns depend on each other, so only the three most varied are counted, and generously.
+    by_chance = sample.n**2 / 2 * float(np.prod(chances[:3]))
+    y = columns.pop(response)
+    if same.sum() <= 20 * by_chance or not _outnumber_near_misses(y, list(columns.values())):
+        return tied[:0], tied[:0]
+    return first[same], second[same]
+
+
+def _chance_of_agreeing(values: Floats | Ints) -> float:
+    counts = np.unique(values, return_counts=True)[1]
+    return (_tied_pairs(counts) + 1) / max(len(values) * (len(values) - 1) / 2, 1)
+
+
+def _outnumber_near_misses(y: Floats | Ints, others: list[Floats | Ints]) -> bool:
+    """Where rows share their other columns by chance, some also have neighbouring responses. Copies never do."""
+    random = np.random.default_rng(0)
+    profile = np.zeros(len(y))
+    for values in others:
+        profile += random.uniform(1, 2) * np.unique(values, return_inverse=True)[1]
+    ranks, profiles = (np.unique(values, return_inverse=True)[1] for values in (y, profile))
+    tied, near = _tied_and_near(profiles * (ranks.max() + 2) + ranks)
+    tied_anyway, near_anyway = _tied_and_near(ranks)
+    return tied > 3 * (near + 0.5) * max(0.5, tied_anyway / max(near_anyway, 1))
+
+
+def _tied_and_near(keys: Ints) -> tuple[float, float]:
+    """The pairs of rows whose keys are equal, and whose keys differ by 1."""
+    distinct, counts = np.unique(keys, return_counts=True)
+    return _tied_pairs(counts), float((counts[1:] * counts[:-1].astype(float)) @ (np.diff(distinct) == 1))
+
+
+def _tied_pairs(counts: Ints) -> float:
+    return float(counts @ (counts - 1.0) / 2)

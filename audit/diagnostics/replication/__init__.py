@@ -1,0 +1,1 @@
+"""A modeller's own table of coefficients, and the conventions under which it may have been made."""

@@ -1,0 +1,70 @@
+"""A modeller's table of coefficients, read as text so that its printed digits are known."""
+
+import math
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from audit.common.errors import AuditError
+from audit.records.plan import Reading
+from audit.tables.read import read_table
+from audit.tables.table import Labels, Table, Wanted, matches
+
+_HEADINGS = {
+    "term": ("term", "name", "variable", "parameter"),
+    "estimate": ("estimate", "coef", "coef.", "coefficient"),
+    "se": ("se", "std.error", "Std. Error", "std err", "Std. Err.", "standard error"),
+}
+# Brackets and stars are common ornaments.
+_PRINTED = re.compile(r"[(\[]?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)[)\]]?\**", re.IGNORECASE)
+_NO_NUMBER = {"", "na", "nan", "n/a", ".", "-", "(omitted)", "(base)", "(empty)"}
+
+
+@dataclass(frozen=True)
+class Printed:
+    text: str = ""
+    value: float = math.nan
+    half_unit: float = 0.0  # of its last digit
+
+
+@dataclass(frozen=True)
+class Claim:
+    term: str
+    estimate: Printed
+    se: Printed
+
+
+def read_claims(path: str) -> list[Claim]:
+    names = frozenset(name for spellings in _HEADINGS.values() for name in spellings)
+    table = read_table(path, Wanted(names, optional=names), Reading(types=dict.fromkeys(names, "text")))
+    terms, estimates, errors = (_cells(table, key) for key in _HEADINGS)
+    # Beside any decimal point, a comma groups thousands.
+    comma = "" if any("." in cell and cell != "." for cell in (*estimates, *errors)) else "."
+    claims = [
+        Claim(term, _printed(estimate, comma, table.name), _printed(error, comma, table.name))
+        for term, estimate, error in zip(terms, estimates, errors, strict=True)
+    ]
+    if not any(claim.estimate.text for claim in claims):
+        raise AuditError(f"The claimed table {table.name} has no estimate.")
+    return claims
+
+
+def _cells(table: Table, key: str) -> list[str]:
+    found = [column for name in _HEADINGS[key] for column in matches(name, table.header)]
+    if not found and key == "se":
+        return [""] * table.rows
+    if not found:
+        raise AuditError(f"The claimed table {table.name} has no column '{key}'. Head it with term, estimate, se.")
+    column = table.columns[found[0]]
+    assert isinstance(column, Labels), "it was declared text"
+    return [column.levels[code] if code >= 0 else "" for code in column.codes]
+
+
+def _printed(cell: str, comma: str, source: str) -> Printed:
+    if cell.casefold() in _NO_NUMBER:
+        return Printed()
+    found = _PRINTED.fullmatch(cell.replace("−", "-").replace(",", comma).replace(" ", ""))
+    if not found:
+        raise AuditError(f"In the claimed table {source}, '{cell}' is not a number. Correct it, or leave it blank.")
+    number = Decimal(found[1])
+    return Printed(cell, float(number), float(Decimal("0.5").scaleb(int(number.as_tuple().exponent))))

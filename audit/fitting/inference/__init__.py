@@ -1,0 +1,1 @@
+"""What follows from a fit at its maximum: residuals, covariances and tests."""

@@ -1,0 +1,191 @@
+"""The second thing that a check may need: standard errors of every type, intervals and Wald tests."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audit.common.arrays import Floats, Ints, Mask
+from audit.fitting.solver.scan import Scan, grouped_meat, whiten
+from audit.fitting.solver.solution import Solution
+from audit.fitting.span import Span
+from audit.numerics.algebra import basis_of, complement
+from audit.numerics.distributions import critical, f_tail, two_sided
+from audit.records.base import SE_TYPES, SeType
+
+FEWEST_GROUPS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """Covariances are held in the whitener's coordinates, where an ill-conditioned design cannot spoil them."""
+
+    _solution: Solution
+    se_type: SeType
+    _meats: dict[SeType, Floats]  # empty for a fit that supports no inference
+    dispersion: float
+    clusters: int | None
+    periods: int | None
+    hac_lags: int | None
+    _pinned: Floats  # (r, k): the rows of leverage 1
+    absorbed: Mask  # columns that merely tell clusters apart, whose scores cancel within each
+
+    def df(self, se_type: SeType) -> float:
+        """Of the t distribution; infinite for z."""
+        if se_type == "cluster" and self.clusters:
+            return self.clusters - 1
+        if se_type == "HAC" and self.periods and self.periods < self._solution.problem.sample.n:
+            return self.periods - 1
+        return self._solution.df_resid if self._solution.problem.family.least_squares else math.inf
+
+    @property
+    def types(self) -> list[SeType]:
+        """Those that this fit has."""
+        return list(self._meats)
+
+    @property
+    def bread_root(self) -> Floats:
+        """(p, rank): B, where BB' is the inverse of X'WX. B times `Residuals.hat_factor` is each row's pull."""
+        return self._solution.whitener
+
+    @cached_property
+    def rests_on_one_row(self) -> Mask:
+        whitener = self._solution.whitener
+        return np.asarray(np.linalg.norm(whitener @ self._pinned, axis=1) > 1e-4 * np.linalg.norm(whitener, axis=1))
+
+    @cached_property
+    def se(self) -> dict[SeType, Floats]:
+        whitener = self._solution.whitener
+        errors = {}
+        for se_type in SE_TYPES:
+            defined = self._solution.estimated & (se_type in self._meats)
+            if se_type in ("HC2", "HC3"):
+                defined = defined & ~self.rests_on_one_row
+            if se_type == "cluster":
+                defined = defined & ~self.absorbed
+            variances = np.einsum("ij,ij->i", whitener @ self._meats[se_type], whitener) if defined.any() else 0.0
+            floor = 1e-16 * self.dispersion * np.square(whitener).sum(axis=1)
+            errors[se_type] = np.sqrt(np.where(defined & (variances > floor), variances, np.nan))
+        return errors
+
+    def trusted_se(self, se_type: SeType | None = None) -> Floats:
+        """A sandwich knows nothing of a lone row's noise. R's HC0 and HC1 are reported, but no test rests on them."""
+        se_type = se_type or self.se_type
+        return np.where(self.rests_on_one_row & (se_type != "classical"), np.nan, self.se[se_type])
+
+    def p_values(self, se_type: SeType | None = None) -> Floats:
+        return two_sided(self._solution.estimates / self.trusted_se(se_type), self.df(se_type or self.se_type))
+
+    @property
+    def critical_value(self) -> float:
+        return critical(self.df(self.se_type))
+
+    def intervals(self) -> tuple[Floats, Floats]:
+        reach = self.critical_value * self.trusted_se()
+        return self._solution.estimates - reach, self._solution.estimates + reach
+
+    def se_of(self, combination: Floats) -> float:
+        """The reported type's standard error of `combination @ beta`."""
+        if np.isnan(self.trusted_se()[(combination != 0) & ~self._solution.basis.aliased]).any():
+            return math.nan
+        direction = combination @ self._solution.whitener
+        return math.sqrt(abs(direction @ self._meats[self.se_type] @ direction)) if self._meats else math.nan
+
+    def classical_se_of(self, combination: Floats) -> float:
+        return math.sqrt(self.dispersion) * float(np.linalg.norm(combination @ self.bread_root))
+
+    def partial_r2(self, columns: Ints) -> float:
+        """The share of what the other columns leave unexplained that these explain."""
+        solution = self._solution
+        directions = np.linalg.qr(solution.whitener[columns[solution.estimated[columns]]].T).Q
+        explained = float(np.square(self._position @ directions).sum())
+        return explained / (explained + solution.deviance)
+
+    def test_columns(self, columns: Ints, se_type: SeType | None = None) -> float:
+        """The p-value of the Wald test that these coefficients are all zero."""
+        solution = self._solution
+        se_type = se_type or self.se_type
+        columns = columns[~solution.basis.aliased[columns]]
+        absorbed = se_type == "cluster" and self.absorbed[columns].any()
+        if not len(columns) or not self._meats or absorbed or not solution.estimated[columns].all():
+            return math.nan
+        return self._wald(np.linalg.qr(solution.whitener[columns].T).Q, se_type)
+
+    def test_beyond(self, nested: Span) -> float:
+        """The same for all that the design adds to that of a model nested in it."""
+        smaller = nested._independent
+        if not self._meats or self._solution.separation:
+            return math.nan
+        if self.se_type == "cluster" and not basis_of(smaller).spans(self._solution.reduced.x[:, self.absorbed][:, 1:]):
+            return math.nan
+        return self._wald(complement(self._solution.whitened(smaller)), self.se_type)
+
+    def _wald(self, directions: Floats, se_type: SeType) -> float:
+        if se_type not in self._meats:
+            return math.nan
+        if se_type != "classical" and self._pinned.size:
+            left, singular, _ = np.linalg.svd(directions.T @ self._pinned)
+            directions = directions @ left[:, np.count_nonzero(singular > 1e-4) :]
+        tested = directions.shape[1]
+        if not tested:
+            return math.nan
+        variances, axes = np.linalg.eigh(directions.T @ self._meats[se_type] @ directions)
+        if variances[0] <= 1e-12 * max(variances[-1], self.dispersion):
+            return math.nan
+        distance = self._position @ directions @ axes
+        return f_tail(float(distance**2 @ (1 / variances)) / tested, tested, self.df(se_type))
+
+    @cached_property
+    def _position(self) -> Floats:
+        """The coefficients in the whitener's coordinates."""
+        return self._solution.whitened(self._solution.reduced.x @ self._solution.beta)
+
+
+def infer(solution: Solution, rows: Scan, dispersion: float, se_type: SeType, hac_lags: int | None) -> Inference:
+    sample = solution.problem.sample
+    n = sample.n
+    rank = solution.whitener.shape[1]
+    clusters = None if sample.clusters is None else int(sample.clusters.max()) + 1
+    periods = None if sample.periods is None else int(sample.periods.max()) + 1
+    lags = None
+    if periods is not None:
+        lags = min(int(4 * (periods / 100) ** (2 / 9)) if hac_lags is None else hac_lags, periods - 1)
+
+    meats: dict[SeType, Floats] = {}
+    if solution.regular and not solution.penalised:
+        hc0, hc2, hc3 = rows.meats
+        meats = {
+            "classical": dispersion * np.eye(rank),
+            "HC0": hc0,
+            "HC1": hc0 * n / (n - rank),
+            "HC2": hc2,
+            "HC3": hc3,
+        }
+        if sample.clusters is not None and clusters and clusters >= FEWEST_GROUPS:
+            meats["cluster"] = (
+                grouped_meat(solution, sample.clusters) * clusters / (clusters - 1) * (n - 1) / (n - rank)
+            )
+        if sample.periods is not None and periods and periods >= FEWEST_GROUPS:
+            meats["HAC"] = grouped_meat(solution, sample.periods, lags or 0) * n / (n - rank)
+    pinned = np.flatnonzero(rows.pinned)
+    lone = whiten(solution, pinned)[0] if meats and len(pinned) else np.zeros((rank, 0))
+    return Inference(solution, se_type, meats, dispersion, clusters, periods, lags, lone, _absorbed(solution))
+
+
+def _absorbed(solution: Solution) -> Mask:
+    """The intercept and the dummies of a factor that has a level for each cluster."""
+    sample = solution.problem.sample
+    design = solution.problem.design
+    absorbed = np.zeros(design.width, dtype=bool)
+    if sample.clusters is None:
+        return absorbed
+    for term in design.terms:
+        if term.kind == "factor" and len(term.columns) >= sample.clusters.max():
+            codes = term.parts[0].codes(sample.in_table(slice(None)))
+            cluster_of_level = np.zeros(len(term.columns) + 1, dtype=int)
+            cluster_of_level[codes] = sample.clusters
+            if np.array_equal(cluster_of_level[codes], sample.clusters):
+                absorbed[term.columns] = True
+                absorbed[0] |= design.has_intercept
+    return absorbed

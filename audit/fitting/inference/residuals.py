@@ -1,0 +1,99 @@
+"""A fit row by row: fitted values, residuals, leverage and Cook's distance."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from audit.common.arrays import Floats, Ints, Mask
+from audit.fitting.solver.scan import PINNED, Scan, whiten
+from audit.fitting.solver.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Each array has a value for each row of the fit's sample."""
+
+    _solution: Solution
+    _scan: Scan
+
+    @property
+    def eta(self) -> Floats:
+        return self._scan.eta
+
+    @cached_property
+    def mu(self) -> Floats:
+        return self._solution.problem.family.link.mean(self.eta)
+
+    @property
+    def pearson(self) -> Floats:
+        """For least squares, the residuals times the roots of their weights."""
+        return self._scan.residuals
+
+    @property
+    def leverage(self) -> Floats:
+        return self._scan.leverage
+
+    @property
+    def pinned(self) -> Mask:
+        """The rows of leverage 1."""
+        return self._scan.pinned
+
+    @cached_property
+    def dispersion(self) -> float:
+        """Pearson's estimate; 1 where the family fixes it."""
+        solution = self._solution
+        if not solution.problem.family.free_dispersion:
+            return 1.0
+        return float(self.pearson @ self.pearson) / solution.df_resid if solution.regular else math.nan
+
+    @cached_property
+    def standardised(self) -> Floats:
+        """Unit variance under the model; NaN for rows of leverage 1."""
+        room = 1 - self.leverage
+        room[room < PINNED] = np.nan
+        return np.asarray(self.pearson / np.sqrt(room * self.dispersion))
+
+    @cached_property
+    def cooks_distance(self) -> Floats:
+        return np.asarray(self.standardised**2 * self.leverage / ((1 - self.leverage) * self._solution.parameters))
+
+    def studentised(self, positions: Ints) -> Floats:
+        """Against the dispersion of the fit without each row, where the dispersion is estimated."""
+        residuals = self.standardised[positions]
+        df = self._solution.df_resid
+        if not self._solution.problem.family.least_squares:
+            return residuals
+        return np.asarray(residuals * np.sqrt(max(df - 1, 0) / np.maximum(df - residuals**2, 1e-12)))
+
+    def cdf(self, positions: Ints) -> tuple[Floats, Floats]:
+        """P(Y < y) and P(Y <= y) under the fitted model."""
+        problem = self._solution.problem
+        dispersion = self.dispersion / problem.sample.weights[positions]
+        return problem.family.cdf(problem.y[positions], self.mu[positions], dispersion)
+
+    def normal_scores(self, positions: Ints) -> Floats:
+        """Residuals that are standard normal under the model: randomised quantile residuals (Dunn and Smyth, 1996)."""
+        problem = self._solution.problem
+        if problem.family.least_squares:
+            return self.standardised[positions]
+        low, high = self.cdf(positions)
+        chance = low + (high - low) * problem.sample.random("quantile residuals").random(len(positions))
+        return np.asarray(special.ndtri(chance.clip(1e-16, 1 - 1e-16)))
+
+    def hat_factor(self, positions: Ints) -> Floats:
+        """(rank, rows): Q, where Q'Q is these rows' block of the hat matrix."""
+        return whiten(self._solution, positions)[0]
+
+    @cached_property
+    def leave_one_out_rmse(self) -> float:
+        """In closed form, over the rows that can be left out. A lasso's active set would change, so it has none."""
+        problem = self._solution.problem
+        penalty = problem.model.spec.penalty
+        if not problem.family.least_squares or not self._solution.regular or (penalty and penalty.l1_ratio):
+            return math.nan
+        squares = self.standardised**2 / (1 - self.leverage)
+        weight = problem.sample.weights.sum(where=~self.pinned)
+        return math.sqrt(np.nansum(squares) * self.dispersion / weight)

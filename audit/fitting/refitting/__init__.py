@@ -1,0 +1,1 @@
+"""The same model on other rows, with other columns, or under a penalty."""

@@ -1,0 +1,90 @@
+"""Predictions for rows that the coefficients did not see."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from audit.common.arrays import Floats, Ints
+from audit.fitting.solver.irls import descend, likelihood
+from audit.fitting.solver.solution import Solution
+from audit.numerics.algebra import inverse_root, solve_gram
+from audit.numerics.blocks import parallel_map, slices
+from audit.sampling.folds import MOST_UNSCORED
+
+# Enough to converge from the full fit, and too few for a separated fold to reach certainty.
+_FOLD_ITERATIONS = 6
+
+
+def held_out_predictor(solution: Solution) -> Floats:
+    """The linear predictor of each row from the fit on its training folds; NaN where there is none."""
+    problem = solution.problem
+    eta = np.full(problem.sample.n, np.nan)
+    if not solution.converged:
+        return eta
+    fits = {fold: _fit_on(solution, training) for training, fold in problem.folds.splits()}
+    unscored = np.full(problem.design.width, np.nan)
+    betas = np.array([fits[fold][0] if fold in fits else unscored for fold in range(problem.folds.count)])
+    blind_spots = {fold: directions for fold, (_, directions) in fits.items() if directions.size}
+
+    def predict(rows: slice) -> None:
+        x = problem.block(rows)
+        folds = problem.folds.of_row[rows]
+        eta[rows] = (betas @ x).ravel()[folds.astype(np.intp) * len(folds) + np.arange(len(folds))]
+        for fold, directions in blind_spots.items():
+            members = np.flatnonzero(folds == fold)
+            reach = np.linalg.norm(directions.T @ x[:, members], axis=0) * abs(solution.reduced.constant[0])
+            eta[rows.start + members[reach > 1e-3]] = np.nan
+
+    list(parallel_map(predict, slices(len(eta), problem.design.width), len(eta)))
+    if problem.offset is not None:
+        eta += problem.offset
+    if solution.penalised:
+        for part in problem.design.parts:
+            if part.variable.levels:
+                eta[problem.folds.unseen(part.codes(problem.sample.in_table(slice(None))))] = np.nan
+    enough = np.count_nonzero(np.isfinite(eta)) >= (1 - 2 * MOST_UNSCORED) * problem.folds.rows_due
+    return eta if enough else np.full(len(eta), np.nan)
+
+
+def _fit_on(solution: Solution, training: list[int]) -> tuple[Floats, Floats]:
+    """The coefficients, and the (p, k) directions that these folds say nothing about, such as an absent level."""
+    basis = solution.basis
+    penalty = solution.problem.model.spec.penalty
+    if solution.penalised and penalty:
+        shrinkage = replace(solution.penalised.shrinkage, folds=training)
+        strength = shrinkage.strength(penalty) or shrinkage.tune(solution.surface, solution.null)
+        return shrinkage.fit(solution.surface, strength, solution.beta, 1e-5).beta, np.zeros((len(solution.beta), 0))
+
+    plain = solution.plain_moments.of(training).gram
+    information, directions = np.linalg.eigh(plain)
+    surface = solution.surface
+    objective = likelihood(basis)
+    start = solution.null if solution.separation and not surface.is_quadratic else solution.beta
+    tolerance = 1e-3 * abs(solution.reduced.constant[0])
+    fit = descend(surface, objective, basis, start, training, tolerance=tolerance, iterations=_FOLD_ITERATIONS)
+    return fit.beta, basis.inverse @ directions[:, information < 1e-13 * basis.rank]
+
+
+def deviances_without(solution: Solution, groups: Sequence[Ints]) -> Floats:
+    """The held-out deviance of the whole model, then without each group of columns.
+
+    It comes from the folds' quadratic deviances, at no cost per row.
+    """
+    moments = solution.descent.moments
+    deviances = np.zeros(1 + len(groups))
+    for training, fold in solution.problem.folds.splits() if groups else []:
+        inside = moments.of(training)
+        root = inverse_root(inside.gram, 1e-12 * np.trace(inside.gram))
+        step = root @ (root.T @ inside.score)
+        moves = [step]
+        for columns in groups:
+            rows = solution.basis.inverse[columns]
+            lengths = np.linalg.norm(rows, axis=1)
+            directions = rows / lengths[:, None] @ root
+            estimate = (solution.beta[columns] + rows @ step) / lengths
+            moves.append(step - root @ (directions.T @ solve_gram(directions @ directions.T, estimate)))
+        move = np.array(moves)
+        change = ((move @ moments.grams[fold] - 2 * moments.scores[fold]) * move).sum(axis=1)
+        deviances += moments.deviances[fold] + change
+    return deviances

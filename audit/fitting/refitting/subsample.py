@@ -1,0 +1,66 @@
+"""A seeded sample of a fit's rows, held whole, for work that is too costly on every row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.common.arrays import Floats, Ints
+from audit.fitting.solver.solution import Solution
+from audit.models.loss import Loss
+from audit.numerics.added_columns import WorkingRegression
+from audit.numerics.algebra import inverse_root
+
+SUBSAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Subsample:
+    positions: Ints  # in the sample's seeded order
+    whole: bool
+    x: Floats  # (p, rows), unweighted
+    y: Floats
+    eta: Floats
+    mu: Floats
+    weights: Floats
+    working: WorkingRegression
+    to_coefficients: Floats  # (p, r): from the coordinates of working.q
+    deviance: float
+    loss: Loss  # of which `gain` is a share
+
+    def gain(self, saving: float) -> float:
+        """A saving of deviance as the relative fall in the loss."""
+        left = float(np.clip(1 - saving / self.deviance, 0, 1))
+        return 1 - self.loss.reported(left)
+
+    @property
+    def rows(self) -> int:
+        return len(self.positions)
+
+    @property
+    def caveat(self) -> str:
+        return "" if self.whole else f" Judged on a seeded sample of {self.rows:,} rows."
+
+
+def draw_subsample(solution: Solution) -> Subsample:
+    problem = solution.problem
+    width = solution.problem.design.width
+    positions = problem.sample.shuffled[: max(min(SUBSAMPLE_ROWS, 100 * SUBSAMPLE_ROWS // width), 10 * width)]
+    x = problem.block(positions)
+    eta = problem.linear_predictor(solution.beta, x, positions)
+    y = problem.y[positions]
+    weights = problem.sample.weights
+    mu, root_weights, residuals = problem.working(eta, positions)
+    root_weights = np.ones(len(positions)) if root_weights is None else root_weights
+    z = solution.basis.inverse.T @ x * root_weights
+    gram = z @ z.T
+    root = inverse_root(gram, 1e-13 * np.trace(gram))
+    q = root.T @ z
+    binary = problem.family.binary
+    groups = problem.sample.dependence_groups
+    sampled_groups = None if groups is None else groups[positions]
+    working = WorkingRegression(q, residuals - (q @ residuals) @ q, root_weights, sampled_groups, not binary)
+    deviance = float(weights[positions] @ problem.family.deviance(y, mu))
+    whole = len(positions) == problem.sample.n
+    to_coefficients = solution.basis.inverse @ root
+    loss = problem.family.deviance_loss
+    return Subsample(positions, whole, x, y, eta, mu, weights[positions], working, to_coefficients, deviance, loss)

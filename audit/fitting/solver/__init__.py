@@ -1,0 +1,1 @@
+"""Least squares and IRLS in orthonormal coordinates. Only `audit.fitting` may import this."""

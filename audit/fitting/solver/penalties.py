@@ -1,0 +1,173 @@
+"""Ridge, lasso and elastic net on standardised columns, with scikit-learn's `alpha` and `C`.
+
+The quantity minimised is deviance / 2 + strength * (l1_ratio * |b|_1 + (1 - l1_ratio) * |b|^2 / 2), where b
+holds the coefficients of the columns standardised on the training folds. The intercept is not penalised.
+"""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from audit.common.arrays import Floats
+from audit.fitting.solver.compress import Reduced, triangle
+from audit.fitting.solver.irls import Descent, Moments, Objective, Surface, descend
+from audit.fitting.solver.problem import Problem
+from audit.numerics.algebra import Basis, inverse_root, upper_root
+from audit.records.plan import Penalty
+
+_GRID = 17
+_INNER_FOLDS = 5
+# Tuning stops when this many weaker penalties in a row have done no better.
+_PATIENCE = 4
+_ROUGH = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """A penalty on some training folds."""
+
+    problem: Problem
+    reduced: Reduced
+    basis: Basis
+    folds: Sequence[int]
+    l1_ratio: float
+    standardise: bool = True
+
+    @cached_property
+    def _training(self) -> Floats:
+        """The design and the target, compressed. The first row holds their means."""
+        columns = np.append(self.reduced.columns, self.reduced.target_column)
+        return triangle([self.reduced.shared.folds[fold][:, columns] for fold in self.folds])
+
+    @property
+    def total_weight(self) -> float:
+        return float(self._training[0, 0] ** 2)
+
+    @cached_property
+    def per_spread(self) -> Floats:
+        """1 / standard deviation of each column after the intercept; 0 for one that is constant in training."""
+        centred = np.linalg.norm(self._training[1:, 1:-1], axis=0)
+        varies = centred > 1e-12 * np.abs(self._training[0, 1:-1])
+        if not self.standardise:
+            return np.where(varies, 1.0, 0.0)
+        return np.asarray(varies * np.sqrt(self.total_weight) / np.where(varies, centred, 1))
+
+    def strength(self, penalty: Penalty) -> float | None:
+        """None where it is to be tuned. Ridge sums the loss, as `Ridge` does; `ElasticNet` averages it."""
+        if isinstance(penalty.C, float):
+            return 1 / penalty.C
+        if isinstance(penalty.alpha, float):
+            return penalty.alpha * (self.total_weight if self.l1_ratio else 1)
+        return None
+
+    def setting(self, strength: float) -> float:
+        """The `C` or `alpha` of a strength."""
+        if self.problem.family.binary:
+            return 1 / strength
+        return strength / (self.total_weight if self.l1_ratio else 1)
+
+    def _least_squares(self, moments: Moments, beta: Floats) -> tuple[Floats, Floats, Floats]:
+        """The step as a small regression: its design, its target, and the standardised design less the intercept."""
+        root = upper_root(moments.gram)
+        design = root @ self.basis.coordinates
+        return design, design @ beta + np.linalg.solve(root.T, moments.score), design[1:, 1:] * self.per_spread
+
+    def objective(self, strength: float, precision: float) -> Objective:
+        spreads = 1 / np.where(self.per_spread > 0, self.per_spread, np.inf)
+
+        def propose(moments: Moments, beta: Floats) -> Floats:
+            design, target, x = self._least_squares(moments, beta)
+            shrunk = _shrink(x, target[1:], strength, self.l1_ratio, beta[1:] * spreads, precision)
+            slopes = shrunk * self.per_spread
+            return np.append((target[0] - design[0, 1:] @ slopes) / design[0, 0], slopes)
+
+        def penalty(beta: Floats) -> float:
+            b = beta[1:] * spreads
+            return float(strength * (2 * self.l1_ratio * np.abs(b).sum() + (1 - self.l1_ratio) * b @ b))
+
+        return Objective(propose, penalty)
+
+    def fit(self, surface: Surface, strength: float, start: Floats, precision: float = 1e-7) -> Descent:
+        objective = self.objective(strength, precision)
+        tolerance = precision * np.sqrt(self.total_weight)
+        return descend(surface, objective, self.basis, start, self.folds, tolerance=tolerance)
+
+    def grid(self) -> Floats:
+        """Strengths on a log scale, from one that leaves almost nothing to one that changes almost nothing."""
+        if not self.l1_ratio:
+            return self.total_weight * np.logspace(2, -6, _GRID)
+        pull = self._training[1:, -1] @ self._training[1:, 1:-1] * self.per_spread
+        # With as many columns as rows, weak penalties only interpolate.
+        weakest = -4 if self.problem.sample.n > 1.5 * len(pull) else -2
+        return np.asarray(max(np.abs(pull).max() / self.l1_ratio, 1e-300) * np.logspace(0, weakest, _GRID))
+
+    def path(self, surface: Surface, strengths: Floats, start: Floats) -> Iterator[Descent]:
+        for strength in strengths:
+            fit = self.fit(surface, strength, start, _ROUGH)
+            start = fit.beta
+            yield fit
+
+    def tune(self, surface: Surface, null: Floats) -> float:
+        """The strength with the least held-out deviance within the training folds."""
+        strengths = self.grid()
+        losses = []
+        splits = self.problem.folds.coarse_splits(self.folds, _INNER_FOLDS)
+        inner = [(replace(self, folds=training), scored) for training, scored in splits]
+        if not inner:
+            return float(strengths[_GRID // 2])
+        for strength, fit in zip(strengths, self.path(surface, strengths, null), strict=True):
+            loss = 0.0
+            for part, scored in inner:
+                # One step from the fit on all training folds: exact for least squares, close for the rest.
+                objective = part.objective(strength * part.total_weight / self.total_weight, _ROUGH)
+                moments = fit.moments.of([self.folds.index(fold) for fold in part.folds])
+                loss += surface.at(objective.propose(moments, fit.beta), scored).deviance
+            losses.append(loss)
+            if len(losses) - np.argmin(losses) > _PATIENCE:
+                break
+        return float(strengths[np.argmin(losses)])
+
+    def whitener(self, fit: Descent, strength: float) -> tuple[Floats, float]:
+        """W with W W' = (X'WX + ridge)^-1 on the columns in use, and the effective degrees of freedom."""
+        design, _, x = self._least_squares(fit.moments, fit.beta)
+        active = np.flatnonzero(fit.beta[1:])
+        gram = x[:, active].T @ x[:, active]
+        root = inverse_root(gram + strength * (1 - self.l1_ratio) * np.eye(len(active)), 1e-14 * np.trace(gram))
+        whitener = np.zeros((len(fit.beta), 1 + root.shape[1]))
+        whitener[1 + active, 1:] = root * self.per_spread[active, None]
+        whitener[0] = np.append(1, -design[0, 1:] @ whitener[1:, 1:]) / design[0, 0]
+        return whitener, round(1 + float(np.trace(root.T @ gram @ root)), 9)
+
+
+def _shrink(x: Floats, y: Floats, strength: float, l1_ratio: float, start: Floats, precision: float) -> Floats:
+    if not len(y):
+        return np.zeros(len(start))
+    if not l1_ratio:
+        gram = x.T @ x + strength * np.eye(len(start))
+        sizes = np.sqrt(np.diag(gram))
+        return np.asarray(
+            np.linalg.solve(gram / np.outer(sizes, sizes) + 1e-15 * np.eye(len(start)), y @ x / sizes) / sizes
+        )
+    from sklearn import config_context
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import enet_path
+
+    # Rough fits only rank penalties, so they may stop early; the others ask for a gap near rounding.
+    rough = precision >= _ROUGH
+    with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        _, coefficients, _ = enet_path(
+            np.asfortranarray(x),
+            np.ascontiguousarray(y),
+            l1_ratio=l1_ratio,
+            alphas=[strength / len(y)],
+            coef_init=start.copy(),
+            precompute=False,
+            check_input=False,
+            tol=1e-5 if rough else 1e-12,
+            max_iter=300 if rough else 100_000,
+        )
+    return np.asarray(coefficients[:, 0])

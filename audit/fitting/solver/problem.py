@@ -1,0 +1,51 @@
+"""A model on a sample of rows, with its folds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audit.common.arrays import Floats, Rows
+from audit.formula.design import Design
+from audit.models.families import Family
+from audit.models.model import Model
+from audit.sampling.folds import Folds
+from audit.sampling.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    model: Model
+    sample: Sample
+    folds: Folds
+
+    @property
+    def family(self) -> Family:
+        return self.model.family
+
+    @property
+    def design(self) -> Design:
+        return self.model.design
+
+    @cached_property
+    def y(self) -> Floats:
+        return self.sample.take(self.model.y)
+
+    @cached_property
+    def offset(self) -> Floats | None:
+        return None if self.model.offset is None else self.sample.take(self.model.offset)
+
+    def block(self, positions: Rows) -> Floats:
+        return self.design.block(self.sample.in_table(positions))
+
+    def linear_predictor(self, beta: Floats, block: Floats, positions: Rows) -> Floats:
+        return beta @ block if self.offset is None else beta @ block + self.offset[positions]
+
+    def working(self, eta: Floats, positions: Rows) -> tuple[Floats, Floats | None, Floats]:
+        """The mean, the roots of the working weights (None if all are 1) and the Pearson residuals."""
+        mu = self.family.link.mean(eta)
+        residuals = self.y[positions] - mu
+        if self.family.least_squares and not self.sample.weighted:
+            return mu, None, residuals
+        precision = np.sqrt(self.sample.weights[positions] / self.family.variance(mu))
+        return mu, precision * self.family.link.slope(eta, mu), precision * residuals

@@ -1,0 +1,225 @@
+"""A problem's coefficients, with what follows from them at no cost per row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from audit.common import limits
+from audit.common.arrays import Floats, Mask
+from audit.common.errors import EmptyDesignError
+from audit.fitting.solver.compress import Reduced, compress
+from audit.fitting.solver.irls import Descent, Moments, OnRows, Quadratic, Surface, descend, likelihood
+from audit.fitting.solver.penalties import Shrinkage
+from audit.fitting.solver.problem import Problem
+from audit.fitting.solver.separation import Separation, find_separation
+from audit.models.model import Model
+from audit.numerics.algebra import Basis, basis_of, upper_root
+from audit.numerics.blocks import slices
+from audit.sampling.folds import FoldedRows, choose_folds
+from audit.sampling.sample import Sample
+
+WARM_START_ROWS = 30_000
+_REFINED_CELLS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Penalised:
+    shrinkage: Shrinkage
+    strength: float
+    whitener: Floats
+    effective_df: float
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    problem: Problem
+    reduced: Reduced
+    basis: Basis
+    descent: Descent
+    surface: Surface  # for refits
+    null: Floats  # the coefficients that come closest to predicting the mean
+    separation: Separation | None = None
+    penalised: Penalised | None = None
+
+    @property
+    def beta(self) -> Floats:
+        """0 for aliased columns."""
+        return self.descent.beta
+
+    @property
+    def converged(self) -> bool:
+        return self.descent.state != "unfinished" or self.separation is not None
+
+    @property
+    def deviance(self) -> float:
+        return max(self.descent.moments.deviance, 0.0)
+
+    @property
+    def parameters(self) -> float:
+        return self.penalised.effective_df if self.penalised else self.basis.rank
+
+    @property
+    def df_resid(self) -> float:
+        return self.problem.sample.n - self.parameters
+
+    @cached_property
+    def spans_constant(self) -> bool:
+        return self.problem.design.has_intercept or self.basis.spans(self.reduced.constant)
+
+    @cached_property
+    def exact(self) -> bool:
+        """What is left of the response is rounding noise."""
+        if self.penalised or self.separation:
+            return not self.separation and self.deviance <= 1e-26 * float(self.reduced.target @ self.reduced.target)
+        if self.problem.family.least_squares:
+            return self.basis.spans(self.reduced.target, tolerance=1e-13)
+        return self.problem.family.free_dispersion and self.deviance < 1e-14 * self.problem.sample.weights.sum()
+
+    @property
+    def regular(self) -> bool:
+        """There are coefficients, and residuals to learn from."""
+        return self.converged and self.df_resid > 0 and not self.exact
+
+    @cached_property
+    def estimated(self) -> Mask:
+        if self.penalised:
+            return np.full(len(self.beta), self.converged)
+        finite = ~self.separation.infinite if self.separation else self.converged
+        return ~self.basis.aliased & finite
+
+    @cached_property
+    def estimates(self) -> Floats:
+        return np.where(self.estimated, self.beta, np.nan)
+
+    @cached_property
+    def _root(self) -> Floats:
+        """Upper triangular, with root' root the expected curvature in the basis."""
+        if self.problem.family.least_squares or self.problem.family.curvature:
+            return np.eye(self.basis.rank)
+        return upper_root(self.descent.moments.gram)
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """(p, r): the design, weighted by the roots of the working weights, times this is orthonormal."""
+        return self.penalised.whitener if self.penalised else self.basis.inverse @ np.linalg.inv(self._root)
+
+    def whitened(self, columns: Floats) -> Floats:
+        """Compressed columns within the design's span, in the whitener's coordinates."""
+        return np.asarray(self._root @ (self.basis.q.T @ columns))
+
+    @cached_property
+    def weighted_design(self) -> Floats:
+        """The constant and the design, compressed, under the working weights where those are sound."""
+        columns = np.column_stack([self.reduced.constant, self.reduced.x])
+        sound = self.spans_constant and self.converged and not self.separation and not self.penalised
+        return self.whitened(columns) if sound and not self.problem.family.least_squares else columns
+
+    @cached_property
+    def plain_moments(self) -> Moments:
+        """Under the prior weights alone."""
+        if self.problem.family.least_squares:
+            return self.descent.moments
+        return Quadratic.of_least_squares(self.reduced, self.basis, self.null).moments
+
+
+def set_up_problems(models: Sequence[Model], sample: Sample) -> list[tuple[Problem, Reduced]]:
+    """Each model on the sample, with one set of folds and one compression for all."""
+    rows = sample.in_table(slice(None))
+    factors = {part.variable: part for model in models for part in model.design.parts if part.variable.levels}
+    declared = sample.periods is not None or sample.clusters is not None
+    codes = [part.codes(rows) for part in factors.values()] if declared else []
+    strata = sample.take(models[0].y) > 0 if models[0].encoding.classes else None
+    folds = choose_folds(sample.shuffled, sample.periods, sample.clusters, strata, codes)
+    problems = [Problem(model, sample, folds) for model in models]
+    return list(zip(problems, compress(problems), strict=True))
+
+
+def solve(problem: Problem, reduced: Reduced) -> Solution:
+    basis = basis_of(reduced.x)
+    if not basis.rank:
+        raise EmptyDesignError(f"Specification {problem.model.spec.name}: every column of its design is zero.")
+    if problem.model.spec.penalty:
+        return _solve_penalised(problem, reduced, basis)
+    descent, surface = maximise(problem, reduced, basis)
+    # A finite point with zero slope proves that no direction separates; only other outcomes need the search.
+    state = descent.state
+    separation = (
+        None if state == "converged" else find_separation(problem, basis, descent.beta, settled=state == "flat")
+    )
+    return Solution(problem, reduced, basis, descent, surface, _null(problem, reduced, basis), separation)
+
+
+def _null(problem: Problem, reduced: Reduced, basis: Basis) -> Floats:
+    family = problem.family
+    weights = problem.sample.weights
+    if family.least_squares:
+        level = reduced.target[0] / reduced.constant[0]
+    else:
+        mean = np.array(np.average(problem.y, weights=weights))
+        level = family.link.link(np.clip(mean, 1e-10, 1 - 1e-10 if family.binary else np.inf))
+        level -= 0 if problem.offset is None else np.average(problem.offset, weights=weights)
+    if problem.design.has_intercept:
+        return np.append(level, np.zeros(problem.design.width - 1))
+    return np.asarray(level * basis.solve(reduced.constant))
+
+
+def maximise(problem: Problem, reduced: Reduced, basis: Basis) -> tuple[Descent, Surface]:
+    every_fold = range(problem.folds.count)
+    if problem.family.least_squares:
+        # Householder QR has already taken the one step, and more accurately than the normal equations would.
+        beta = _refined(problem, basis, basis.solve(reduced.target))
+        quadratic = Quadratic.of_least_squares(reduced, basis, beta)
+        return Descent(beta, quadratic.moments, "converged"), quadratic
+
+    n = problem.sample.n
+    objective = likelihood(basis)
+    start = _null(problem, reduced, basis)
+    root_weight = abs(reduced.constant[0])
+    if n > 3 * WARM_START_ROWS:
+        pilot = OnRows(problem, basis, _pilot(problem))
+        start = descend(pilot, objective, basis, start, [0], tolerance=1e-2 * root_weight, iterations=5).beta
+    rows = OnRows.of(problem, basis)
+    descent = descend(rows, objective, basis, start, every_fold, tolerance=1e-8 * root_weight)
+    return descent, rows if n <= limits.EXACT_REFIT_ROWS else Quadratic(basis, descent.beta, descent.moments)
+
+
+def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
+    """One correction in extended precision, where it is cheap. It wins back the digits that large residuals cost."""
+    rows = slice(0, problem.sample.n)
+    if problem.sample.n * len(beta) > _REFINED_CELLS:
+        return beta
+    x: Any = problem.block(rows).astype(np.longdouble)
+    residuals = problem.y - problem.linear_predictor(beta, x, rows)
+    slope = (x @ (problem.sample.weights * residuals)).astype(float)
+    return np.asarray(beta + basis.inverse @ (slope @ basis.inverse))
+
+
+def _pilot(problem: Problem) -> list[FoldedRows]:
+    """Enough rows to start from, as one fold."""
+    rows = np.sort(problem.sample.shuffled[: max(WARM_START_ROWS, problem.sample.n // 20)]).astype(np.intp)
+    return [FoldedRows(rows[part], [0, part.stop - part.start]) for part in slices(len(rows), problem.design.width)]
+
+
+def _solve_penalised(problem: Problem, reduced: Reduced, basis: Basis) -> Solution:
+    penalty = problem.model.spec.penalty
+    null = _null(problem, reduced, basis)
+    assert penalty is not None
+    shrinkage = Shrinkage(problem, reduced, basis, range(problem.folds.count), penalty.l1_ratio)
+    exact: Surface = OnRows.of(problem, basis)
+    surface = exact
+    if problem.family.least_squares:
+        exact = surface = maximise(problem, reduced, basis)[1]
+    strength = shrinkage.strength(penalty)
+    large = not surface.is_quadratic and problem.sample.n > limits.EXACT_REFIT_ROWS
+    if strength is None and large:
+        mild = shrinkage.fit(exact, problem.sample.weights.mean(), null, precision=1e-3)
+        surface = Quadratic(basis, mild.beta, mild.moments)
+    strength = strength or shrinkage.tune(surface, null)
+    descent = shrinkage.fit(exact, strength, null)
+    if large:
+        surface = Quadratic(basis, descent.beta, descent.moments)
+    penalised = Penalised(shrinkage, strength, *shrinkage.whitener(descent, strength))
+    return Solution(problem, reduced, basis, descent, surface, null, penalised=penalised)

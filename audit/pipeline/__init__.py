@@ -1,0 +1,1 @@
+"""An audit from start to finish."""

@@ -1,0 +1,206 @@
+"""The stages of an audit, in order."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from audit.checks.battery import CHECKS, DATA_CHECKS, SPECIFICATION_CHECKS
+from audit.checks.data.data_quality import Dataset
+from audit.checks.framework.fitted import Fitted
+from audit.checks.framework.running import run_checks
+from audit.checks.framework.verdict import apply_waivers, decide
+from audit.common.arrays import Mask
+from audit.common.errors import AuditError, did_you_mean
+from audit.common.files import file_sha256
+from audit.comparison.compare import compare
+from audit.comparison.contender import Contender, contender_of
+from audit.comparison.units import Units, common_units
+from audit.fitting.fit import Fit, fit_together
+from audit.formula.lookup import columns_named
+from audit.models.model import Model
+from audit.numerics.blocks import parallel_map
+from audit.plots.overview import overview_figures
+from audit.records.findings import Finding, Override
+from audit.records.provenance import provenance
+from audit.records.report import Audit, ColumnSummary, DataSummary
+from audit.records.specification import Specification
+from audit.sampling.data import Data
+from audit.study.holdout import read_holdout, score_holdout
+from audit.study.models import Study
+from audit.summary.data import Role, summarise_columns, summarise_data
+from audit.summary.methods import methods, not_assessed
+from audit.summary.specification import summarise
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Examined:
+    specification: Specification
+    findings: list[Finding]
+    contender: Contender | None  # if its own rows are the common rows
+
+
+def audit_study(
+    study: Study,
+    *,
+    test: object | None,
+    overrides: Sequence[Override],
+    command: str,
+    files: Mapping[str, str],
+    progress: Progress,
+    today: date | None = None,
+) -> Audit:
+    """`today` is the day on which waivers are judged."""
+    plan = study.plan
+    models = study.models
+    _check_named_terms(study)
+    units = common_units(models, study.data.frame)
+    common = np.logical_and.reduce([model.usable.mask for model in models])
+    if (shared_rows := int(common.sum())) < 3:
+        raise AuditError(f"Too few rows: {shared_rows} are complete for every specification. Audit them separately.")
+    if all(model.design.width > model.usable.mask.sum() and not model.spec.penalty for model in models):
+        fewest = min(model.design.width for model in models)
+        raise AuditError(
+            f"Too few rows: {shared_rows:,} cannot fit {fewest:,} coefficients. Use fewer terms, or a penalty."
+        )
+    holdout = None if test is None else read_holdout(test, study)
+
+    progress(f"Fitting {study.data.table.rows:,} rows")
+    # Ordering the rows takes one core, so the columns are summarised meanwhile.
+    with ThreadPoolExecutor(1) as aside:
+        columns = aside.submit(summarise_columns, study.data.table, study.data.in_scope, column_roles(study), units.y)
+        fits, on_common = _fit(study, common)
+
+    begun = count(1)
+
+    def examine(index: int) -> _Examined:
+        progress(f"Checking {models[index].spec.name} ({next(begun)} of {len(models)})")
+        return _examine(study, fits, index, holdout, units if on_common[index] is fits[index] else None)
+
+    examined = _widest_first(examine, models)
+    progress("Comparing")
+    contenders = [
+        each.contender or contender_of(fit.afresh(), units) for each, fit in zip(examined, on_common, strict=True)
+    ]
+    today = today or datetime.now(UTC).date()
+    findings = [finding for each in examined for finding in each.findings]
+    comparison, recommended = compare(contenders, units, _barred(apply_waivers(findings, plan.waiver, today)[0]), plan)
+
+    proposed = plan.proposed or recommended or models[0].spec.name
+    data, data_findings = _describe_data(
+        study, fits[[m.spec.name for m in models].index(proposed)], units, columns.result()
+    )
+    findings, waivers = apply_waivers([*findings, *data_findings], plan.waiver, today)
+    verdict, reason = decide(findings, proposed, any_eligible=recommended is not None)
+    specifications = [each.specification for each in examined]
+    inputs = {**files, **{spec.claimed: file_sha256(Path(spec.claimed)) for spec in plan.spec if spec.claimed}}
+    if holdout is not None:
+        inputs[plan.test or "test data"] = holdout.table.sha256
+    return Audit(
+        verdict=verdict,
+        reason=reason,
+        title=plan.title
+        or f"Regression audit of {models[0].encoding.response if models[0].encoding.classes else units.name}",
+        owner=plan.owner,
+        recommended=recommended,
+        proposed=proposed,
+        findings=findings,
+        not_assessed=not_assessed(plan, holdout is not None),
+        waivers=waivers,
+        overrides=list(overrides),
+        data=data,
+        provenance=provenance(plan, command, inputs, specifications),
+        specifications=specifications,
+        comparison=comparison,
+        methods=methods(plan, specifications, comparison),
+        plan=plan.model_copy(update={"out": None}),
+    )
+
+
+def _check_named_terms(study: Study) -> None:
+    """A misspelt name would otherwise switch a check off in silence."""
+    wanted = [("focal", name, study.models) for name in study.plan.focal]
+    for model in study.models:
+        wanted += [(f"expected_signs of {model.spec.name}", name, [model]) for name in model.spec.expected_signs]
+    for key, name, models in wanted:
+        if not any(columns_named(name, model.design) for model in models):
+            known = [word for m in models for word in (*m.design.names, *(term.name for term in m.design.terms))]
+            raise AuditError(f"'{name}' in {key} is no term or coefficient.{did_you_mean(name, known)}")
+
+
+def _fit(study: Study, common: Mask) -> tuple[list[Fit], list[Fit]]:
+    """Each model on its own rows, and on the common rows. Models with the same rows share one pass."""
+
+    def fitted(models: Sequence[Model], rows: Mask) -> dict[Model, Fit]:
+        fits = fit_together(models, study.data.sample(rows), study.plan.se_type, study.plan.hac_lags)
+        return dict(zip(models, fits, strict=True))
+
+    on_common = fitted(study.models, common)
+    own = {model: fit for model, fit in on_common.items() if np.array_equal(model.usable.mask, common)}
+    for model in study.models:
+        if model not in own:
+            alike = [other for other in study.models if np.array_equal(other.usable.mask, model.usable.mask)]
+            own |= fitted(alike, model.usable.mask)
+    return [own[model] for model in study.models], list(on_common.values())
+
+
+def _widest_first(examine: Callable[[int], _Examined], models: Sequence[Model]) -> list[_Examined]:
+    order = sorted(range(len(models)), key=lambda index: -models[index].design.width)
+    done = dict(zip(order, parallel_map(examine, order, len(models[0].y)), strict=True))
+    return [done[index] for index in range(len(models))]
+
+
+def _examine(study: Study, fits: list[Fit], index: int, holdout: Data | None, units: Units | None) -> _Examined:
+    """Everything that needs the fit's rows happens here, so that they can be let go."""
+    fit = fits[index].afresh()
+    test = None if holdout is None else score_holdout(fit.model, fit.beta, holdout)
+    subject = Fitted.of(fit, study.plan, test, peers=[other for other in fits if other is not fits[index]])
+    findings = run_checks(SPECIFICATION_CHECKS, subject, subject.spec.name, fit.n, study.plan.thresholds)
+    return _Examined(summarise(subject), findings, None if units is None else contender_of(fit, units))
+
+
+def _barred(findings: Sequence[Finding]) -> dict[str, list[str]]:
+    disqualifying = {check.name for check in CHECKS if check.disqualifies}
+    barred: dict[str, list[str]] = {}
+    for finding in findings:
+        checks = barred.setdefault(finding.spec or "", [])
+        if finding.check in disqualifying and finding.status in ("fail", "error") and not finding.waived:
+            checks.append(finding.check)
+    return barred
+
+
+def column_roles(study: Study) -> dict[str, Role]:
+    """Each column in use, under the first of its roles."""
+    plan = study.plan
+    encodings = [model.encoding for model in study.models]
+    claims: list[tuple[str | None, Role]] = [(name, "response") for e in encodings for name in e.response_columns]
+    claims += [(name, "predictor") for e in encodings for v in (*e.variables, *e.offsets) for name in v.columns]
+    claims += [(plan.weights, "weights"), (plan.cluster, "cluster"), (plan.time, "time")]
+    claims += [(name, "scope") for name in study.data.scope_columns]
+    roles: dict[str, Role] = {}
+    for name, role in claims:
+        if name:
+            roles.setdefault(name, role)
+    return roles
+
+
+def _describe_data(
+    study: Study, proposed: Fit, units: Units, columns: list[ColumnSummary]
+) -> tuple[DataSummary, list[Finding]]:
+    data = study.data
+    model = proposed.model
+    sample = proposed.sample
+    used = model.encoding.predictor_columns
+    judged = [column for column in columns if column.role in ("response", "weights") or column.name in used]
+    dataset = Dataset(sample, judged, continuous_response=model.family.free_dispersion)
+    findings = run_checks(DATA_CHECKS, dataset, None, sample.n, study.plan.thresholds)
+    figures = overview_figures(sample, units.name, units.y, columns)
+    return summarise_data(
+        data.table, data.in_scope, model.usable.in_words, study.plan.where, columns, figures
+    ), findings

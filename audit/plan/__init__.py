@@ -1,0 +1,1 @@
+"""Reading a plan, and drafting a first one."""

@@ -1,0 +1,1 @@
+"""A figure's data as a picture with labels."""

@@ -1,0 +1,1 @@
+"""Typesetting, in a process of its own."""

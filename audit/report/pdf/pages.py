@@ -1,0 +1,112 @@
+"""Typesetting with WeasyPrint. Only the typesetting process imports this."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime
+from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from weasyprint import CSS, HTML, Attachment
+from weasyprint.text.fonts import FontConfiguration
+from weasyprint.urls import URLFetcher
+
+from audit.common.errors import AuditError
+from audit.records.plan import Layout
+from audit.records.report import Report
+from audit.report.charts.layout import Chart
+from audit.report.writers.documents import Documents
+from audit.report.writers.templating import data_address
+
+_FACES = {
+    "STIXGeneral": ("Report Serif", "normal", "normal"),
+    "STIXGeneralBol": ("Report Serif", "bold", "normal"),
+    "STIXGeneralItalic": ("Report Serif", "normal", "italic"),
+    "DejaVuSans": ("Report Sans", "normal", "normal"),
+    "DejaVuSans-Bold": ("Report Sans", "bold", "normal"),
+    "DejaVuSansMono": ("Report Mono", "normal", "normal"),
+}
+_SPECIMEN = '<h1>a</h1><h2>a</h2><h3>a</h3>a <b>a</b> <i>a</i> <code>a</code><p class="chart">a <b>a</b>'
+_SQUEEZES = 8
+
+
+class _Complaints(logging.Handler):
+    """WeasyPrint only logs what it could not load or draw, and carries on without it."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.messages: list[str] = []
+        logging.getLogger("weasyprint").addHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+    def check(self) -> None:
+        if self.messages:
+            message = self.messages[0][:200]
+            self.messages = []
+            raise AuditError(
+                f"The PDF would be incomplete: {message}. Nothing is fetched: put a sound image file among the "
+                'templates, and refer to it as {{ asset("NAME") }}.'
+            )
+
+
+def _font_faces() -> str:
+    """matplotlib's fonts, found without the cost of importing it."""
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    folder = Path(package.origin).with_name("mpl-data") / "fonts" / "ttf"
+    return "".join(
+        f'@font-face {{ font-family: "{family}"; font-weight: {weight}; font-style: {style}; '
+        f'src: url("{(folder / name).with_suffix(".ttf").as_uri()}") }}'
+        for name, (family, weight, style) in _FACES.items()
+    )
+
+
+class PdfWriter:
+    """Making one does all the work that needs no report."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.documents = Documents(layout)
+        self.complaints = _Complaints()
+        self.fonts = FontConfiguration()
+        self.fetcher = URLFetcher(allowed_protocols={"data"})
+        CSS(string=_font_faces(), font_config=self.fonts, url_fetcher=URLFetcher(allowed_protocols={"file"}))
+        self.style = CSS(
+            string=self.documents.fill("style/print.css"), font_config=self.fonts, url_fetcher=self.fetcher
+        )
+
+    def warm_up(self) -> None:
+        """The first use of each font is slow, so it is best made while there is nothing else to do."""
+        HTML(string=_SPECIMEN).write_pdf(font_config=self.fonts, stylesheets=[self.style], pdf_variant="pdf/a-3b")
+
+    def typeset(self, report: Report, record: bytes, pictures: dict[str, bytes]) -> bytes:
+        """`record` is attached. `pictures` holds each chart as a JPEG, by its key."""
+
+        def address(chart: Chart) -> str:
+            return data_address("image/jpeg", pictures[chart.key])
+
+        def lay_out(**printing: Any) -> Any:
+            html = HTML(string=self.documents.page(report, address, **printing), url_fetcher=self.fetcher)
+            return html.render(self.fonts, stylesheets=[self.style], pdf_variant="pdf/a-3b")
+
+        document = _with_front(lay_out)
+        created = datetime.fromisoformat(report.provenance.created)
+        attachment = Attachment(
+            file_obj=BytesIO(record), name="report.json", created=created, modified=created, relationship="Source"
+        )
+        pdf: bytes = document.write_pdf(pdf_variant="pdf/a-3b", attachments=[attachment])
+        self.complaints.check()
+        return pdf
+
+
+def _with_front(lay_out: Callable[..., Any]) -> Any:
+    """The body is set first, after a blank page. Page 1 then knows its page references, and is tightened to fit."""
+    body = lay_out(part="body")
+    pages = {anchor: number for number, page in reversed(list(enumerate(body.pages, 1))) for anchor in page.anchors}
+    for squeeze in range(_SQUEEZES):
+        front = lay_out(part="front", pages=pages | {"last": len(body.pages)}, squeeze=squeeze)
+        if len(front.pages) == 1:
+            break
+    return front.copy([*front.pages, *body.pages[1:]])

@@ -1,0 +1,1 @@
+"""Every table of a report, assembled once for all formats."""

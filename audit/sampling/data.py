@@ -1,0 +1,29 @@
+"""A table under a plan."""
+
+from dataclasses import dataclass
+
+from audit.common.arrays import Floats, Mask
+from audit.formula.completeness import Usable
+from audit.formula.frame import Frame
+from audit.sampling.sample import Sample
+from audit.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """The rows in scope, and those of them that have a weight, a cluster and a time."""
+
+    frame: Frame
+    in_scope: Mask
+    scope_columns: tuple[str, ...]
+    usable: Usable
+    weights: Floats | None
+    id_column: str | None
+    seed: int
+
+    @property
+    def table(self) -> Table:
+        return self.frame.table
+
+    def sample(self, rows: Mask) -> Sample:
+        return Sample(self.frame, rows, self.weights, self.seed, self.id_column)

@@ -1,0 +1,1 @@
+"""Predictions beside their outcomes, whatever made them."""

@@ -1,0 +1,77 @@
+"""The columns that a plan needs, and the rows that it leaves in scope."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from audit.common import prose
+from audit.common.arrays import Floats, Mask
+from audit.common.errors import AuditError, about
+from audit.formula import syntax
+from audit.formula.completeness import Reason, Usable, drop_incomplete
+from audit.formula.frame import Frame, wanted_by
+from audit.formula.functions import SHIFTS, function_of
+from audit.formula.parser import parse_expression, parse_sides
+from audit.formula.syntax import Name, Node
+from audit.formula.terms import bind
+from audit.formula.vetting import vet
+from audit.records.plan import Plan
+from audit.sampling.data import Data
+from audit.tables.table import Table, Wanted, matches
+
+
+def condition_of(plan: Plan) -> Node | None:
+    with about("The plan's `where`"):
+        return vet(parse_expression(plan.where)) if plan.where else None
+
+
+def columns_for(plan: Plan, expressions: Iterable[Node]) -> Wanted:
+    """What to read for these expressions and the plan's own columns."""
+    own = [Name(name) for name in (plan.weights, plan.time) if name]
+    wanted = wanted_by([*expressions, *own, *filter(None, [condition_of(plan)])])
+    return replace(wanted, labels=wanted.labels.union(filter(None, (plan.cluster, plan.id))))
+
+
+def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
+    """Other than for training, a column that only weighs, groups or names rows may be absent."""
+    needed = (plan.time, plan.cluster) if not training and _has_lags(plan) else ()
+
+    def present(name: str | None) -> str | None:
+        return table.resolve(name) if name and (training or name in needed or matches(name, table.header)) else None
+
+    weights_name, cluster, time, id_name = map(present, (plan.weights, plan.cluster, plan.time, plan.id))
+    frame = Frame(table, time, cluster, strict=training)
+    usable = Usable(np.ones(table.rows, dtype=bool))
+    if (condition := condition_of(plan)) is not None:
+        with about("The plan's `where`"):
+            condition = bind(condition, table)
+            drop_incomplete(usable, frame, [condition])
+            usable.drop(~frame.holds(condition), Reason("scope"))
+            if training and not usable.mask.any():
+                raise AuditError(f"No row has {plan.where}.")
+    in_scope = usable.mask
+    drop_incomplete(usable, frame, [Name(name) for name in (weights_name, cluster, time) if name])
+    weights = None
+    if weights_name:
+        with about("The weights"):
+            weights = frame.numbers(Name(weights_name))
+            refuse_rows(usable.mask & (weights < 0), table, weights_name, weights, "They cannot be negative")
+        usable.drop(weights == 0, Reason("zero weight"))
+    scope_columns = () if condition is None else syntax.column_names(condition)
+    return Data(frame, in_scope, scope_columns, usable, weights, id_name, plan.seed)
+
+
+def _has_lags(plan: Plan) -> bool:
+    sides = [side for spec in plan.spec for side in parse_sides(spec.formula)]
+    trees = filter(None, (*sides, condition_of(plan)))
+    return any(function_of(node) in SHIFTS for tree in trees for node in syntax.walk(tree))
+
+
+def refuse_rows(rows: Mask, table: Table, name: str, values: Floats, rule: str) -> None:
+    if rows.any():
+        first = int(rows.argmax())
+        raise AuditError(
+            f"{rule}, but {name} breaks that in {prose.count(int(rows.sum()), 'row')}, first with "
+            f"{prose.exact(values[first])} at {table.locate(first)}. Correct them, or leave them out with `where`."
+        )

@@ -1,0 +1,1 @@
+"""Cells as a source stores them, before they have a type."""

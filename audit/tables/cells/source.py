@@ -1,0 +1,54 @@
+"""What every format offers to the one path that cleans rows and types columns."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection
+
+from audit.tables.cells.first_rows import FirstRows
+from audit.tables.cells.stored import Cells
+from audit.tables.table import Inferred, Topic
+
+EMPTY = "empty row"
+NOTE = "note or comment"
+
+
+class Source(ABC):
+    """A header and the rows below it. Columns are known by position, as names may repeat."""
+
+    header: tuple[str, ...]
+    first_rows: FirstRows
+    tail: list[list[str]]  # the last rows, each as wide as the header; known after the first `read`
+    first_row = 1
+    has_empty_rows = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.notes: list[Inferred] = []
+        self.dropped: Counter[str] = Counter()
+
+    def note(self, topic: Topic, wording: str, value: str = "") -> None:
+        self.notes.append(Inferred(topic, wording, value))
+
+    @abstractmethod
+    def read(self, positions: Collection[int], verbatim: Collection[int] = ()) -> dict[int, Cells]:
+        """The cells of those columns. The `verbatim` ones keep digits that a float would lose."""
+
+    def locator(self) -> Callable[[int], str]:
+        """From a row to its place in the source. It outlives the source, so it must not hold on to it."""
+        first = self.first_row
+        return lambda row: f"row {first + row}"
+
+    @property
+    def markers(self) -> set[str]:
+        """The spellings of missing that `read` leaves in text, though they stand in number columns too."""
+        return self.first_rows.markers
+
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark that the table as a whole proves."""
+        return next(iter(self.first_rows.decimals)) if len(self.first_rows.decimals) == 1 else None
+
+    @property
+    def may_group_with_points(self) -> bool:
+        """Whether 1.234 could be over a thousand."""
+        return "," in self.first_rows.decimals

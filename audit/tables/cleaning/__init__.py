@@ -1,0 +1,1 @@
+"""Telling observations from titles, headers, notes and totals."""

@@ -1,0 +1,55 @@
+"""What typing a column needs besides its cells, and where it leaves its remarks."""
+
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from audit.common import prose
+from audit.common.arrays import Mask
+from audit.records.plan import ColumnType, Reading
+from audit.tables.cells.source import Source
+from audit.tables.cells.spelling import quoted
+from audit.tables.cells.stored import Texts
+from audit.tables.table import ColumnError, Inferred, Topic
+
+
+@dataclass(frozen=True)
+class Context:
+    name: str
+    declared: ColumnType | None
+    source: Source
+    reading: Reading
+    locate: Callable[[int], str]
+    markers: set[str]  # how the table's number columns spell missing; shared by all columns
+    notes: list[Inferred] = field(default_factory=list)  # without the column, so that several can share one
+
+    def note(self, topic: Topic, wording: str, value: str = "") -> None:
+        self.notes.append(Inferred(topic, wording, value))
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        numbers = []
+        for marker in self.reading.missing or ():
+            with suppress(ValueError):
+                numbers.append(float(marker))
+        return numbers
+
+    @property
+    def text_option(self) -> str:
+        return f"--types {shlex.quote(f'{self.name}=text')}"
+
+    @property
+    def as_text(self) -> str:
+        return f"read the column as labels with {self.text_option}"
+
+    def refuse(self, faulty: Mask, fault: str, fix: str) -> ColumnError:
+        """Names the first faulty row."""
+        count = int(faulty.sum()) - 1
+        more = f" ({prose.count(count, 'more cell')} likewise)" if count else ""
+        place = f"{self.source.name}, {self.locate(int(faulty.argmax()))}, column '{self.name}'"
+        return ColumnError(f"{place}: {fault}{more}. {fix}.", self.name)
+
+    def refuse_word(self, texts: Texts, faulty: Mask, fault: str, fix: str) -> ColumnError:
+        rows = texts.rows_with(faulty)
+        return self.refuse(rows, f"{quoted(texts.words[texts.codes[rows.argmax()]])} {fault}", fix)
