@@ -1,49 +1,62 @@
 """Measure how often the checks alarm on sound models, and how often they find planted faults.
 
-    python -m benchmarks.false_alarms [--seed N] [--scale SHARE_OF_RUNS]
+    python -m benchmarks.false_alarms [--seed N] [--scale SHARE_OF_RUNS] [--only FAMILY ...]
 
 Prints the tables of docs/false-alarms.md.
 """
 
 import argparse
 import math
-import sys
 import warnings
 import zlib
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+import audit
 from benchmarks.planted_faults import MATERIAL, TRIVIAL
 from benchmarks.sound_models import DESIGNS, FAMILIES, World, designs_for
 
-SIZES = (50, 500, 50_000)
-LINEAR_RUNS = {50: 150, 500: 150, 50_000: 8}
-OTHER_RUNS = {50: 20, 500: 80, 50_000: 4}
-FAULT_RUNS = {50: 20, 500: 40, 50_000: 2}
+SOUND_RUNS = {20: 40, 50: 40, 500: 60, 50_000: 3}
+FAULT_RUNS = {50: 20, 500: 40}
 TRIVIAL_RUNS = 4
 SLOW_CHECKS = {"challenger": 0.25, "overfit": 0.5}  # the share of runs that their faults get
+SMALL = 50
+# On so few rows these are true, however well the model is specified: it cannot be estimated, or cannot predict.
+TOO_FEW = {"events-per-parameter", "separation", "overfit", "baseline-skill", "refused"}
+BUILDERS = {**DESIGNS, **{f"{fault.check}: {fault.form}": fault.build for fault in (*MATERIAL, *TRIVIAL)}}
 TITLES = {"gaussian": "Linear", "binomial": "Logistic", "poisson": "Poisson", "gamma": "Gamma"}
+
+
+def alarms_of(name, family, n, seed, run):
+    """The checks that alarm on the proposed specification or the data."""
+    warnings.simplefilter("error", RuntimeWarning)
+    random = np.random.default_rng([seed, n, zlib.crc32(f"{family} {name}".encode()), run])
+    try:
+        with threadpool_limits(1):
+            report = BUILDERS[name](World(random, n, family)).audit()
+    except audit.AuditError:
+        if n > SMALL:
+            raise
+        return {"refused"}
+    if crashed := [finding for finding in report.findings if finding.status == "error"]:
+        raise RuntimeError(f"{name}, {family}, n = {n}, run {run}: {crashed[0].check}: {crashed[0].message}")
+    return {finding.check for finding in report.deciding if finding.is_alarm}
 
 
 @dataclass(frozen=True)
 class Simulation:
+    pool: ProcessPoolExecutor
     seed: int
     scale: float
+    families: list[str]
 
-    def alarms(self, name, build, family, n, runs):
-        """For each run, the checks that set the verdict."""
-        print(f"{family}, n = {n}: {name}", file=sys.stderr)
-        key = [self.seed, n, zlib.crc32(f"{family} {name}".encode())]
-        worlds = (World(np.random.default_rng([*key, run]), n, family) for run in range(math.ceil(runs * self.scale)))
-        return [_alarms(build(world).audit()) for world in worlds]
-
-
-def _alarms(report):
-    if crashed := [finding for finding in report.findings if finding.status == "error"]:
-        raise RuntimeError(f"{crashed[0].check}: {crashed[0].message}")
-    own = [finding for finding in report.findings if finding.spec in (None, report.proposed)]
-    return {finding.check for finding in own if finding.status in ("warn", "fail")}
+    def alarms(self, name, family, n, runs):
+        numbers = range(math.ceil(runs * self.scale))
+        return [job.result() for job in [self.pool.submit(alarms_of, name, family, n, self.seed, i) for i in numbers]]
 
 
 def rate(runs, check=None):
@@ -61,71 +74,58 @@ def print_table(title, headings, rows):
     print(f"### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", end="\n\n", flush=True)
 
 
-def sound_tables(simulation):
-    cells = [(family, n) for family in FAMILIES for n in SIZES]
-    found = {
-        (family, n): {
-            name: simulation.alarms(name, design, family, n, (LINEAR_RUNS if family == "gaussian" else OTHER_RUNS)[n])
-            for name, design in designs_for(family).items()
-        }
-        for family, n in cells
-    }
-    pooled = {cell: [alarms for runs in by_design.values() for alarms in runs] for cell, by_design in found.items()}
-    print_table(
-        "Sound models with a verdict other than pass, %",
-        ["Family", *(f"n = {n:,}" for n in SIZES)],
-        [[TITLES[f], *(f"{rate(pooled[f, n])} ({len(pooled[f, n]):,} runs)" for n in SIZES)] for f in FAMILIES],
-    )
-    shown = [("gaussian", 50), *((family, 500) for family in FAMILIES)]
-    large = {name: [a for f in FAMILIES for a in found[f, SIZES[-1]].get(name, [])] for name in DESIGNS}
-    print_table(
-        "By design, %",
-        ["Design", *(f"{TITLES[family]}, {n}" for family, n in shown), f"All, {SIZES[-1]:,}"],
-        [[name, *(rate(found[cell].get(name)) for cell in shown), rate(large[name])] for name in DESIGNS],
-    )
-    checks = sorted({check for runs in pooled.values() for alarms in runs for check in alarms})
-    print_table(
-        f"By check, % at n = {' / '.join(f'{n:,}' for n in SIZES)} (the others never alarmed)",
-        ["Check", *(TITLES[family] for family in FAMILIES)],
-        [[f"`{c}`", *(" / ".join(rate(pooled[f, n], c) for n in SIZES) for f in FAMILIES)] for c in checks],
-    )
-
-
-def _detection(simulation, fault, family, n):
-    if n > fault.largest or (n == SIZES[0] and family != "gaussian"):
-        return "–"
-    runs = FAULT_RUNS[n] * SLOW_CHECKS.get(fault.check, 1)
-    return rate(simulation.alarms(f"{fault.check}: {fault.form}", fault.build, family, n, runs), fault.check)
+def sound_table(simulation):
+    rows = []
+    for family in simulation.families:
+        for n, runs in SOUND_RUNS.items():
+            found = [each for name in designs_for(family) for each in simulation.alarms(name, family, n, runs)]
+            judged = [alarms for alarms in found if n > SMALL or not alarms & TOO_FEW]
+            commonest = Counter(check for alarms in judged for check in alarms).most_common(3)
+            set_aside = f"{len(found) - len(judged):,}"
+            causes = ", ".join(f"`{check}` {times}" for check, times in commonest)
+            rows.append([TITLES[family], f"{n:,}", f"{len(found):,}", set_aside, rate(judged), causes])
+    print_table("Sound models", ["Family", "Rows", "Runs", "Too few rows", "Alarms in the rest, %", "Commonest"], rows)
 
 
 def material_table(simulation):
-    print_table(
-        "Material faults that the named check finds, %",
-        ["Check", "Fault", "Family", *(f"n = {n:,}" for n in SIZES)],
-        [
-            [f"`{fault.check}`", fault.form, TITLES[family], *(_detection(simulation, fault, family, n) for n in SIZES)]
-            for fault in MATERIAL
-            for family in fault.families
-        ],
-    )
+    by_check = {}
+    for fault in MATERIAL:
+        for family in (family for family in fault.families if family in simulation.families):
+            for n in FAULT_RUNS if family == "gaussian" else [500]:
+                runs = FAULT_RUNS[n] * SLOW_CHECKS.get(fault.check, 1)
+                found = simulation.alarms(f"{fault.check}: {fault.form}", family, n, runs)
+                hits = [alarms & {fault.check} for alarms in found]
+                by_check.setdefault(fault.check, {}).setdefault(n, {})[f"{fault.form} ({TITLES[family]})"] = hits
+    by_check["all"] = {n: {k: v for each in by_check.values() for k, v in each.get(n, {}).items()} for n in FAULT_RUNS}
+    rows = []
+    for check, by_size in by_check.items():
+        pooled = [rate([hit for hits in by_size.get(n, {}).values() for hit in hits]) for n in FAULT_RUNS]
+        form, hits = min(by_size[500].items(), key=lambda entry: np.mean(list(map(bool, entry[1]))))
+        hardest = "" if all(hits) else f"{form}: {rate(hits)}"
+        rows.append(["All" if check == "all" else f"`{check}`", str(len(by_size[500])), *pooled, hardest])
+    headings = ["Check", "Faults", "50 rows, linear", "500 rows", "Hardest at 500 rows"]
+    print_table("Planted faults that the named check finds, %", headings, rows)
 
 
 def trivial_table(simulation):
     rows = []
     for fault in TRIVIAL:
-        draws = (simulation.alarms(fault.form, fault.build, f, SIZES[-1], TRIVIAL_RUNS) for f in fault.families)
-        rows.append([f"`{fault.check}`", fault.form, rate([alarms for runs in draws for alarms in runs])])
-    print_table(f"Trivial faults at n = {SIZES[-1]:,}", ["Check", "Fault", "Verdicts other than pass"], rows)
+        name = f"{fault.check}: {fault.form}"
+        families = [family for family in fault.families if family in simulation.families]
+        found = [each for family in families for each in simulation.alarms(name, family, 50_000, TRIVIAL_RUNS)]
+        rows.append([f"`{fault.check}`", fault.form, rate(found)])
+    print_table("Trivial faults in 50,000 rows", ["Check", "Fault", "Alarms"], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of runs")
-    simulation = Simulation(**vars(parser.parse_args()))
-    warnings.simplefilter("error", RuntimeWarning)
-    for tables in (sound_tables, material_table, trivial_table):
-        tables(simulation)
+    parser.add_argument("--only", dest="families", nargs="+", choices=FAMILIES, default=FAMILIES)
+    with ProcessPoolExecutor() as pool:
+        simulation = Simulation(pool, **vars(parser.parse_args()))
+        for table in (sound_table, material_table, trivial_table):
+            table(simulation)
 
 
 if __name__ == "__main__":

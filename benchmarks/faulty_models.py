@@ -213,3 +213,54 @@ def challenged(shape):
 
 def skewed(w):
     return np.exp(w.normal())
+
+
+def undeclared(build, key):
+    """The same data, with its cluster or time column left out of the plan."""
+
+    def without(w):
+        case = build(w)
+        return replace(case, plan={name: value for name, value in case.plan.items() if name != key})
+
+    return without
+
+
+def masking_group(w):
+    """A tenth of the rows sit together, far out in the predictor and off the line."""
+    x, noise = w.normal(2)
+    group = np.arange(w.n) < w.n // 10
+    x = np.where(group, 5 + 0.2 * x, x)
+    return w.case("x", np.where(group, -2, 2 * x) + noise, x=x)
+
+
+def one_row_slope(w):
+    case = plain(w)
+    return case.changed(c=np.where(np.arange(w.n), 8.0, 19.0))
+
+
+def dominant_cluster(w):
+    firm = w.groups()
+    x = w.normal() * np.where(firm, 1, 2 * np.sqrt(firm.max()))
+    return w.case("x", x * np.where(firm, 0.5, 1.5) + w.normal(), {"cluster": "firm"}, x=x, firm=firm)
+
+
+def one_treated_cluster(w):
+    firm = w.groups()
+    x, treated = w.normal(), (firm == 0) * w.levels(0.5, 0.5)
+    return w.case("x + treated", w.response(x), {"cluster": "firm"}, x=x, treated=treated, firm=firm)
+
+
+def lasting_dependence(w):
+    x = w.persistent(0.9)
+    return over_time(w, x, w.response(x, w.persistent(0.9), strength=4))
+
+
+def with_default_penalty(build):
+    """The plan has a rival under scikit-learn's default penalty."""
+
+    def with_rival(w):
+        case = build(w)
+        rival = {"formula": case.specifications, "penalty": {"C": 1.0}}
+        return replace(case.planned(proposed="A"), specifications=[case.specifications, rival])
+
+    return with_rival

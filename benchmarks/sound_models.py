@@ -1,6 +1,8 @@
 """Correctly specified models on varied designs. Any warning on one of them is a false alarm."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -165,6 +167,46 @@ def low_level(w):
     return plain(w, level=-1.7)
 
 
+def rare_counts(w):
+    """An event in one row in twenty, with exposure, as in motor insurance."""
+    (a, b), exposure = w.normal(2), w.uniform(0.05, 1)
+    y = w.response(a + b, strength=2, level=np.log(exposure) - 3.5)
+    return w.case("a + b + offset(log(exposure))", y, a=a, b=b, exposure=exposure)
+
+
+def real_predictors(name, columns, factor=None):
+    """Rows of a public data set that statsmodels ships, with a simulated response."""
+
+    def build(w):
+        source = _public_data(name)
+        # Drawn with replacement, rows would be copies; so a large draw takes each column from its own rows.
+        rows = [w.random.choice(len(source), w.n) for _ in range(len(columns) + 1)]
+        if w.n <= len(source):
+            rows = [w.random.permutation(len(source))[: w.n]] * len(rows)
+        x = {column: source[column].to_numpy()[own] for column, own in zip(columns, rows, strict=False)}
+        index = sum((values - source[column].mean()) / source[column].std() for column, values in x.items())
+        if factor and w.n >= 100:
+            x[factor] = labelled(source[factor].to_numpy()[rows[-1]].astype(int))
+        return w.case(" + ".join(x), w.response(index, strength=1.5), **x)
+
+    build.__name__ = name
+    return build
+
+
+@cache
+def _public_data(name):
+    return import_module(f"statsmodels.datasets.{name}").load_pandas().data
+
+
+def undeclared_id_and_date(w):
+    day = np.datetime64("2020-01-01") + np.arange(w.n) * np.timedelta64(1, "h")
+    return plain(w).changed(firm_id=w.random.permutation(w.groups()), date=day, other=w.normal())
+
+
+def sampling_weights(w):
+    return plain(w).changed(size=1_750 * np.exp(0.5 * w.normal())).planned(weights="size", se="HC3")
+
+
 def declared_time(w):
     t, x = np.arange(w.n), w.persistent(0.5)
     wave = np.sin(2 * np.pi * t / 12)
@@ -235,6 +277,13 @@ DESIGNS = {
     "Weak signal": weak_signal,
     "Strong signal": strong_signal,
     "Few events": low_level,
+    "Counts with 5% events": rare_counts,
+    "Real predictors: elections": real_predictors("anes96", ["age", "income", "popul"], "PID"),
+    "Real predictors: health insurance": real_predictors("randhie", ["lncoins", "disea", "lpi"], "hlthg"),
+    "Real predictors: school districts": real_predictors("star98", ["LOWINC", "PERASIAN", "PERSPENK"]),
+    "Real predictors: travel": real_predictors("modechoice", ["ttme", "invc", "hinc"], "mode"),
+    "An id and a date, not declared": undeclared_id_and_date,
+    "Sampling weights": sampling_weights,
     "Time and trend, independent errors": declared_time,
     "Clusters, independent errors": declared_clusters,
     "Clustered errors, `se` declared": clustered_errors,
@@ -248,6 +297,7 @@ DESIGNS = {
 _ONLY = {
     changing_spread: ("gaussian",),
     heavy_tailed_errors: ("gaussian",),
+    rare_counts: ("poisson",),
     low_level: ("binomial", "poisson"),
     many_small_levels: ("gaussian", "gamma"),
 }

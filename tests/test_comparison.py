@@ -124,7 +124,7 @@ def test_inference_leads_with_the_focal_coefficient():
 
 def test_a_two_valued_response_is_not_ranked_against_its_own_raw_codes():
     specifications = [{"formula": "event ~ x", "family": family} for family in ("binomial", "gaussian")]
-    assert audited(simulated(), specifications).comparison.loss == "RMSE"
+    assert audited(simulated(), specifications).comparison.loss == "log loss"
     with pytest.raises(audit.AuditError, match="different things"):
         audit.run(simulated().assign(event=lambda f: f.event + 1), specifications)
 

@@ -30,7 +30,9 @@ def test_a_model_that_was_not_fitted_here_gets_the_checks_that_need_only_predict
     folds = choose_folds(sample.shuffled, None, None, None, [])
     too_low = 0.3 / (1 + np.exp(-0.8 * study.data.table.columns["x"].values))
     predictions = Predictions.of(sample, model.y, too_low, model.family, model.family.loss)
-    subject = Subject(study.plan, model, predictions, Naive(sample, folds, model.family, model.y, None), None)
+    subject = Subject(
+        study.plan, study.data, model, predictions, Naive(sample, folds, model.family, model.y, None), None
+    )
     statuses = {each.check: each.status for each in run_checks(SPECIFICATION_CHECKS, subject, "A", sample.n, {})}
     assert statuses["calibration"] == "fail"
     assert statuses["baseline-skill"] == "warn"
@@ -62,7 +64,7 @@ def test_a_test_file_and_a_night_score_the_same_rows_alike(tmp_path):
     night = audit.monitor(later, tmp_path / "baseline.json").report
     test = tested.specifications[0].validation.test
     assert (test.n, test.unscored) == (night.scores[0].scored, 3) == (297, 3)
-    assert test.rmse == approx(night.scores[0].loss)
+    assert test.deviance == approx(night.scores[0].loss)
     assert finding(tested, "holdout-error").status == "fail"
 
 

@@ -16,6 +16,7 @@ _MODULES = {
         "specification.linearity",
         "specification.structural_break",
         "specification.influence",
+        "specification.cluster_influence",
         "outcomes.calibration",
     ),
     "Are the intervals right?": (
@@ -24,6 +25,7 @@ _MODULES = {
         "specification.serial_dependence",
         "specification.unit_root",
         "specification.overdispersion",
+        "specification.excess_zeros",
         "specification.interval_coverage",
         "specification.normality",
     ),
@@ -34,6 +36,7 @@ _MODULES = {
         "specification.expected_signs",
         "specification.stability",
         "specification.omitted_variable",
+        "specification.unused_columns",
         "specification.penalty_sensitivity",
     ),
     "Will it predict?": (
@@ -42,7 +45,7 @@ _MODULES = {
         "outcomes.baseline_skill",
         "outcomes.holdout_error",
         "specification.extrapolation",
-        "specification.weak_segments",
+        "outcomes.weak_segments",
         "specification.challenger",
     ),
     "Is the data sound?": ("data.missing_rows", "data.data_quality"),

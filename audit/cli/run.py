@@ -25,7 +25,8 @@ def run(
         str | None, text("NAME", "gaussian, binomial, poisson or gamma. Default: by the response.")
     ] = None,
     link: Annotated[str | None, text("NAME", "probit, in place of logit.")] = None,
-    weights: Annotated[str | None, text("COLUMN", "Precision weights.")] = None,
+    weights: Annotated[str | None, text("COLUMN", "Precision or sampling weights.")] = None,
+    frequency: Annotated[str | None, text("COLUMN", "How many rows each row stands for.")] = None,
     cluster: Annotated[str | None, text("COLUMN", "Groups of rows that may depend on each other.")] = None,
     time: Annotated[str | None, text("COLUMN", "The time order of the rows.")] = None,
     id: Annotated[str | None, text("COLUMN", "Labels for the rows that the report names.")] = None,

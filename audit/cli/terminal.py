@@ -63,14 +63,17 @@ def progress() -> Iterator[Callable[[str], None]]:
 def conclude(report: "Report", paths: Sequence[Path], fail_on: "FailOn") -> NoReturn:
     from audit.checks.framework.verdict import exit_code
     from audit.records.report import Audit
+    from audit.report import selection
 
     say(report.reason, report.verdict)
     if isinstance(report, Audit):
         _candidates(report)
-    alarms = report.alarms
+    alarms = selection.causes(report.alarms)
     for finding in alarms[:_SHOWN_FINDINGS]:
         say()
         say(f"{finding.check}{' (waived)' if finding.waived else ''}: {finding.message}", finding.status)
+        if symptoms := selection.symptoms(finding, report.alarms):
+            say(f"It also explains {prose.listing(symptoms, 9)}.", indent=6)
     if alarms[_SHOWN_FINDINGS:]:
         say(f"...and {len(alarms) - _SHOWN_FINDINGS} more in the report.", indent=6)
     say()
@@ -79,6 +82,8 @@ def conclude(report: "Report", paths: Sequence[Path], fail_on: "FailOn") -> NoRe
             say(f"The waiver of {waiver.check}: {waiver.message}")
     dropped = prose.listing(f"{rows:,} {reason}" for reason, rows in report.data.dropped.items())
     say(f"Used {report.data.rows_used:,} of {report.data.rows_read:,} rows{f' ({dropped})' if dropped else ''}.")
+    if report.data.frequency:
+        say(f"Each row of the file stands for as many as {report.data.frequency} says.")
     if paths:
         say(f"Wrote {prose.listing(path.name for path in paths)} to {paths[0].parent}")
     raise typer.Exit(exit_code(report, fail_on))
@@ -92,4 +97,6 @@ def _candidates(report: "Audit") -> None:
     for line in as_lines(standings(report, formula_width=44)):
         _print(plain(f"  {line}"))
     say()
-    say((f"Recommended: {report.recommended}. " if report.recommended else "") + report.comparison.reason)
+    lead = f"Recommended: {report.recommended}. " if report.recommended else ""
+    row = report.comparison.deciding_row
+    say(lead + report.comparison.reason + (f" The deciding row is {row}." if row else ""))

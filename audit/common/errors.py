@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 
 class AuditError(Exception):
-    """The audit cannot be done. The message names the cause and the mend; the command exits with 2."""
+    """The audit cannot be done. The message names the cause and the fix; the command exits with 2."""
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ DESIGN_COLUMNS = 2_000
 SHARED_COLUMNS = 3_000
 LEVELS = 1_500
 BASIS_COLUMNS = 50
+FREQUENCY_ROWS = 50_000_000  # that a table of counts stands for
 MAGNITUDE = 1e100
 
 ITERATIONS = 100  # of one fit

@@ -20,9 +20,20 @@ def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str
     return f"{value:{sign}{grouped}.{max(0, digits - 1 - exponent)}f}"
 
 
+def told_apart(first: float, second: float) -> tuple[str, str]:
+    """With four digits, or up to six if it takes that for them to differ."""
+    digits = next((digits for digits in (4, 5, 6) if number(first, digits) != number(second, digits)), 4)
+    return number(first, digits), number(second, digits)
+
+
 def exact(value: float) -> str:
     """A value from the data or the plan, without padding zeros."""
     return f"{value + 0.0:,.10g}" if abs(value) >= 1e4 else f"{value + 0.0:.6g}"
+
+
+def rounded(value: float, scale: float) -> float:
+    """A round number near the value, within about a tenth of the scale."""
+    return round(value, -math.floor(math.log10(scale / 5))) + 0.0 if scale > 0 else value
 
 
 def percent(share: float | None) -> str:

@@ -10,7 +10,7 @@ from audit.comparison.contender import Contender
 from audit.comparison.pairs import compare_pair
 from audit.comparison.ranking import Ranking, Standing, rank
 from audit.comparison.reasons import reason, standing_words
-from audit.comparison.units import Units
+from audit.diagnostics.units import Units
 from audit.formula.lookup import columns_named, simple_terms
 from audit.plots import marks
 from audit.records.figures import Figure, Panel
@@ -25,7 +25,7 @@ def compare(
     contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, Sequence[str]], plan: Plan
 ) -> tuple[Comparison, str | None]:
     """With the name of the recommended candidate."""
-    ranking = rank(contenders, units, barred_by)
+    ranking = rank(contenders, units, barred_by, plan)
     recommended = ranking.recommended.name if ranking.recommended else None
     few = len(contenders) <= _EVERY_PAIR_UP_TO
     pairs = [
@@ -43,6 +43,7 @@ def compare(
         baseline_loss=ranking.baseline_loss,
         runner_up=ranking.runner_up.name if ranking.runner_up else None,
         reason=reason(ranking, pairs, focal if plan.purpose == "inference" else ()),
+        deciding_row=ranking.deciding_row[0] if ranking.deciding_row else None,
         candidates=[_candidate(standing, ranking) for standing in ranking.standings],
         pairs=pairs,
         figures=[_focal_figure(contenders, focal[:_FOCAL_PANELS])] if focal and len(contenders) > 1 else [],
@@ -64,7 +65,7 @@ def _candidate(standing: Standing, ranking: Ranking) -> Candidate:
         bic=contender.bic,
         cv_loss=standing.loss,
         cv_loss_se=standing.gap_se,
-        eligible=not standing.barred_by,
+        eligible=standing.eligible,
         tied=standing.tied,
         standing=standing_words(standing, ranking),
         coefficients=[Compared(name=name, estimate=b, se=se, p_value=p) for name, b, se, p in columns],

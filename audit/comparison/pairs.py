@@ -1,10 +1,15 @@
 """Tests between two candidates. Nesting is decided by what the columns span, never by their names."""
 
+import math
+
 from audit.common import prose
 from audit.comparison.contender import Contender
 from audit.fitting.fit import Fit
-from audit.numerics.distributions import cautious_p, chi_square_tail, f_tail
+from audit.formula.design import Term
+from audit.numerics.distributions import chi_square_tail, f_tail
 from audit.records.report import Encompassing, Pair
+
+_MOST_ROBUST_COLUMNS = 10
 
 
 def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair:
@@ -36,9 +41,7 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
     if b.family.least_squares:
         statistic, p_value = statistic / df, f_tail(statistic / df, df, b.df_resid)
     robust_p = large.inference.test_beyond(a.span)
-    decisive = cautious_p(p_value, robust_p, df)
-    verdict = "its extra terms are significant" if decisive < 0.05 else "its extra terms are not significant"
-    return Pair(
+    tested = Pair(
         small=small.name,
         large=large.name,
         nested=True,
@@ -46,8 +49,34 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
         df=df,
         p_value=p_value,
         robust_p_value=robust_p,
-        message=f"{large.name} contains {small.name}, and {verdict}.",
+        message="",
     )
+    verdict = "significant" if reported_p(tested) < 0.05 else "not significant"
+    message = f"{large.name} contains {small.name}, and its extra terms are {verdict} ({p_in_words(tested)})."
+    return tested.model_copy(update={"message": message})
+
+
+def _too_wide_for_a_robust_test(pair: Pair) -> bool:
+    """A robust test of many columns at once rejects far too often, so alone it shows nothing."""
+    return (pair.df or 0) > _MOST_ROBUST_COLUMNS and (pair.robust_p_value or 0) < 0.05 <= (pair.p_value or 0)
+
+
+def reported_p(pair: Pair) -> float:
+    """Of a nested pair, under the reported standard errors where they can test it."""
+    robust = None if _too_wide_for_a_robust_test(pair) else pair.robust_p_value
+    return next(p_value for p_value in (robust, pair.p_value, math.nan) if p_value is not None)
+
+
+def p_in_words(pair: Pair) -> str:
+    if _too_wide_for_a_robust_test(pair):
+        return f"classical {prose.p_value(pair.p_value)}; {pair.df} columns are too many for a robust test"
+    if pair.robust_p_value is None:
+        return f"classical {prose.p_value(pair.p_value)}"
+    return prose.p_value(pair.robust_p_value)
+
+
+def extra_terms(small: Contender, large: Contender) -> list[Term]:
+    return [term for term in large.fit.design.terms if not small.fit.span.contains(large.fit.span, term.columns)]
 
 
 def _kind(fit: Fit) -> tuple[object, ...]:

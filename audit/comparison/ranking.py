@@ -6,23 +6,30 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audit.common.arrays import Floats, Ints
+from audit.common.arrays import Floats
 from audit.comparison.contender import Contender
-from audit.comparison.units import Units
-from audit.models.families import common_loss
+from audit.comparison.controls import Controls, controls_to_keep, lacking_focal_terms
+from audit.diagnostics.units import Units
+from audit.models.families import Family, judging_family
+from audit.records.plan import Plan
 from audit.scoring.naive import Naive
 from audit.scoring.predictions import Predictions
 
+# A gain is too small to matter when it is under both of these shares: of the loss, and of what the best model explains.
 NEGLIGIBLE = 0.01
+NEGLIGIBLE_SKILL = 0.05
 # One wild prediction inflates a paired standard error until any gap fits inside it.
 WIDEST_TIE = 0.10
+# Another family's deviance is infinite where a linear model predicts the impossible.
+FLOOR = 0.01  # of the mean response
 
 
 @dataclass(frozen=True, eq=False)
 class Standing:
     contender: Contender
     barred_by: Sequence[str]  # the disqualifying checks that it fails
-    loss: float
+    lacks: Sequence[str]  # the focal terms that it leaves out, for inference
+    loss: float = math.nan
     gap_se: float = math.nan  # of its loss less the best one's
     tied: bool = False
 
@@ -34,6 +41,10 @@ class Standing:
     def parameters(self) -> float:
         return self.contender.fit.parameters
 
+    @property
+    def eligible(self) -> bool:
+        return not (self.barred_by or self.lacks)
+
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
@@ -41,66 +52,126 @@ class Ranking:
     best: Standing | None
     recommended: Standing | None
     runner_up: Standing | None
+    controls: Controls | None  # why a larger candidate than the runner-up is recommended, for inference
+    deciding_row: tuple[str, str] | None  # a row, and the candidate that would be recommended but for its error
     rows_scored: int
     loss_name: str
     baseline: str
     baseline_loss: float
 
 
-def rank(contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, Sequence[str]]) -> Ranking:
-    first = contenders[0].fit
-    sample = first.sample
-    loss = common_loss([contender.fit.family for contender in contenders])
-    known = [mask for contender in contenders if (mask := ~np.isnan(contender.held_out)).any()]
-    rows = np.logical_and.reduce(known) if known else np.zeros(sample.n, dtype=bool)
-    y = sample.take(units.y)
-    common = Predictions(sample, slice(None), y, first.y, first.family, loss).where(rows)
-    groups = None if first.folds.by == "rows" else common.groups
-    errors = common.instead
-
-    standings = [Standing(each, barred_by[each.name], errors(each.held_out).error) for each in contenders]
-    best = min((s for s in standings if not s.barred_by and math.isfinite(s.loss)), key=lambda s: s.loss, default=None)
-    if best is not None:
-        leader = errors(best.contender.held_out)
-        standings = [_against(standing, errors(standing.contender.held_out), leader, groups) for standing in standings]
-        best = next(standing for standing in standings if standing.name == best.name)
-
-    eligible = [standing for standing in standings if not standing.barred_by]
-    # Losses are rounded so that two spellings of one model are parted by the plan's order, not by noise.
-    order = sorted(eligible, key=lambda s: (not s.tied, s.parameters if s.tied or not best else 0, _rounded(s.loss)))
-    rivals = sorted(order[1:], key=lambda standing: _rounded(standing.loss))
-    baseline, naive = min(_baselines(contenders, units), key=lambda entry: _rounded(errors(entry[1]).error))
-    baseline_errors = errors(naive)
+def rank(contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, Sequence[str]], plan: Plan) -> Ranking:
+    common = _common_rows(contenders, units)
+    scored = {each.name: _possible(common.instead(each.held_out), each.fit.family) for each in contenders}
+    baselines = {name: common.instead(values) for name, values in _baselines(contenders, units, common.family)}
+    mean = next(iter(baselines.values()))
+    lacking = lacking_focal_terms(contenders, plan)
+    unscored = [Standing(each, barred_by[each.name], lacking[each.name]) for each in contenders]
+    standings = _scored(unscored, scored, mean)
+    order = _preferred(standings)
+    controls = None
+    if plan.purpose == "inference" and order:
+        while kept := controls_to_keep(order[0].contender, [each.contender for each in order[1:]], plan):
+            controls = kept
+            order.sort(key=lambda standing: standing.name != kept.larger)
+    rivals = sorted(order[1:], key=lambda each: (not (controls and each.name == controls.smaller), _rounded(each.loss)))
+    baseline = min(baselines, key=lambda name: _rounded(baselines[name].error))
     return Ranking(
         standings=standings,
-        best=best,
+        best=_best(standings),
         recommended=order[0] if order else None,
         runner_up=rivals[0] if rivals else None,
-        rows_scored=int(rows.sum()),
-        loss_name=loss.name,
+        controls=controls,
+        deciding_row=_deciding_row(order[0], rivals[0], unscored, scored, mean) if rivals and not controls else None,
+        rows_scored=common.n,
+        loss_name=common.loss.name,
         baseline=baseline,
-        baseline_loss=baseline_errors.error,
+        baseline_loss=baselines[baseline].error,
+    )
+
+
+def _common_rows(contenders: Sequence[Contender], units: Units) -> Predictions:
+    """Those that every candidate with any held-out predictions can score."""
+    sample = contenders[0].fit.sample
+    family = judging_family([each.fit.family for each in contenders])
+    known = [mask for each in contenders if (mask := ~np.isnan(each.held_out)).any()]
+    rows = np.logical_and.reduce(known) if known else np.zeros(sample.n, dtype=bool)
+    y = sample.take(units.y)
+    return Predictions(sample, slice(None), y, y, family, family.loss).where(rows)
+
+
+def _possible(predictions: Predictions, own: Family) -> Predictions:
+    if not own.least_squares or predictions.family.least_squares:
+        return predictions
+    mean = predictions.mean(predictions.y)
+    ceiling = 1 - FLOOR * (1 - mean) if predictions.family.binary else np.inf
+    return replace(predictions, predicted=predictions.predicted.clip(FLOOR * mean, ceiling))
+
+
+def _best(standings: Sequence[Standing]) -> Standing | None:
+    able = [each for each in standings if each.eligible and math.isfinite(each.loss)]
+    return min(able, key=lambda standing: standing.loss, default=None)
+
+
+def _scored(unscored: Sequence[Standing], scored: Mapping[str, Predictions], mean: Predictions) -> list[Standing]:
+    standings = [replace(each, loss=scored[each.name].error) for each in unscored]
+    if (best := _best(standings)) is None:
+        return standings
+    leader = scored[best.name]
+    negligible = min(NEGLIGIBLE * best.loss, NEGLIGIBLE_SKILL * max(mean.error - best.loss, 0))
+    groups = None if best.contender.fit.folds.by == "rows" else leader.groups
+
+    def against_the_best(standing: Standing) -> Standing:
+        if not math.isfinite(standing.loss):
+            return standing
+        gap = _rounded(standing.loss) - _rounded(best.loss)
+        gap_se = leader.standard_error(scored[standing.name].losses - leader.losses, groups)
+        gap_se /= max(standing.loss + best.loss, 1e-300) if leader.loss.rooted else 1
+        tied = gap <= negligible or (gap <= gap_se and gap <= WIDEST_TIE * best.loss)
+        return replace(standing, gap_se=gap_se, tied=tied and standing.eligible)
+
+    return list(map(against_the_best, standings))
+
+
+def _preferred(standings: Sequence[Standing]) -> list[Standing]:
+    """The eligible ones: the smallest of those that are tied comes first."""
+    by_size_alone = _best(standings) is None
+    return sorted(
+        (each for each in standings if each.eligible),
+        key=lambda each: (not each.tied, each.parameters if each.tied or by_size_alone else 0, _rounded(each.loss)),
     )
 
 
 def _rounded(loss: float) -> float:
+    """So that two spellings of one model are parted by the plan's order, not by noise."""
     return float(f"{loss:.9e}") if math.isfinite(loss) else math.inf
 
 
-def _against(standing: Standing, own: Predictions, leader: Predictions, groups: Ints | None) -> Standing:
-    if not math.isfinite(standing.loss):
-        return standing
-    gap_se = own.standard_error(own.losses - leader.losses, groups)
-    gap_se /= max(own.error + leader.error, 1e-300) if own.loss.rooted else 1
-    gap = own.error - leader.error
-    tied = gap <= NEGLIGIBLE * leader.error or (gap <= gap_se and gap <= WIDEST_TIE * leader.error)
-    return replace(standing, gap_se=gap_se, tied=tied and not standing.barred_by)
+def _deciding_row(
+    chosen: Standing,
+    rival: Standing,
+    unscored: Sequence[Standing],
+    scored: Mapping[str, Predictions],
+    mean: Predictions,
+) -> tuple[str, str] | None:
+    """A row that outweighs all others in the gap between the two, and without whose error the choice changes."""
+    if not math.isfinite(chosen.loss + rival.loss):
+        return None
+    gaps = np.abs(scored[chosen.name].losses - scored[rival.name].losses) * mean.weights
+    place = int(gaps.argmax())
+    if not gaps[place] or np.square(gaps / gaps[place]).sum() >= 2:
+        return None
+    others = np.arange(mean.n) != place
+    without = {name: each.where(others) for name, each in scored.items()}
+    otherwise = _preferred(_scored(unscored, without, mean.where(others)))[0]
+    return None if otherwise.name == chosen.name else (mean.label(place), otherwise.name)
 
 
-def _baselines(contenders: Sequence[Contender], units: Units) -> list[tuple[str, Floats]]:
-    first = contenders[0].fit
-    offset = None if units.steps[contenders[0].name] else first.offset
-    naive = Naive(first.sample, first.folds, first.family, first.sample.take(units.y), offset)
+def _baselines(contenders: Sequence[Contender], units: Units, family: Family) -> list[tuple[str, Floats]]:
+    """The training mean comes first."""
+    first = next(each for each in contenders if each.fit.family is family)
+    offset = None if units.steps[first.name] else first.fit.offset
+    naive = Naive(first.fit.sample, first.fit.folds, family, first.fit.sample.take(units.y), offset)
     last = naive.last_value(naive.held_out)
     name = "the offset and the training mean" if naive.uses_offset else "the training mean"
     return [(name, naive.held_out), *([] if last is None else [("the last value", last)])]

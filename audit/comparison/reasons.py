@@ -6,21 +6,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from audit.common import prose
+from audit.comparison.controls import Controls
+from audit.comparison.pairs import extra_terms, p_in_words, reported_p
 from audit.comparison.ranking import NEGLIGIBLE, Ranking, Standing
 from audit.formula.lookup import all_columns
-from audit.numerics.distributions import cautious_p
 from audit.records.report import Pair
 
 _COLLINEAR_FROM = 5
 
 
+def _objection(standing: Standing) -> str:
+    faults = [f"fails {prose.listing(standing.barred_by)}"] if standing.barred_by else []
+    return " and ".join(faults + ([f"lacks {prose.listing(standing.lacks)}"] if standing.lacks else []))
+
+
 def standing_words(standing: Standing, ranking: Ranking) -> str:
-    if standing.barred_by:
-        return f"Not eligible: {prose.listing(standing.barred_by)}"
+    if not standing.eligible:
+        return f"Not eligible: {_objection(standing).removeprefix('fails ')}"
     if standing is ranking.recommended:
         return "Recommended"
     if ranking.best is None or ranking.recommended is None or not math.isfinite(standing.loss):
         return "No held-out score"
+    if standing.tied and ranking.controls and standing.parameters < ranking.recommended.parameters:
+        return "Tied, but lacks controls"
     if standing.tied:
         return "Tied, but larger" if standing.parameters > ranking.recommended.parameters else "Tied"
     return f"Loss {prose.percent(standing.loss / max(ranking.best.loss, 1e-300) - 1)} above the best"
@@ -30,20 +38,28 @@ def reason(ranking: Ranking, pairs: Sequence[Pair], focal: Sequence[str]) -> str
     """With `focal` coefficients, as for inference, the first of them leads."""
     chosen = ranking.recommended
     rival = ranking.runner_up
-    barred = [f"{s.name} fails {prose.listing(s.barred_by)}" for s in ranking.standings if s.barred_by]
+    barred = [f"{each.name} {_objection(each)}" for each in ranking.standings if not each.eligible]
     if chosen is None:
         return f"No candidate is eligible: {prose.listing(barred, 4)}."
     sentences = [_across_candidates(ranking, focal[0])] if focal else []
-    if not math.isfinite(chosen.loss):
+    pair = next((pair for pair in pairs if rival and {pair.small, pair.large} == {chosen.name, rival.name}), None)
+    if rival and pair and ranking.controls:
+        sentences.append(_controls_kept(ranking.controls, chosen, rival, pair))
+    elif not math.isfinite(chosen.loss):
         sentences.append(
             f"There are too few rows to score held-out error; {chosen.name} is the smallest eligible candidate."
         )
-    elif rival is None:
-        only = "the only eligible candidate" if barred else "the only candidate"
-        sentences.append(f"{chosen.name} is {only}. Its held-out {ranking.loss_name} is {_losses(chosen.loss)[0]}.")
-    else:
-        pair = next(pair for pair in pairs if {pair.small, pair.large} == {chosen.name, rival.name})
+    elif rival and pair:
         sentences += _against(ranking, chosen, rival, pair)
+    else:
+        only = "the only eligible candidate" if barred else "the only candidate"
+        sentences.append(
+            f"{chosen.name} is {only}. Its held-out {ranking.loss_name} is {prose.number(chosen.loss, 4)}."
+        )
+    if ranking.deciding_row:
+        sentences.append(
+            f"One row decides this: but for its held-out error, {ranking.deciding_row[1]} would be chosen."
+        )
     if math.isfinite(chosen.loss):
         sentences.append(_against_baseline(ranking, chosen))
     if chosen.contender.fit.separation:
@@ -53,21 +69,41 @@ def reason(ranking: Ranking, pairs: Sequence[Pair], focal: Sequence[str]) -> str
     return " ".join(filter(None, sentences))
 
 
-def _losses(*losses: float) -> list[str]:
-    return [prose.number(loss, 4) for loss in losses]
-
-
 def _against_baseline(ranking: Ranking, chosen: Standing) -> str:
     lead = 1 - chosen.loss / max(ranking.baseline_loss, 1e-300)
-    standing = f"does {prose.percent(lead)} better than" if lead > 0 else "does no better than"
-    return f"{chosen.name} {standing} predicting {ranking.baseline} ({_losses(ranking.baseline_loss)[0]})."
+    standing = f"does {prose.percent(lead)} better than" if lead > 1e-6 else "does no better than"
+    return f"{chosen.name} {standing} predicting {ranking.baseline} ({prose.number(ranking.baseline_loss, 4)})."
+
+
+def _added(small: Standing, large: Standing) -> list[str]:
+    """A term that the smaller has in part, as poly(x, 1) has of poly(x, 2), is said to be so."""
+    own = small.contender.fit
+    other = large.contender.fit
+    return [
+        f"the rest of {term.name}"
+        if any(own.span.contains(other.span, term.columns[at : at + 1]) for at in range(min(len(term.columns), 8)))
+        else term.name
+        for term in extra_terms(small.contender, large.contender)
+    ]
+
+
+def _controls_kept(controls: Controls, chosen: Standing, rival: Standing, pair: Pair) -> str:
+    names = _added(rival, chosen)
+    keeps = f"{chosen.name} keeps {prose.listing(names, 4)}, which {rival.name} leaves out"
+    if (shift := controls.shift) is None:
+        return f"{keeps} although {'it is' if len(names) == 1 else 'they are'} significant ({p_in_words(pair)})."
+    return (
+        f"{keeps}: that moves the coefficient of {shift.name} from {prose.number(shift.within)} to "
+        f"{prose.number(shift.without)}."
+    )
 
 
 def _against(ranking: Ranking, chosen: Standing, rival: Standing, pair: Pair) -> list[str]:
-    own, other = _losses(chosen.loss, rival.loss)
+    own, other = prose.told_apart(chosen.loss, rival.loss)
     if not rival.tied:
         against = f", against {other} for {rival.name}" if math.isfinite(rival.loss) else ""
-        sentences = [f"{chosen.name} predicts best, with held-out {ranking.loss_name} {own}{against}."]
+        verb = "predicts best" if chosen is ranking.best else "is tied with the best"
+        sentences = [f"{chosen.name} {verb}, with held-out {ranking.loss_name} {own}{against}."]
     else:
         edge = "has fewer parameters" if chosen.parameters < rival.parameters else "is no larger and no worse"
         sentences = [
@@ -75,44 +111,40 @@ def _against(ranking: Ranking, chosen: Standing, rival: Standing, pair: Pair) ->
             f"{other}), and {chosen.name} {edge}."
         ]
     if pair.nested and pair.p_value is not None:
-        p_value = cautious_p(pair.p_value, pair.robust_p_value, pair.df or 1)
         if pair.small == chosen.name:
-            sentences.append(_left_out(chosen, rival, p_value))
-        elif added := _extra_terms(rival, chosen):
-            sentences.append(f"It adds {prose.listing(added, 4)} ({prose.p_value(p_value)}).")
+            sentences.append(_left_out(chosen, rival, pair))
+        elif added := _added(rival, chosen):
+            sentences.append(f"It adds {prose.listing(added, 4)} ({p_in_words(pair)}).")
     uncertainty = max(np.nan_to_num([chosen.gap_se, rival.gap_se])) / max(chosen.loss, 1e-300)
     if rival.tied and (uncertainty > 2 * NEGLIGIBLE or ranking.rows_scored < 100) and pair.df != 0:
         sentences.append(f"With {prose.count(ranking.rows_scored, 'row')}, the data cannot separate the two.")
     return sentences
 
 
-def _extra_terms(small: Standing, large: Standing) -> list[str]:
-    inner = small.contender.fit
-    outer = large.contender.fit
-    return [term.name for term in outer.design.terms if not inner.span.contains(outer.span, term.columns)]
-
-
-def _left_out(chosen: Standing, larger: Standing, p_value: float) -> str:
-    names = _extra_terms(chosen, larger)
-    terms = [term for term in larger.contender.fit.design.terms if term.name in names]
-    subject = f"{prose.listing(names, 4)} {'is' if len(names) == 1 else 'are'}"
-    it_is = "it is"
-    if len(names) > 1:
-        it_is = "the group is"
-    if p_value < 0.05:
+def _left_out(chosen: Standing, larger: Standing, pair: Pair) -> str:
+    terms = extra_terms(chosen.contender, larger.contender)
+    subject = f"{prose.listing(_added(chosen, larger), 4)} {'is' if len(terms) == 1 else 'are'}"
+    subject = prose.capitalised(subject) if subject.startswith("the rest of ") else subject
+    it_is = "it is" if len(terms) == 1 else "the group is"
+    p_value = p_in_words(pair)
+    if reported_p(pair) < 0.05:
         gain = 1 - larger.loss / chosen.loss
-        outcome = f"falls by only {prose.percent(gain)}" if gain > 0 else "does not fall"
-        return f"{subject} left out although significant ({prose.p_value(p_value)}): held-out loss {outcome}."
-    vif = larger.contender.inflation.per_column(all_columns(terms))
+        if gain <= 0:
+            return f"{subject} left out although significant ({p_value}): held-out loss does not fall."
+        why = "is within its noise" if gain * chosen.loss <= chosen.gap_se else "is too small to matter"
+        fall = f"the fall in held-out loss, {prose.percent(gain)}, {why}"
+        return f"{subject} left out although significant ({p_value}): {fall}."
+    if hidden := [cause for term in terms if (cause := larger.contender.hidden.get(term.name))]:
+        return f"{subject} left out as not significant ({p_value}), but may matter: {hidden[0]} it."
+    columns = all_columns(terms)
+    vif = larger.contender.inflation.per_column(columns)
+    quoted = f"VIF {prose.number(vif)}{' per column' if len(columns) > 1 else ''}"
     if vif >= _COLLINEAR_FROM:
         return (
-            f"{subject} left out because {it_is} no help beside the other terms ({prose.p_value(p_value)}), which "
-            f"carry nearly the same information (VIF {prose.number(vif)})."
+            f"{subject} left out because {it_is} no help beside the other terms ({p_value}), which "
+            f"carry nearly the same information ({quoted})."
         )
-    return (
-        f"{subject} left out because {it_is} redundant ({prose.p_value(p_value)}), not because {it_is} collinear "
-        f"(VIF {prose.number(vif)})."
-    )
+    return f"{subject} left out because {it_is} redundant ({p_value}), not because {it_is} collinear ({quoted})."
 
 
 def _across_candidates(ranking: Ranking, name: str) -> str:

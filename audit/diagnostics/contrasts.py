@@ -17,7 +17,7 @@ class Contrast:
     combination: Floats  # of the coefficients
 
 
-def readings(fit: Fit) -> list[Contrast]:
+def contrasts(fit: Fit) -> list[Contrast]:
     """For each column, its coefficient averaged over whatever it interacts with."""
     design = fit.design
     rows = fit.sample.in_table(fit.subsample.positions)

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from audit.common.arrays import Floats, Ints
+from audit.common.arrays import Floats, Ints, Mask
 from audit.sampling.sample import Sample
 from audit.tables.table import Labels
+from audit.tables.unused import is_row_number
 
 JUDGED_ROWS = 50_000
+_VARIED = 0.05  # the chance that two rows agree in a column
+_HEAP = 10  # times as many rows as the usual value has
 
 
 def copies(sample: Sample, response: str) -> tuple[Ints, Ints]:
@@ -16,19 +19,37 @@ def copies(sample: Sample, response: str) -> tuple[Ints, Ints]:
     tied = np.flatnonzero(np.diff(sample.fingerprints[order]) == 0)
     if not len(tied):
         return tied, tied
-    sources = {**table.labels, **table.columns}
+    # Rows that differ in an unused column are no copies, unless it merely numbers them.
+    unused = {name: each for name, each in table.unused.items() if not is_row_number(each)}
+    sources = {**unused, **table.labels, **table.columns}
     columns = {name: sample.take(c.codes if isinstance(c, Labels) else c.values) for name, c in sources.items()}
-    first = order[tied]
-    second = order[tied + 1]
+    ties = order[np.union1d(tied, tied + 1)]
+    # Among tied rows, equal ones must be neighbours in the unused columns too.
+    ties = ties[np.lexsort([*(columns[name][ties] for name in unused), sample.fingerprints[ties]])]
+    first = ties[:-1]
+    second = ties[1:]
     same = np.all([np.isclose(v[first], v[second], 0, 0, equal_nan=True) for v in columns.values()], axis=0)
-    distinct = np.delete(order, tied[same])[:: max(1, sample.n // JUDGED_ROWS)]
-    chances = sorted(_chance_of_agreeing(values[distinct]) for values in columns.values())
+    distinct = order[~np.isin(order, second[same])][:: max(1, sample.n // JUDGED_ROWS)]
+    by_column = {name: _chance_of_agreeing(values[distinct]) for name, values in columns.items()}
+    chances = sorted(by_column.values())
+    same &= ~_holds_common_values([columns[name] for name in by_column if by_column[name] < _VARIED], first)
     # Columns depend on each other, so only the three most varied are counted, and generously.
     by_chance = sample.n**2 / 2 * float(np.prod(chances[:3]))
     y = columns.pop(response)
     if same.sum() <= 20 * by_chance or not _outnumber_near_misses(y, list(columns.values())):
         return tied[:0], tied[:0]
     return first[same], second[same]
+
+
+def _holds_common_values(varied: list[Floats | Ints], rows: Ints) -> Mask:
+    """Whether each of these rows has only a heaped value, such as a balance of 0, in every varied column."""
+    common = np.full(len(rows), bool(varied))
+    for values in varied:
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        at_an_end = (places[rows] == 0) | (places[rows] == len(counts) - 1) | (values[rows] == 0)
+        heaped = counts[places[rows]] >= _HEAP * np.median(counts)
+        common &= heaped & (at_an_end | (len(varied) == 1))
+    return common
 
 
 def _chance_of_agreeing(values: Floats | Ints) -> float:

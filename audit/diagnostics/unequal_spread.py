@@ -5,6 +5,7 @@ from scipy import special
 
 from audit.common.arrays import Floats, Mask
 from audit.diagnostics.residual_tests import residual_tests, shape
+from audit.diagnostics.small_samples import SMALL, spread_trend_p
 from audit.fitting.fit import Fit, once_per_fit
 from audit.numerics.distributions import chi_square_tail
 
@@ -12,7 +13,11 @@ from audit.numerics.distributions import chi_square_tail
 def spread_p_values(fit: Fit, focal: Mask) -> dict[str, float]:
     """Koenker's, and the smallest of the variance-ratio tests among the focal coefficients, times their number."""
     least = np.fmin.reduce(variance_ratio_p_values(fit)[focal], initial=1.0) * max(focal.sum(), 1)
-    return {"koenker_p": _koenker_p(fit), "variance_ratio_p": min(1.0, float(least))}
+    small = {"permutation_p": _spread_trend_p(fit)} if fit.n <= SMALL else {}
+    return {"koenker_p": _koenker_p(fit), "variance_ratio_p": min(1.0, float(least)), **small}
+
+
+_spread_trend_p = once_per_fit(spread_trend_p)
 
 
 def _koenker_p(fit: Fit) -> float:

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from audit.common import limits, prose
-from audit.common.arrays import Mask
+from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError
 from audit.formula.frame import Frame
 from audit.formula.functions import function_of, unlagged_columns
 from audit.formula.syntax import Name, Node
-from audit.tables.table import Labels
+from audit.tables.table import Labels, Table
 
 _WORDS = {
     "scope": "outside the plan's scope",
@@ -101,3 +101,12 @@ def refuse_undefined(rows: Mask, frame: Frame, node: Node, name: str) -> None:
 def _cell(frame: Frame, name: str, row: int) -> str:
     column = frame.table.columns[name]
     return f"'{column.levels[column.codes[row]]}'" if isinstance(column, Labels) else column.text(column.values[row])
+
+
+def refuse_rows(rows: Mask, table: Table, name: str, values: Floats, rule: str) -> None:
+    if rows.any():
+        first = int(rows.argmax())
+        raise AuditError(
+            f"{rule}, but {name} breaks that in {prose.count(int(rows.sum()), 'row')}, first with "
+            f"{prose.exact(values[first])} at {table.locate(first)}. Correct them, or leave them out with `where`."
+        )

@@ -13,6 +13,7 @@ from audit.common.errors import AuditError, did_you_mean
 from audit.formula import columns, syntax
 from audit.formula.columns import connect, find_level, is_text, level_text, truth
 from audit.formula.functions import (
+    BASES,
     DATE_PARTS,
     ELEMENTWISE,
     FACTORS,
@@ -53,17 +54,26 @@ def wanted_by(nodes: Iterable[Node]) -> Wanted:
     """The columns that these expressions read. One that only stands inside C() is never read as numbers."""
     names: set[str] = set()
     labels: set[str] = set()
+    dates: set[str] = set()
 
     def visit(node: Node, in_factor: bool) -> None:
         if isinstance(node, Name):
             (labels if in_factor else names).add(node.name)
         function = function_of(node)
+        if _needs_an_order(node):
+            dates.update(syntax.column_names(node))
         for child in syntax.children(node):
             visit(child, function in FACTORS or (in_factor and function == "lag"))
 
     for node in nodes:
         visit(node, False)
-    return Wanted(frozenset(names), frozenset(labels), optional=frozenset({"pi"} & names))
+    return Wanted(frozenset(names), frozenset(labels), dates=frozenset(dates), optional=frozenset({"pi"} & names))
+
+
+def _needs_an_order(node: Node) -> bool:
+    if isinstance(node, Chain):
+        return bool(_ORDERINGS.keys() & node.operators)
+    return function_of(node) in (*DATE_PARTS, *BASES, *SCALINGS, *SUMMARIES, "cut", "diff", "as.numeric")
 
 
 class Frame:

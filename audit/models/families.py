@@ -61,7 +61,7 @@ class Family:
     # Stepping by it converges where Fisher scoring crawls, as beside a remote row.
     curvature: Callable[[Floats, Floats], Floats] | None = None
     ratio_name: str | None = None
-    loss: Loss = RMSE
+    loss: Loss = RMSE  # its mean is proportional to the deviance
     parameter: Parameter | None = None
     least_squares: bool = False
     binary: bool = False
@@ -72,11 +72,6 @@ class Family:
     def key(self) -> tuple[object, ...]:
         """Equal for families whose deviances can be subtracted."""
         return self.name, self.link.name, self.parameter
-
-    @property
-    def deviance_loss(self) -> Loss:
-        """The loss that the fit minimises. Unlike squared error, it does not grow with the mean of a count."""
-        return self.loss if self.least_squares or self.binary else Loss("root mean deviance", self.deviance, True)
 
 
 def _gaussian_likelihood(y: Floats, weights: Floats, deviance: float) -> float:
@@ -92,6 +87,14 @@ def _gamma_likelihood(y: Floats, weights: Floats, deviance: float) -> float:
     total = weights.sum()
     shape = total / deviance
     return float(total * (shape * np.log(shape) - shape - special.gammaln(shape) - 0.5) - weights @ np.log(y))
+
+
+def _poisson_deviance(y: Floats, mu: Floats) -> Floats:
+    return np.asarray(2 * (special.xlogy(y, y / mu) - y + mu))
+
+
+def _gamma_deviance(y: Floats, mu: Floats) -> Floats:
+    return 2 * (y / mu - 1 - np.log(y / mu))
 
 
 def _both(chance: Floats) -> tuple[Floats, Floats]:
@@ -127,7 +130,8 @@ POISSON = Family(
     title="Poisson regression with a log link",
     link=LOG,
     variance=lambda mu: mu,
-    deviance=lambda y, mu: 2 * (special.xlogy(y, y / mu) - y + mu),
+    deviance=_poisson_deviance,
+    loss=Loss("Poisson deviance", _poisson_deviance),
     log_likelihood=_poisson_likelihood,
     cdf=lambda y, mu, _: (np.where(y > 0, special.pdtr(np.maximum(y - 1, 0), mu), 0), special.pdtr(y, mu)),
     impossible=lambda y: y < 0,
@@ -141,7 +145,8 @@ GAMMA = Family(
     title="Gamma regression with a log link",
     link=LOG,
     variance=np.square,
-    deviance=lambda y, mu: 2 * (y / mu - 1 - np.log(y / mu)),
+    deviance=_gamma_deviance,
+    loss=Loss("gamma deviance", _gamma_deviance),
     log_likelihood=_gamma_likelihood,
     cdf=lambda y, mu, dispersion: _both(special.gammainc(1 / dispersion, y / mu / dispersion)),
     impossible=lambda y: y <= 0,
@@ -167,7 +172,6 @@ def family_named(name: FamilyName, link: LinkName | None = None) -> Family:
     raise AuditError(f"The {name} family takes the {' or '.join(f.link.name for f in offered)} link, not {link}.")
 
 
-def common_loss(families: Sequence[Family]) -> Loss:
-    """The one loss by which models of these families are compared."""
-    losses = {family.loss for family in families}
-    return losses.pop() if len(losses) == 1 else RMSE
+def judging_family(families: Sequence[Family]) -> Family:
+    """The one by whose loss models of these families are compared: the first that is not linear."""
+    return next((family for family in families if not family.least_squares), families[0])

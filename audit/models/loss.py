@@ -27,6 +27,3 @@ class Loss:
 
 RMSE = Loss("RMSE", lambda y, predicted: (y - predicted) ** 2, rooted=True)
 LOG_LOSS = Loss("log loss", lambda y, predicted: -np.log(np.abs(1 - y - predicted)))
-
-
-LOSSES = {loss.name: loss for loss in (RMSE, LOG_LOSS)}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from audit.formula import syntax
+from audit.formula.columns import days
 from audit.formula.parser import parse_expression
 from audit.formula.scoring import predictor_expressions
 from audit.records.encoding import Encoding
@@ -40,9 +41,11 @@ def receive(source: object, baseline: Baseline, plan: Plan) -> Arrival:
         for column in baseline.columns
         if (fault := unreadable.get(loose(column.name)) or _changed(column, table))
     }
+    if plan.frequency and not matches(plan.frequency, table.header):
+        faults[plan.frequency] = f"The column {plan.frequency} is gone."
     encoding = baseline.model.encoding
     scope = _scope_columns(baseline, plan)
-    inputs = {*encoding.predictor_columns, *scope, *filter(None, (plan.cluster, plan.time))}
+    inputs = {*encoding.predictor_columns, *scope, *filter(None, (plan.cluster, plan.time, plan.frequency))}
     # Outcomes, and the weights that go with them, may arrive later than the inputs.
     awaited = not all(matches(name, table.header) for name in encoding.response_columns)
     needed = inputs if awaited else {*inputs, *encoding.response_columns, *filter(None, [plan.weights])}
@@ -73,6 +76,7 @@ def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[s
     wanted = columns_for(plan, [*responses, *(node for each in encodings for node in predictor_expressions(each))])
     # A short file may show too little of a column to tell that it holds labels.
     text = {column.name: "text" for column in baseline.columns if column.type == "text" and column.name in wanted.names}
+    dates = wanted.dates | {column.name for column in baseline.columns if _held_dates(column)}
     unreadable: dict[str, str] = {}
     while True:
         names, labels = (
@@ -82,13 +86,22 @@ def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[s
         types = {name: kind for name, kind in (text | plan.types).items() if loose(name) not in unreadable}
         reading = plan.model_copy(update={"types": types})
         try:
-            table = read_table(source, Wanted(names, labels, optional=names | labels | frozenset(types)), reading)
+            table = read_table(
+                source, Wanted(names, labels, names | labels | frozenset(types), dates & (names | labels)), reading
+            )
         except ColumnError as error:
             if loose(error.column) in unreadable:
                 raise
             unreadable[loose(error.column)] = str(error)
         else:
             return spelled_as(table, [column.name for column in baseline.columns]), unreadable
+
+
+def _held_dates(column: ColumnSummary) -> bool:
+    """As numbers, or as the levels of a factor."""
+    return column.type == "date" or (
+        bool(column.levels) and all(days(level.label) is not None and len(level.label) > 7 for level in column.levels)
+    )
 
 
 def _changed(before: ColumnSummary, table: Table) -> str | None:

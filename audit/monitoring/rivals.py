@@ -7,7 +7,7 @@ import numpy as np
 from audit.common.errors import EmptyDesignError
 from audit.comparison.contender import contender_of
 from audit.comparison.ranking import Ranking, rank
-from audit.comparison.units import common_units
+from audit.diagnostics.units import common_units
 from audit.fitting.fit import fit_together
 from audit.models.families import family_named
 from audit.models.model import Model
@@ -42,13 +42,13 @@ def reranking(baseline: Baseline, arrival: Arrival) -> Reranking | None:
     if sample.n < _ROWS_PER_COLUMN * max(m.design.width for m in models) or np.ptp(sample.take(models[0].y)) == 0:
         return None
     try:
-        fits = fit_together(models, sample, "classical", plan.hac_lags)
+        fits = fit_together(models, sample, plan.se_type if plan.purpose == "inference" else "classical", plan.hac_lags)
     except EmptyDesignError:
         return None
     units = common_units(models, data.frame)
     contenders = [contender_of(fit, units) for fit in fits]
     absent = [rival.name for rival in baseline.rivals if rival.name not in able]
-    return Reranking(rank(contenders, units, dict.fromkeys(able, ())), sample.n, absent)
+    return Reranking(rank(contenders, units, dict.fromkeys(able, ()), plan), sample.n, absent)
 
 
 def _model(data: Data, encoded: Encoded, spec: Spec) -> Model:
@@ -58,4 +58,4 @@ def _model(data: Data, encoded: Encoded, spec: Spec) -> Model:
 def _thinned(data: Data, plan: Plan) -> Data:
     """A seeded sample, with room for rows that prove incomplete."""
     rows = np.flatnonzero(data.sample(data.usable.mask).at_most(3 * COMPARED_ROWS).mask)
-    return under_plan(data.table.take(rows), plan, training=False)
+    return under_plan(data.table.take(rows), plan.model_copy(update={"frequency": None}), training=False)

@@ -16,14 +16,14 @@ from audit.formula.completeness import Usable
 from audit.formula.frame import Frame
 from audit.formula.syntax import Name
 from audit.models.families import family_named
-from audit.models.loss import LOSSES
+from audit.models.loss import RMSE, Loss
 from audit.monitoring import dependence, drift
 from audit.monitoring.arrival import Arrival
 from audit.monitoring.drift import Drift
 from audit.monitoring.refit import REFIT_ROWS, Refit, refit
 from audit.monitoring.rivals import Reranking, reranking
 from audit.numerics.blocks import parallel_map
-from audit.records.monitoring import Baseline, Run
+from audit.records.monitoring import Baseline, FrozenModel, Run
 from audit.records.reference import ByGrouping
 from audit.records.report import ColumnSummary
 from audit.scoring.new_rows import Scored
@@ -143,7 +143,7 @@ class RefreshedRows:
         spec = next(spec for spec in self.baseline.plan.spec if spec.name == frozen.name)
         family = family_named(frozen.family, frozen.link)
         beta = np.array([each.estimate for each in frozen.coefficients])
-        return Scored(self.arrival.data, self._scope, spec, family, frozen.encoding, beta, LOSSES[frozen.loss])
+        return Scored(self.arrival.data, self._scope, spec, family, frozen.encoding, beta, signed_loss(frozen))
 
     @property
     def used(self) -> Usable:
@@ -204,10 +204,15 @@ class RefreshedRows:
         return Drift(PREDICTIONS, shift, words, before.mean, mean, is_input=False)
 
 
+def signed_loss(frozen: FrozenModel) -> Loss:
+    """A baseline is held to the loss that it was signed with."""
+    return RMSE if frozen.loss == RMSE.name else family_named(frozen.family, frozen.link).loss
+
+
 def baseline_loss(baseline: Baseline) -> float:
     """Held out. That of an exact fit is rounding noise, and is raised above it."""
     frozen = baseline.model
     if frozen.mean_loss is None:
         return math.nan
-    loss = LOSSES[frozen.loss].reported(frozen.mean_loss)
+    loss = signed_loss(frozen).reported(frozen.mean_loss)
     return max(loss, 1e-9 * (frozen.naive_loss or 1.0))

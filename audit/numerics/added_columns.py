@@ -43,6 +43,16 @@ class WorkingRegression:
         root = scales[:, None] * inverse_root((gram - inside @ inside.T) * scales * scales[:, None], 1e-10)
         return AddedColumns(self, weighted, inside, root)
 
+    def on_first(self, rows: int) -> "WorkingRegression":
+        """The same regression, refitted to so many rows."""
+        if rows >= len(self.residuals):
+            return self
+        part = self.q[:, :rows]
+        q = inverse_root(part @ part.T, 1e-10).T @ part
+        residuals = self.residuals[:rows] - (q @ self.residuals[:rows]) @ q
+        groups = None if self.groups is None else self.groups[:rows]
+        return WorkingRegression(q, residuals, self.root_weights[:rows], groups, self.free_dispersion)
+
 
 @dataclass(frozen=True, eq=False)
 class AddedColumns:

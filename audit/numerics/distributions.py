@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from audit.common.arrays import Floats
+from audit.common.arrays import Floats, Ints
 
 
 def two_sided(statistic: Floats | float, df: float = math.inf) -> Floats:
@@ -28,17 +28,17 @@ def f_tail(statistic: float, df: float, df_error: float) -> float:
     return float(special.fdtrc(df, df_error, np.maximum(statistic, 0))) if min(df, df_error) > 0 else math.nan
 
 
-def cautious_p(classical: float, robust: float | None, df: int) -> float:
-    """The p-value that a sentence may rest on.
-
-    A robust test of many columns rejects far too often when each has few rows or clusters behind it, so the classical
-    test must agree.
-    """
-    if robust is None or math.isnan(robust):
-        return classical
-    return robust if df == 1 else max(classical, robust)
-
-
 def binomial_two_sided(hits: int, trials: int, chance: float) -> float:
     at_least = special.bdtrc(hits - 1, trials, chance) if hits else 1.0
     return float(min(1.0, 2 * min(special.bdtr(hits, trials, chance), at_least)))
+
+
+def anova_p(values: Floats, groups: Ints) -> float:
+    """Of the one-way analysis of variance."""
+    sizes = np.bincount(groups)
+    centred = values - values.mean()
+    between = float((np.bincount(groups, centred) ** 2 / np.maximum(sizes, 1)).sum())
+    df = int(np.count_nonzero(sizes)) - 1
+    within = float(centred @ centred) - between
+    df_error = len(values) - df - 1
+    return f_tail(between / df / (within / df_error), df, df_error) if min(df, df_error, within) > 0 else 1.0

@@ -1,4 +1,6 @@
-"""The largest of some values, and bins of equal size."""
+"""What follows from sorting values: the largest, bins of equal size, and ties."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,3 +22,12 @@ def equal_bins(values: Floats, count: int) -> Ints:
     cuts = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)[1:-1], method="lower"))
     bins = np.searchsorted(cuts, values)
     return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]
+
+
+def combination_codes(columns: Sequence[Floats | Ints], rows: int) -> Ints:
+    """From 0 up, equal for the rows that agree in every column."""
+    codes = np.zeros(rows, dtype=np.int64)
+    for values in columns:
+        distinct, own = np.unique(values, return_inverse=True)
+        codes = np.unique(codes * len(distinct) + own, return_inverse=True)[1]
+    return codes

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from itertools import count
 from pathlib import Path
@@ -19,7 +19,9 @@ from audit.common.errors import AuditError, did_you_mean
 from audit.common.files import file_sha256
 from audit.comparison.compare import compare
 from audit.comparison.contender import Contender, contender_of
-from audit.comparison.units import Units, common_units
+from audit.diagnostics.hidden_terms import hidden_terms
+from audit.diagnostics.units import Units, common_units
+from audit.diagnostics.weights import with_natural_weights
 from audit.fitting.fit import Fit, fit_together
 from audit.formula.lookup import columns_named
 from audit.models.model import Model
@@ -115,11 +117,11 @@ def audit_study(
         waivers=waivers,
         overrides=list(overrides),
         data=data,
-        provenance=provenance(plan, command, inputs, specifications),
+        provenance=provenance(study.stated, command, inputs, specifications),
         specifications=specifications,
         comparison=comparison,
         methods=methods(plan, specifications, comparison),
-        plan=plan.model_copy(update={"out": None}),
+        plan=study.stated.model_copy(update={"out": None}),
     )
 
 
@@ -160,9 +162,12 @@ def _examine(study: Study, fits: list[Fit], index: int, holdout: Data | None, un
     """Everything that needs the fit's rows happens here, so that they can be let go."""
     fit = fits[index].afresh()
     test = None if holdout is None else score_holdout(fit.model, fit.beta, holdout)
-    subject = Fitted.of(fit, study.plan, test, peers=[other for other in fits if other is not fits[index]])
-    findings = run_checks(SPECIFICATION_CHECKS, subject, subject.spec.name, fit.n, study.plan.thresholds)
-    return _Examined(summarise(subject), findings, None if units is None else contender_of(fit, units))
+    subject = Fitted.of(fit, study.plan, study.data, test, peers=[other for other in fits if other is not fits[index]])
+    natural = with_natural_weights(fit)
+    checked = subject if natural is fit else replace(subject, fit=natural)
+    findings = run_checks(SPECIFICATION_CHECKS, checked, subject.spec.name, fit.n, study.plan.thresholds)
+    contender = None if units is None else contender_of(fit, units, hidden_terms(natural))
+    return _Examined(summarise(subject), findings, contender)
 
 
 def _barred(findings: Sequence[Finding]) -> dict[str, list[str]]:
@@ -198,7 +203,9 @@ def _describe_data(
     sample = proposed.sample
     used = model.encoding.predictor_columns
     judged = [column for column in columns if column.role in ("response", "weights") or column.name in used]
-    dataset = Dataset(sample, judged, continuous_response=model.family.free_dispersion)
+    dataset = Dataset(
+        sample, judged, model.family.free_dispersion, study.plan, study.plan.frequency != study.stated.frequency
+    )
     findings = run_checks(DATA_CHECKS, dataset, None, sample.n, study.plan.thresholds)
     figures = overview_figures(sample, units.name, units.y, columns)
     return summarise_data(

@@ -22,6 +22,7 @@ from audit.formula.terms import Terms
 from audit.numerics.algebra import basis_of
 from audit.records.plan import Reading
 from audit.sampling.sample import Sample
+from audit.tables.column_names import GROUP_NAME, ID_NAME, TIME_NAME
 from audit.tables.read import read_table
 from audit.tables.table import Column, Labels, Numbers, Wanted
 
@@ -30,11 +31,6 @@ _MOST_LEVELS = 30
 _MOST_TERMS = 20
 _MOST_LEAN_TERMS = 6
 _ROWS_PER_COEFFICIENT = 10
-_ID_NAME = re.compile(r"(?i:(^|[\s_.])(id|uuid|key|rownum)$|^(index|order|pid)$)|[a-z](ID|Id)$")
-_TIME_NAME = re.compile(r"(?i)(^|[\s_.])(date|timestamp|year|period|week|quarter)$|^time$")
-_GROUP_NAME = re.compile(
-    r"(?i)(^|[\s_.])(firm|company|school|branch|store|site|region|state|country|customer|patient|subject|group)$"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,16 +59,16 @@ class _Profile:
 
     def is_time(self) -> bool:
         years = self.counts_up and 1800 <= self.values[0] <= self.values[-1] <= 2100
-        return self.is_date() or years or (isinstance(self.column, Numbers) and bool(_TIME_NAME.search(self.name)))
+        return self.is_date() or years or (isinstance(self.column, Numbers) and bool(TIME_NAME.search(self.name)))
 
     def is_id(self) -> bool:
         if isinstance(self.column, Labels):
             return bool(len(self.counts) > max(8, 0.8 * self.counts.sum()))
-        named = bool(_ID_NAME.search(self.name)) and self.counts.max(initial=0) == 1
+        named = bool(ID_NAME.search(self.name)) and self.counts.max(initial=0) == 1
         return not self.is_time() and (named or self.counts_up)
 
     def is_group(self) -> bool:
-        named = _GROUP_NAME.search(self.name) or _ID_NAME.search(self.name)
+        named = GROUP_NAME.search(self.name) or ID_NAME.search(self.name)
         many_labels = isinstance(self.column, Labels) and len(self.counts) > _MOST_LEVELS
         return bool(10 <= len(self.counts) <= self.counts.sum() / 2 and (named or many_labels))
 
@@ -83,7 +79,7 @@ class _Profile:
     def objection(self) -> str | None:
         known = self.counts.sum()
         objections = {
-            "as an id": self.is_id() or (len(self.counts) > 2 and _ID_NAME.search(self.name)),
+            "as an id": self.is_id() or (len(self.counts) > 2 and ID_NAME.search(self.name)),
             "as a date": self.is_date(),
             "for missing cells": self.column.missing.mean() > 0.2,
             "for hardly varying": known - self.counts.max(initial=0) < min(5, 0.1 * known),

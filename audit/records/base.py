@@ -9,7 +9,6 @@ SCHEMA_VERSION = 2
 
 FamilyName = Literal["gaussian", "binomial", "poisson", "gamma"]
 LinkName = Literal["identity", "logit", "probit", "log"]
-LossName = Literal["RMSE", "log loss"]
 SeType = Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"]
 SE_TYPES: tuple[SeType, ...] = get_args(SeType)
 

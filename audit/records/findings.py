@@ -1,11 +1,12 @@
 """What the checks conclude."""
 
+import shlex
 from collections.abc import Iterable
 from typing import Literal
 
-from audit.records.base import Number, Record
+from audit.records.base import FamilyName, LinkName, Number, Record
 from audit.records.figures import Figure
-from audit.records.plan import Waiver
+from audit.records.plan import Penalty, Waiver
 
 Status = Literal["pass", "info", "warn", "fail", "inconclusive", "not_applicable", "error"]
 Verdict = Literal["pass", "warn", "fail"]
@@ -27,13 +28,28 @@ class Evidence(Record):
     rows: list[list[str | Number]]
 
 
+class Fix(Record):
+    """A `[[spec]]` that was tried, and helps."""
+
+    formula: str
+    family: FamilyName
+    link: LinkName
+    penalty: Penalty | None = None
+
+    @property
+    def option(self) -> str:
+        return f"-s {shlex.quote(self.formula)}"
+
+
 class Finding(Record):
     check: str
     spec: str | None
     status: Status
     value: Number
-    message: str  # the consequence, the details of its rows, then the action
+    message: str  # the consequence, the details of its rows, the action, then the fix
     waived: bool = False
+    follows: str | None = None  # the check whose fault explains this one
+    fix: Fix | None = None
     consequence: str  # it names no row
     action: str = ""
     rows: list[str] = []  # those that the finding is about, as a reader would look them up
@@ -49,12 +65,20 @@ class Finding(Record):
     @property
     def without_rows(self) -> str:
         """The message for readers who may not see the data."""
-        return f"{self.consequence} {self.action}".strip()
+        return " ".join(filter(None, (self.consequence, self.action, f"Try: {self.fix.option}" if self.fix else "")))
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    """Waived alarms come after the other alarms."""
-    return sorted(findings, key=lambda each: (not each.is_alarm, each.waived, WORST_FIRST.index(each.status)))
+    """Waived alarms come after the other alarms, and a symptom stands under its cause."""
+    ranked = sorted(findings, key=lambda each: (not each.is_alarm, each.waived, WORST_FIRST.index(each.status)))
+    places = {(each.check, each.spec): place for place, each in enumerate(ranked) if not each.waived}
+
+    def place(entry: tuple[int, Finding]) -> tuple[int, bool]:
+        own, finding = entry
+        cause = places.get((finding.follows or "", finding.spec), places.get((finding.follows or "", None), own))
+        return cause, cause != own
+
+    return [finding for _, finding in sorted(enumerate(ranked), key=place)]
 
 
 def deciding(findings: Iterable[Finding], proposed: str) -> list[Finding]:

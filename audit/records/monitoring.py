@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from audit.records.base import SCHEMA_VERSION, FamilyName, LinkName, LossName, Number, Record, SeType
+from audit.records.base import SCHEMA_VERSION, FamilyName, LinkName, Number, Record, SeType
 from audit.records.encoding import Encoding
 from audit.records.figures import Figure
 from audit.records.findings import Status, Verdict
@@ -38,7 +38,7 @@ class FrozenModel(Encoded):
     penalty: PenaltySummary | None
     coefficients: list[FrozenCoefficient]
     rows_scored: int  # held out
-    loss: LossName
+    loss: str
     mean_loss: Number  # held out, per row; for RMSE, the squared error
     mean_loss_se: Number
     naive_loss: Number  # of predicting the mean

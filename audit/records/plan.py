@@ -77,6 +77,7 @@ class Plan(Reading, Layout):
     family: FamilyName | None = None
     link: LinkName | None = None
     weights: str | None = None
+    frequency: str | None = None
     cluster: str | None = None
     time: str | None = None
     id: str | None = None
@@ -94,3 +95,20 @@ class Plan(Reading, Layout):
     @property
     def se_type(self) -> SeType:
         return self.se or ("cluster" if self.cluster else "HAC" if self.time else "HC3")
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that weigh, count, group, order or name the rows, by key."""
+        return {key: name for key in ("weights", "frequency", "cluster", "time", "id") if (name := getattr(self, key))}
+
+    @property
+    def reserved_columns(self) -> list[str]:
+        return list(dict.fromkeys(self.roles.values()))
+
+    @property
+    def declares_errors(self) -> bool:
+        """Naming clusters or a time column chooses the standard errors that allow for them."""
+        return bool(self.se or self.cluster or self.time)
+
+    def with_weights_as_frequency(self) -> "Plan":
+        return self.model_copy(update={"frequency": self.weights, "weights": None})

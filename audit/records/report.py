@@ -56,6 +56,7 @@ class DataSummary(Record):
     scope: str | None
     inferred: list[str]
     date_order: DateOrder | None = None  # if the reader inferred one
+    frequency: str | None = None  # the column by which rows were repeated; the counts of rows are after that
     columns: list[ColumnSummary]
     figures: list[Figure] = []
 
@@ -106,12 +107,13 @@ class Comparison(Record):
     rows: int
     rows_scored: int
     folds: str
-    loss: str  # "RMSE" or "log loss"
+    loss: str  # RMSE, log loss, or the mean deviance of one family
     response: str  # whose units the loss is in
     baseline: str  # what the naive baseline predicts
     baseline_loss: Number
     runner_up: str | None
     reason: str  # why the recommended candidate is recommended, or why none is
+    deciding_row: str | None = None  # the one row on whose held-out error the recommendation turns
     candidates: list[Candidate]
     pairs: list[Pair]
     figures: list[Figure]

@@ -1,6 +1,6 @@
 """One fitted specification, as report.json holds it."""
 
-from audit.records.base import FamilyName, LinkName, LossName, Number, Record, SeType
+from audit.records.base import FamilyName, LinkName, Number, Record, SeType
 from audit.records.encoding import Encoding
 from audit.records.figures import Figure
 
@@ -97,6 +97,8 @@ class TestScore(Record):
     mae: Number = None
     r2: Number = None
     baseline_rmse: Number = None
+    deviance: Number = None  # the mean, for counts and amounts
+    baseline_deviance: Number = None
     log_loss: Number = None
     baseline_log_loss: Number = None
     auc: Number = None
@@ -112,13 +114,15 @@ class Validation(Record):
     cv_mae: Number = None
     cv_r2: Number = None
     baseline_rmse: Number = None
+    cv_deviance: Number = None  # the mean, for counts and amounts
+    baseline_deviance: Number = None
     cv_log_loss: Number = None
     baseline_log_loss: Number = None
     cv_brier: Number = None
     cv_auc: Number = None
     cv_gini: Number = None
     cv_ks: Number = None
-    loss: LossName
+    loss: str
     mean_loss: Number = None  # per row; for RMSE, the squared error
     mean_loss_se: Number = None
     test: TestScore | None = None

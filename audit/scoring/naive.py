@@ -44,7 +44,10 @@ class Naive:
         order, linked = self.sample.succession
         predicted = fallback.copy()
         predicted[order[1:][linked]] = self.y[order[:-1][linked]]
-        return predicted
+        # Under a deviance, a last count of 0 would make any event infinitely surprising.
+        return (
+            predicted if self.family.least_squares else np.maximum(predicted, 0.5 * self.y[self.y > 0].min(initial=1))
+        )
 
     def _levels(self, trainings: Sequence[Sequence[int]]) -> Floats:
         """For each set of training folds: the mean response, or under an offset the mean rate or excess."""
@@ -55,7 +58,7 @@ class Naive:
         sums = np.bincount(self.folds.of_row, weights * y if self.sample.weighted else y)
         sizes = np.bincount(self.folds.of_row, exposure)
         levels = np.array([sums[list(training)].sum() / sizes[list(training)].sum() for training in trainings])
-        return levels.clip(1e-13, 1 - 1e-13) if self.family.binary else levels
+        return levels if self.family.least_squares else levels.clip(1e-13, 1 - 1e-13 if self.family.binary else None)
 
     def _with_offset(self, level: Floats, offset: Floats | None) -> Floats:
         if offset is None or not self.uses_offset:

@@ -56,7 +56,7 @@ class NewRows:
         unreadable = Reason("new level" if encoding.classes else "undefined", encoding.response)
         usable.drop(~(np.abs(y) <= limits.MAGNITUDE), unreadable)
         usable.drop(self.family.impossible(y), Reason("impossible", encoding.response))
-        return Model(self.spec, self.family, encoding, self.design, y, self.offset, usable, ())
+        return Model(self.spec, self.family, encoding, self.design, y, self.offset, usable)
 
 
 @dataclass(frozen=True, eq=False)

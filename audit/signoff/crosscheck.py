@@ -11,7 +11,7 @@ from audit.records.base import SeType
 from audit.records.specification import Specification
 from audit.signoff.differences import Tolerance
 
-MOST_CELLS = 10**8
+REFITTED_CELLS = 10**8
 
 
 def types_compared(fitted: Specification) -> list[SeType]:

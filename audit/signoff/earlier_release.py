@@ -23,7 +23,7 @@ _JUDGED = {
     "terms": {"focal"},
     "validation": {"folds"},
     "penalty": {"description"},
-    "comparison": {"folds", "baseline", "runner_up", "reason", "figures"},
+    "comparison": {"folds", "baseline", "runner_up", "reason", "deciding_row", "figures"},
     "candidates": {"eligible", "tied", "standing"},
     "pairs": {"message", "small_encompasses", "large_encompasses"},
 }

@@ -79,7 +79,7 @@ def _serves_the_plan(column: ColumnSummary, plan: Plan) -> bool:
 
 def _verdict_today(audit: Audit) -> tuple[Verdict, str]:
     if audit.verdict == "fail":
-        raise AuditError(f"A failing audit cannot be signed. {audit.reason} Mend or waive that, and audit again.")
+        raise AuditError(f"A failing audit cannot be signed. {audit.reason} Fix or waive that, and audit again.")
     names = {each.name for each in audit.specifications}
     named = {audit.proposed, *(candidate.name for candidate in audit.comparison.candidates)}
     recorded = (audit.provenance.plan_sha256, audit.provenance.estimates_sha256)
@@ -99,7 +99,8 @@ def _signed_plan(audit: Audit) -> Plan:
     settings = {key: Plan.model_fields[key].default for key in _NOT_SIGNED}
     # One night's dates seldom show which comes first, so what the audit's reader inferred is kept.
     settings["date_order"] = audit.plan.date_order or audit.data.date_order
-    return audit.plan.model_copy(update=settings)
+    recognised = audit.data.frequency and not audit.plan.frequency
+    return (audit.plan.with_weights_as_frequency() if recognised else audit.plan).model_copy(update=settings)
 
 
 def _frozen(fitted: Specification) -> FrozenModel:
@@ -117,7 +118,7 @@ def _frozen(fitted: Specification) -> FrozenModel:
         loss=validation.loss,
         mean_loss=validation.mean_loss,
         mean_loss_se=validation.mean_loss_se,
-        naive_loss=validation.baseline_rmse or validation.baseline_log_loss,
+        naive_loss=validation.baseline_deviance or validation.baseline_rmse or validation.baseline_log_loss,
     )
 
 

@@ -17,7 +17,7 @@ from audit.records.plan import Plan
 from audit.records.provenance import plan_sha256
 from audit.records.report import Audit
 from audit.signoff import earlier_release
-from audit.signoff.crosscheck import MOST_CELLS, disagreements, types_compared
+from audit.signoff.crosscheck import REFITTED_CELLS, disagreements, types_compared
 from audit.signoff.differences import NOISE, PRECISION, Tolerance, differences
 from audit.signoff.inputs import find_again
 from audit.signoff.saved import Saved, load_audit
@@ -131,8 +131,8 @@ def _refitted(stated: Audit, rerun: Result, tolerance: Tolerance) -> tuple[list[
     mismatches: list[str] = []
     notes = []
     for fitted in rerun.report.specifications:
-        too_large = fitted.fit.n * fitted.fit.rank > MOST_CELLS
-        if why := why_not_refitted(fitted) or (too_large and f"its design has over {MOST_CELLS:,} cells"):
+        too_large = fitted.fit.n * fitted.fit.rank > REFITTED_CELLS
+        if why := why_not_refitted(fitted) or (too_large and f"its design has over {REFITTED_CELLS:,} cells"):
             notes.append(f"{fitted.name} was rerun, but not refitted with statsmodels: {why}.")
         elif fitted.name in claims:
             mismatches += disagreements(claims[fitted.name], Rowset.of(rerun.study, fitted), tolerance)

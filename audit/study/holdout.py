@@ -16,7 +16,7 @@ from audit.scoring.new_rows import Scored
 from audit.study.models import Study
 from audit.study.scope import columns_for, under_plan
 from audit.tables.read import read_table
-from audit.tables.table import Labels, Table, matches
+from audit.tables.table import Labels, Numbers, Table, matches
 
 
 def read_holdout(source: object, study: Study) -> Data:
@@ -26,17 +26,19 @@ def read_holdout(source: object, study: Study) -> Data:
     responses = [parse_expression(encoding.response_expression) for encoding in encodings]
     predictors = [node for encoding in encodings for node in predictor_expressions(encoding)]
     wanted = columns_for(plan, [*responses, *predictors])
-    needed = columns_for(
-        plan.model_copy(update=dict.fromkeys(("weights", "cluster", "time", "id"))), responses + predictors
-    )
+    needed = columns_for(plan.model_copy(update=dict.fromkeys(plan.roles)), responses + predictors)
     optional = (wanted.names | wanted.labels) - needed.names - needed.labels
     # A short file may show too little of a column to tell that it holds labels.
     text = {
         name: "text" for name, column in training.columns.items() if isinstance(column, Labels) and name in needed.names
     }
+    dated = {name for name, column in training.columns.items() if isinstance(column, Numbers) and column.is_date}
+    dates = wanted.dates | (dated & wanted.names)
     with about("The test file"):
         table = read_table(
-            source, replace(wanted, optional=optional), plan.model_copy(update={"types": text | plan.types})
+            source,
+            replace(wanted, optional=optional, dates=dates),
+            plan.model_copy(update={"types": text | plan.types}),
         )
         return under_plan(spelled_as(table, [*training.columns, *training.labels]), plan, training=False)
 

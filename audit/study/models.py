@@ -3,25 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from audit.common.errors import AuditError, about
+from audit.common.errors import about
 from audit.formula import syntax
-from audit.formula.design import Design
-from audit.formula.encode import encode
-from audit.formula.response import offset_values, response_values
 from audit.formula.syntax import Name, Node
-from audit.formula.terms import Formula, expand, parse_formula
-from audit.models.families import Family, family_named
+from audit.formula.terms import Formula, parse_formula
+from audit.models.building import build_model
 from audit.models.model import Model
 from audit.records.plan import Plan, Spec
 from audit.sampling.data import Data
-from audit.study.scope import columns_for, refuse_rows, under_plan
+from audit.study.frequencies import weights_are_counts
+from audit.study.scope import columns_for, under_plan
 from audit.tables.read import read_table
 from audit.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    plan: Plan  # with its column names spelled as the table spells them
+    stated: Plan  # with its column names spelled as the table spells them
+    plan: Plan  # the same, but that weights which prove to be counts are its `frequency`
     data: Data
     models: list[Model]
 
@@ -37,16 +36,23 @@ def prepare(source: object, plan: Plan) -> Study:
         with about(_about(spec)):
             formulas.append(parse_formula(spec.formula))
     table = _read(source, plan, formulas)
-    roles = {key: table.resolve(name) for key in ("weights", "cluster", "time", "id") if (name := getattr(plan, key))}
+    roles = {key: table.resolve(name) for key, name in plan.roles.items()}
     with about("The plan's `unavailable`"):
         unavailable = None if plan.unavailable is None else tuple(map(table.resolve, plan.unavailable))
-    plan = plan.model_copy(update={**roles, "unavailable": unavailable})
-    data = under_plan(table, plan)
-    models = []
-    for spec, formula in zip(plan.spec, formulas, strict=True):
-        with about(_about(spec)):
-            models.append(_model(spec, formula, plan, data, list(dict.fromkeys(roles.values()))))
-    return Study(plan, data, models)
+    stated = plan.model_copy(update={**roles, "unavailable": unavailable})
+
+    def under(plan: Plan) -> Study:
+        data = under_plan(table, plan)
+        models = []
+        for spec, formula in zip(plan.spec, formulas, strict=True):
+            with about(_about(spec)):
+                models.append(build_model(spec, formula, plan, data))
+        return Study(stated, plan, data, models)
+
+    study = under(stated)
+    if not stated.frequency and weights_are_counts(study.data, study.models):
+        return under(stated.with_weights_as_frequency())
+    return study
 
 
 def _read(source: object, plan: Plan, formulas: Sequence[Formula]) -> Table:
@@ -58,33 +64,4 @@ def _read(source: object, plan: Plan, formulas: Sequence[Formula]) -> Table:
     dotted = [formula for formula in formulas if formula.has_dot]
     ignored = set.intersection(*(formula.removed for formula in dotted)) if dotted else set()
     ignored.update(filter(None, (plan.cluster, plan.id)))
-    return read_table(source, replace(wanted, everything=bool(dotted), ignored=frozenset(ignored)), plan)
-
-
-def _model(spec: Spec, formula: Formula, plan: Plan, data: Data, reserved: list[str]) -> Model:
-    terms = expand(formula, data.table, reserved)
-    declared = spec.family or plan.family
-    link = spec.link or (None if spec.family else plan.link)
-    two_valued = formula.factor_response or (None if declared is None else declared == "binomial")
-    encoding, usable = encode(terms, data.frame, data.usable, two_valued=two_valued)
-    family = family_named(declared or ("binomial" if encoding.classes else "gaussian"), link)
-    y = response_values(encoding, data.frame)
-    rule = f"A {family.name} model needs {family.needs}"
-    refuse_rows(usable.mask & family.impossible(y), data.table, encoding.response, y, rule)
-    if spec.penalty:
-        _check_penalty(spec, family, terms.intercept and bool(terms.products))
-    design = Design.of(encoding, data.frame)
-    return Model(spec, family, encoding, design, y, offset_values(encoding, data.frame), usable, terms.notes)
-
-
-def _check_penalty(spec: Spec, family: Family, has_intercept_and_terms: bool) -> None:
-    assert spec.penalty is not None
-    if not (family.least_squares or family.binary):
-        raise AuditError("A penalty is offered for linear and binomial models only.")
-    own, other = ("C", "alpha") if family.binary else ("alpha", "C")
-    if getattr(spec.penalty, other) is not None:
-        raise AuditError(f"The penalty of a {family.name} model takes {own}, not {other}.")
-    if getattr(spec.penalty, own) is None:
-        raise AuditError(f'The penalty needs its strength: give {own} a number, or "cv" to tune it.')
-    if not has_intercept_and_terms:
-        raise AuditError("A penalised model needs its intercept, and a term to penalise.")
+    return read_table(source, replace(wanted, everything=bool(dotted), ignored=frozenset(ignored), unused=True), plan)

@@ -1,15 +1,13 @@
 """The columns that a plan needs, and the rows that it leaves in scope."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from audit.common import prose
-from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError, about
 from audit.formula import syntax
-from audit.formula.completeness import Reason, Usable, drop_incomplete
+from audit.formula.completeness import Reason, Usable, drop_incomplete, refuse_rows
 from audit.formula.frame import Frame, wanted_by
 from audit.formula.functions import SHIFTS, function_of
 from audit.formula.parser import parse_expression, parse_sides
@@ -18,6 +16,7 @@ from audit.formula.terms import bind
 from audit.formula.vetting import vet
 from audit.records.plan import Plan
 from audit.sampling.data import Data
+from audit.study.frequencies import expanded
 from audit.tables.table import Table, Wanted, matches
 
 
@@ -28,9 +27,10 @@ def condition_of(plan: Plan) -> Node | None:
 
 def columns_for(plan: Plan, expressions: Iterable[Node]) -> Wanted:
     """What to read for these expressions and the plan's own columns."""
-    own = [Name(name) for name in (plan.weights, plan.time) if name]
+    own = [Name(name) for name in (plan.weights, plan.frequency, plan.time) if name]
     wanted = wanted_by([*expressions, *own, *filter(None, [condition_of(plan)])])
-    return replace(wanted, labels=wanted.labels.union(filter(None, (plan.cluster, plan.id))))
+    labels = wanted.labels.union(filter(None, (plan.cluster, plan.id)))
+    return replace(wanted, labels=labels, dates=wanted.dates.union(filter(None, [plan.time])))
 
 
 def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
@@ -40,6 +40,8 @@ def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
     def present(name: str | None) -> str | None:
         return table.resolve(name) if name and (training or name in needed or matches(name, table.header)) else None
 
+    if frequency := present(plan.frequency):
+        table = expanded(table, frequency, keep=_is_read_elsewhere(frequency, plan))
     weights_name, cluster, time, id_name = map(present, (plan.weights, plan.cluster, plan.time, plan.id))
     frame = Frame(table, time, cluster, strict=training)
     usable = Usable(np.ones(table.rows, dtype=bool))
@@ -62,16 +64,15 @@ def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
     return Data(frame, in_scope, scope_columns, usable, weights, id_name, plan.seed)
 
 
-def _has_lags(plan: Plan) -> bool:
+def _expressions(plan: Plan) -> Iterator[Node]:
     sides = [side for spec in plan.spec for side in parse_sides(spec.formula)]
-    trees = filter(None, (*sides, condition_of(plan)))
-    return any(function_of(node) in SHIFTS for tree in trees for node in syntax.walk(tree))
+    return (node for tree in filter(None, (*sides, condition_of(plan))) for node in syntax.walk(tree))
 
 
-def refuse_rows(rows: Mask, table: Table, name: str, values: Floats, rule: str) -> None:
-    if rows.any():
-        first = int(rows.argmax())
-        raise AuditError(
-            f"{rule}, but {name} breaks that in {prose.count(int(rows.sum()), 'row')}, first with "
-            f"{prose.exact(values[first])} at {table.locate(first)}. Correct them, or leave them out with `where`."
-        )
+def _has_lags(plan: Plan) -> bool:
+    return any(function_of(node) in SHIFTS for node in _expressions(plan))
+
+
+def _is_read_elsewhere(column: str, plan: Plan) -> bool:
+    names = [node.name for node in _expressions(plan) if isinstance(node, Name)]
+    return any(matches(name, [column]) for name in (*names, plan.weights or "", plan.time or "") if name)

@@ -96,6 +96,7 @@ def summarise_data(
         scope=scope,
         inferred=list(map(str, table.inferred)),
         date_order=next((order for order in get_args(DateOrder) if order in orders), None),
+        frequency=next((each.value for each in table.inferred if each.topic == "frequency"), None),
         columns=columns,
         figures=figures,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from audit.common import limits, prose
-from audit.comparison.ranking import NEGLIGIBLE, WIDEST_TIE
+from audit.comparison.ranking import FLOOR, NEGLIGIBLE, NEGLIGIBLE_SKILL, WIDEST_TIE
 from audit.fitting.refitting.subsample import SUBSAMPLE_ROWS
 from audit.records.plan import Plan
 from audit.records.report import Comparison
@@ -37,16 +37,27 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
         "Coefficients describe association in these rows, with the other terms held fixed. Nothing here shows what "
         "would happen if a predictor were changed.": True,
         f"Each specification is fitted and checked on its own complete rows. The comparison uses the "
-        f"{comparison.rows:,} rows complete for all, with {comparison.folds}. Eligible candidates within "
-        f"{NEGLIGIBLE:.0%} of the least loss, or within one paired standard error and {WIDEST_TIE:.0%}, are tied; of "
-        "those, the one with the fewest parameters is recommended.": True,
+        f"{comparison.rows:,} rows complete for all, with {comparison.folds}. Candidates tie with the best when the "
+        f"gap is within one paired standard error and {WIDEST_TIE:.0%} of the loss, or is under both {NEGLIGIBLE:.0%} "
+        f"of the loss and {NEGLIGIBLE_SKILL:.0%} of what the best explains. Of those, the smallest is "
+        "recommended.": True,
+        "For inference, a candidate needs the focal terms, and keeps controls that are significant or move a focal "
+        "coefficient.": plan.purpose == "inference" and len(specifications) > 1,
+        f"The {comparison.loss} is a mean over rows.": comparison.loss.endswith("deviance"),
+        f"For the {comparison.loss}, a linear model's predictions are kept within the possible range, by {FLOOR:.0%} "
+        "of the mean.": iterated and any(spec.family == "gaussian" for spec in specifications),
         "A check first asks whether a departure is beyond chance, and then whether it is large enough to matter. "
         "The verdict is the worst unwaived result for the proposed specification and the data.": True,
         f"In the comparison, losses are in the units of {comparison.response}: a log is undone with Duan's smearing, "
         "and AIC and BIC carry the Jacobian.": any(
             comparison.response != spec.encoding.response and not spec.encoding.classes for spec in specifications
         ),
-        f"Held-out errors and tests are weighted by {plan.weights}.": bool(plan.weights),
+        f"Held-out errors and tests are weighted by {plan.weights}. The checks ignore the scale of the weights.": bool(
+            plan.weights
+        ),
+        f"Each row of the file stands for as many as {plan.frequency} says, in every number here.": bool(
+            plan.frequency
+        ),
         "Spline knots come from the predictor on all rows in scope, and are the same in every fold; they never see "
         "the response. Beyond the data, a spline is extended.": bool(kinds & {"bs", "ns"}),
         f"Estimates, standard errors, influence and held-out error use every row. The checks of shape, segments, "

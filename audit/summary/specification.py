@@ -1,7 +1,7 @@
 """A fit as a Specification record."""
 
 import math
-from typing import cast
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.diagnostics.residual_tests import residual_tests
 from audit.fitting.fit import Fit
+from audit.models.loss import RMSE
 from audit.numerics.order_statistics import extremes
 from audit.plots.classification import classification_figures
 from audit.plots.paths import path_figure
 from audit.plots.residuals import residual_figures
-from audit.records.base import LossName
 from audit.records.specification import (
     FitSummary,
     Influence,
@@ -25,6 +25,7 @@ from audit.records.specification import (
     Validation,
 )
 from audit.scoring.new_rows import Scored
+from audit.scoring.predictions import Predictions
 from audit.summary.coefficients import coefficients
 from audit.summary.interpretations import interpretations
 
@@ -65,7 +66,7 @@ def summarise(subject: Fitted) -> Specification:
         validation=_validation(fit, subject.test),
         penalty=_penalty(fit),
         dropped=model.usable.in_words,
-        notes=[*model.notes, *_notes(fit)],
+        notes=[*(model.terms.notes if model.terms else ()), *_notes(fit)],
         figures=figures,
         encoding=model.encoding,
     )
@@ -129,40 +130,35 @@ def _influence(subject: Fitted) -> Influence:
 
 
 def _validation(fit: Fit, test: Scored | None) -> Validation:
-    errors = fit.held_out
-    binary = fit.family.binary
-    naive = errors.instead(fit.naive.held_out)
+    held_out = fit.held_out
+    errors = _errors(held_out, held_out.instead(fit.naive.held_out))
+    if fit.family.binary:
+        errors |= {"brier": held_out.squared_error, "gini": 2 * held_out.auc - 1, "ks": held_out.ks}
     return Validation(
         folds=fit.folds.description,
-        rows_scored=len(errors.y),
+        rows_scored=held_out.n,
         loo_rmse=fit.residuals.leave_one_out_rmse,
-        cv_rmse=None if binary else errors.error,
-        cv_mae=None if binary else errors.absolute_error,
-        cv_r2=None if binary else errors.r2,
-        baseline_rmse=None if binary else naive.error,
-        cv_log_loss=errors.error if binary else None,
-        baseline_log_loss=naive.error if binary else None,
-        cv_brier=errors.squared_error if binary else None,
-        cv_auc=errors.auc if binary else None,
-        cv_gini=2 * errors.auc - 1 if binary else None,
-        cv_ks=errors.ks if binary else None,
-        loss=cast(LossName, errors.loss.name),
-        mean_loss=errors.mean_loss,
-        mean_loss_se=errors.standard_error(errors.losses, errors.groups),
+        loss=held_out.loss.name,
+        mean_loss=held_out.mean_loss,
+        mean_loss_se=held_out.standard_error(held_out.losses, held_out.groups),
         test=None if test is None else _test_score(fit, test),
+        **{key if key.startswith("baseline") else f"cv_{key}": value for key, value in errors.items()},
     )
 
 
+def _errors(own: Predictions, naive: Predictions) -> dict[str, Any]:
+    if own.family.binary:
+        return {"log_loss": own.error, "baseline_log_loss": naive.error, "auc": own.auc}
+    squared = {"rmse": own.under(RMSE).error, "baseline_rmse": naive.under(RMSE).error}
+    deviances = {} if own.family.least_squares else {"deviance": own.error, "baseline_deviance": naive.error}
+    return {**squared, **deviances, "mae": own.absolute_error, "r2": own.r2}
+
+
 def _test_score(fit: Fit, test: Scored) -> TestScore:
-    errors = test.predictions
-    counts = {"n": errors.n, "unscored": test.unscored}
+    own = test.predictions
     offset = None if test.offset is None else test.sample.take(test.offset)
-    naive = errors.instead(fit.naive.for_new_rows(test.sample.n, offset))
-    if not fit.converged:
-        return TestScore(**counts)
-    if fit.family.binary:
-        return TestScore(**counts, log_loss=errors.error, baseline_log_loss=naive.error, auc=errors.auc)
-    return TestScore(**counts, rmse=errors.error, mae=errors.absolute_error, r2=errors.r2, baseline_rmse=naive.error)
+    naive = own.instead(fit.naive.for_new_rows(test.sample.n, offset))
+    return TestScore(n=own.n, unscored=test.unscored, **(_errors(own, naive) if fit.converged else {}))
 
 
 def _penalty(fit: Fit) -> PenaltySummary | None:

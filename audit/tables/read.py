@@ -25,6 +25,7 @@ from audit.tables.selection import Selection, select
 from audit.tables.table import Column, ColumnError, Inferred, Labels, Numbers, Table, Wanted
 from audit.tables.typing import columns
 from audit.tables.typing.context import Context
+from audit.tables.unused import read_unused
 
 INFER_ALL = Reading()
 _PLAIN_MARKERS = {"na", "n/a", "nan", "null", "<na>"}
@@ -78,7 +79,15 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
     locate = _locator(source.locator(), kept)
     markers = set(source.markers)
     contexts = {
-        position: Context(source.header[position], chosen.types.get(position), source, reading, locate, markers)
+        position: Context(
+            source.header[position],
+            chosen.types.get(position),
+            source,
+            reading,
+            locate,
+            markers,
+            position in chosen.dates,
+        )
         for position in sorted(chosen.positions & cells.keys())
     }
     typed, labels = _typed(cells, contexts, chosen, dispensable)
@@ -87,6 +96,7 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
             del typed[position]
             contexts[position].note("left out", "Left out for having no values: {}.")
     notes = [*source.notes, *_marker_note(markers, typed.values()), *_column_notes(contexts.values())]
+    unused = read_unused(source, chosen, kept, reading, markers) if wanted.unused else {}
     return Table(
         name=source.name,
         sha256="",
@@ -97,6 +107,7 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
         locate=locate,
         dropped=dict(dropped),
         inferred=tuple(dict.fromkeys(notes)),
+        unused=unused,
     )
 
 

@@ -18,6 +18,7 @@ class Selection:
     labels: set[int]
     others: set[int]  # wanted only because everything is
     types: dict[int, ColumnType]
+    dates: set[int]  # where a period is a date
 
     @property
     def positions(self) -> set[int]:
@@ -38,7 +39,9 @@ def select(source: Source, wanted: Wanted, reading: Reading) -> Selection:
     named = set(positions(wanted.names).values())
     labels = set(positions(wanted.labels).values())
     types = {position: reading.types[name] for name, position in positions(reading.types).items()}
-    return Selection(named, labels, _others(source, named, wanted) if wanted.everything else set(), types)
+    others = _others(source, named, wanted) if wanted.everything else set()
+    dates = set(positions(wanted.dates).values()) | (others if wanted.lenient else set())
+    return Selection(named, labels, others, types, dates)
 
 
 def _position(name: str, source: Source) -> int:

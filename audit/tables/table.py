@@ -63,9 +63,11 @@ class Wanted:
     names: frozenset[str] = frozenset()  # typed as their content suggests
     labels: frozenset[str] = frozenset()  # needed as labels, where 01234 is not 1234; may also be in `names`
     optional: frozenset[str] = frozenset()  # of those two, the ones whose absence is no error
+    dates: frozenset[str] = frozenset()  # of those two, the ones in which a period such as 2010Q4 is a date
     everything: bool = False  # every other named column too, typed as its content suggests
     lenient: bool = False  # of those others, leave out the ones that would be refused, and say why
     ignored: frozenset[str] = frozenset()  # of those others, the ones not to parse at all
+    unused: bool = False  # the rest too, as far as that is cheap, for `Table.unused`
 
 
 class ColumnError(AuditError):
@@ -76,7 +78,9 @@ class ColumnError(AuditError):
         self.column = column
 
 
-Topic = Literal["layout", "encoding", "decimal", "unit", "date order", "dates", "missing", "labels", "left out"]
+Topic = Literal[
+    "layout", "encoding", "decimal", "unit", "date order", "dates", "missing", "labels", "left out", "frequency"
+]
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,7 @@ class Table:
     locate: Callable[[int], str]  # a row's place in the source: "line 12", "row 12"
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows that are no observations, by reason
     inferred: Sequence[Inferred] = ()
+    unused: Mapping[str, Column] = field(default_factory=dict)  # only ever looked at, and never fitted
 
     def resolve(self, name: str) -> str:
         return resolve(name, self.header, self.name)
@@ -114,6 +119,7 @@ class Table:
             rows=len(rows),
             columns={name: column.take(rows) for name, column in self.columns.items()},
             labels={name: column.take(rows) for name, column in self.labels.items()},
+            unused={name: column.take(rows) for name, column in self.unused.items()},
             locate=lambda row: self.locate(int(rows[row])),
         )
 

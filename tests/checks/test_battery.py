@@ -13,9 +13,9 @@ from benchmarks.planted_faults import MATERIAL, TRIVIAL
 from tests.checks.tools import finding, planted, world
 
 FAULTS = [(fault, family) for fault in MATERIAL for family in fault.families[:2]]
-ONLY_INFORM = {"redundant-terms", "omitted-variable"}
+ONLY_INFORM = {"redundant-terms", "omitted-variable", "unused-columns"}
 TESTED_APART = {"convergence", "replication"}
-ALWAYS_APPLY = {"missing-rows", "data-quality"}
+ALWAYS_APPLY = {"missing-rows", "data-quality", "baseline-skill"}
 NAMES = {check.name for check in CHECKS}
 
 
@@ -86,10 +86,10 @@ def intercept_only(w):
 INAPPLICABLE = {
     (sound_models.plain, "gaussian"): "convergence separation events-per-parameter calibration overdispersion "
     "penalty-sensitivity structural-break serial-dependence unit-root cluster-dependence expected-signs "
-    "holdout-error extrapolation challenger",
+    "holdout-error extrapolation challenger unused-columns cluster-influence excess-zeros",
     (sound_models.plain, "binomial"): "heteroscedasticity interval-coverage normality omitted-variable",
     (penalised, "gaussian"): "rank influence collinearity redundant-terms sign-reversal stability",
-    (intercept_only, "gaussian"): "linearity leakage baseline-skill",
+    (intercept_only, "gaussian"): "linearity leakage",
     (faulty_models.errors(lambda w: np.zeros(w.n)), "gaussian"): "overfit weak-segments",
 }
 
@@ -113,7 +113,8 @@ def test_every_check_that_can_stand_aside_is_seen_to():
         ("heteroscedasticity", "SD grows both ways", {"se": "classical"}, "warn"),
         ("cluster-dependence", "shared shocks", {"se": "cluster"}, "info"),
         ("cluster-dependence", "slopes vary, with cluster dummies", {"se": "classical"}, "fail"),
-        ("serial-dependence", "AR(1) errors", {"se": "HAC"}, "info"),
+        ("serial-dependence", "AR(1) errors", {"se": "HAC", "hac_lags": 40}, "info"),
+        ("serial-dependence", "AR(1) errors", {"se": "HAC", "hac_lags": 1}, "warn"),
         ("serial-dependence", "AR(1) errors", {"se": "HC3"}, "warn"),
         ("sign-reversal", "a confounder", {"focal": []}, "info"),
         ("baseline-skill", "no signal", {"purpose": "inference"}, "info"),
@@ -144,7 +145,7 @@ def test_generated_text_claims_no_cause_and_holds_no_broken_number():
     texts |= {text for found in findings for figure in found.figures for text in (figure.look_for, figure.shows)}
     texts |= {text for c in CHECKS for text in (c.question, c.rule.format(**c.thresholds), c.remedy)}
     banned = re.compile(r"\b(effects?|impacts?|drives?|true model|nan|(?<!np\.)inf)\b|-0\.0+\b|–|  ", re.IGNORECASE)
-    assert [text for text in texts if banned.search(text) or not text.endswith((".", "?"))] == []
+    assert [text for text in texts if banned.search(text) or not text.endswith((".", "?", "'"))] == []
 
 
 def test_a_value_is_larger_where_the_check_alarms():

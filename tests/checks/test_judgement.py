@@ -13,15 +13,15 @@ from tests.checks.tools import finding, planted, world
 @pytest.mark.parametrize(
     ("form", "remedy"),
     [
-        ("a square", "Try adding I(a^2)."),
-        ("a logarithm", "Try adding log(x)."),
-        ("an interaction", "Try adding a:b."),
-        ("a wave", "Try ns(a, 4)."),
-        ("a multiplicative response", "Try log(y) as the response."),
+        ("a square", "Adding I(a^2) cuts"),
+        ("a logarithm", "Replacing x by log(x) cuts"),
+        ("an interaction", "Adding a:b cuts"),
+        ("a wave", "Replacing a by ns(a, "),
+        ("a multiplicative response", "Modelling log(y) cuts"),
     ],
 )
 def test_linearity_suggests_the_form_that_was_planted(form, remedy):
-    assert finding(planted("linearity", form).audit(), "linearity").action.replace("b:a", "a:b") == remedy
+    assert finding(planted("linearity", form).audit(), "linearity").action.replace("b:a", "a:b").startswith(remedy)
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,9 @@ def test_linearity_suggests_the_form_that_was_planted(form, remedy):
 )
 def test_a_finding_names_the_one_that_causes_it(root, form, follower):
     report = planted(root, form).audit()
-    assert f"same cause as the {root} finding" in finding(report, follower).message
-    assert "finding" not in finding(report, root).message
+    assert finding(report, follower).follows == root
+    assert finding(report, root).follows is None
+    assert follower not in report.reason
 
 
 def test_two_separate_faults_are_not_given_one_cause():
@@ -46,7 +47,7 @@ def test_two_separate_faults_are_not_given_one_cause():
     report = w.case("a + b", a + b + a**2 + w.normal() * (0.1 + np.abs(b)), a=a, b=b).audit()
     spread = finding(report, "heteroscedasticity")
     assert (finding(report, "linearity").status, spread.status) == ("fail", "warn")
-    assert "finding" not in spread.message
+    assert spread.follows is None
 
 
 def test_drift_is_not_called_overfitting():
@@ -56,8 +57,10 @@ def test_drift_is_not_called_overfitting():
     assert "later periods differ" in finding(report, "overfit").message
 
 
-def test_few_rows_cannot_show_that_a_weak_model_is_useless():
-    assert finding(sound_models.plain(world(n=30), strength=0.2).audit(), "baseline-skill").status == "inconclusive"
+def test_a_model_with_no_skill_never_passes_for_prediction():
+    weak = sound_models.plain(world(n=30), strength=0.2)
+    assert finding(weak.audit(), "baseline-skill").status == "warn"
+    assert finding(replace(weak, specifications="y ~ 1").audit(), "baseline-skill").status == "warn"
 
 
 @pytest.mark.parametrize(("family", "level"), [("binomial", 0), ("binomial", -3), ("poisson", 0)])

@@ -15,7 +15,9 @@ def read(tmp_path):
             path = tmp_path / "data.csv"
             path.write_bytes(source.encode() if isinstance(source, str) else source)
             source = path
-        wanted = Wanted(frozenset(names), frozenset(labels), frozenset(optional), not (names or labels), lenient)
+        wanted = Wanted(
+            frozenset(names), frozenset(labels), frozenset(optional), everything=not (names or labels), lenient=lenient
+        )
         return read_table(source, wanted, Reading(**overrides))
 
     return read

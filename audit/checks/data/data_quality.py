@@ -7,6 +7,7 @@ from audit.checks.framework.check import Check, Judgement, Thresholds
 from audit.common import prose
 from audit.common.arrays import Floats
 from audit.diagnostics.duplicate_rows import JUDGED_ROWS, copies
+from audit.records.plan import Plan
 from audit.records.report import ColumnSummary
 from audit.sampling.sample import Sample
 from audit.tables.table import Numbers
@@ -20,6 +21,8 @@ class Dataset:
     sample: Sample  # the rows of the proposed specification
     columns: Sequence[ColumnSummary]
     continuous_response: bool
+    plan: Plan
+    weights_are_counts: bool  # though the plan gave them as weights
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,21 @@ class Flaw:
     sentence: str
     action: str
     rows: Sequence[str] = ()
+    harmless: bool = False
 
 
 def measure(data: Dataset) -> list[Flaw]:
-    return [*_placeholders(data), *_caps(data), *_duplicates(data), *_lone_levels(data)]
+    return [*_counts_as_weights(data), *_placeholders(data), *_caps(data), *_duplicates(data), *_lone_levels(data)]
+
+
+def _counts_as_weights(data: Dataset) -> Iterator[Flaw]:
+    if data.weights_are_counts:
+        sentence = (
+            f"The file is a table of counts, so the weights in {data.plan.frequency} are taken as frequencies: "
+            f"{data.sample.n:,} rows in all."
+        )
+        action = "Give that column as --frequency. If it holds sampling weights, divide it by its mean."
+        yield Flaw("counts", 0.0, sentence, action, harmless=True)
 
 
 def _numbers(data: Dataset, name: str) -> Floats | None:
@@ -77,6 +91,9 @@ def _caps(data: Dataset) -> Iterator[Flaw]:
             heaped = len(distinct) > 20 and counts[end] >= max(10, 8 * counts[neighbours].mean())
             if heaped and distinct[end] not in _PLACEHOLDERS:
                 share = float((values == distinct[end]).mean())
+                if distinct[end] == 0 and word == "floored":
+                    yield _zeros(column.name, share, data.plan)
+                    continue
                 sentence = (
                     f"{column.name} looks {word} at {prose.exact(distinct[end])}, where {prose.percent(share)} of rows "
                     "sit, which pulls the slopes towards zero."
@@ -84,7 +101,17 @@ def _caps(data: Dataset) -> Iterator[Flaw]:
                 yield Flaw("cap", share, sentence, "Model those rows apart, or state the limit.")
 
 
+def _zeros(name: str, share: float, plan: Plan) -> Flaw:
+    sentence = f"{name} is 0 in {prose.percent(share)} of rows, and never less."
+    if plan.purpose == "inference":
+        return Flaw("zeros", share, f"{sentence} The coefficients still describe its mean.", "", harmless=True)
+    sentence += " A linear model can predict below 0, and its prediction intervals do not hold there."
+    return Flaw("zeros", share, sentence, "Try --family poisson, which keeps the mean above 0, with robust errors.")
+
+
 def _duplicates(data: Dataset) -> Iterator[Flaw]:
+    if data.plan.frequency:
+        return
     sample = data.sample
     first, second = copies(sample, next(column.name for column in data.columns if column.role == "response"))
     if len(first):
@@ -114,10 +141,12 @@ def _lone_levels(data: Dataset) -> Iterator[Flaw]:
 def judge(flaws: list[Flaw], thresholds: Thresholds) -> Judgement:
     if not flaws:
         return Judgement("pass", "No repeated rows, placeholder values, capped response or one-row levels.", value=0)
-    material = [flaw for flaw in flaws if flaw.kind == "placeholder" or flaw.share >= thresholds["warn"]]
+    material = [
+        flaw for flaw in flaws if flaw.kind == "placeholder" or (flaw.share >= thresholds["warn"] and not flaw.harmless)
+    ]
     shown = [*material, *(flaw for flaw in flaws if flaw not in material)][:4]
     consequence = " ".join(flaw.sentence for flaw in shown)
-    action = " ".join(dict.fromkeys(flaw.action for flaw in material[:4] or shown))
+    action = " ".join(dict.fromkeys(flaw.action for flaw in material[:4] or shown)).strip()
     rows = [row for flaw in shown for row in flaw.rows]
     details = f"For example, {rows[1]} repeats {rows[0]}." if rows else ""
     value = max(flaw.share for flaw in flaws)
@@ -129,8 +158,8 @@ CHECK = Check(
     question="Does the data hold anything that is not an honest observation?",
     rule="Warns on a placeholder such as -999 that stands apart from the other values, and when {warn:.0%} of rows "
     "sit at a cap or floor of the response or repeat other rows. Repeats count only when they far outnumber both "
-    "chance and the rows that agree in all but a neighbouring value of the response. One-row levels inform. "
-    f"Caps and chance are judged on a sample of about {JUDGED_ROWS:,} rows.",
+    "chance and the rows that agree in all but a neighbouring value of the response. One-row levels are a note, and "
+    f"so, for inference, is a floor at zero. Caps and chance are judged on a sample of about {JUDGED_ROWS:,} rows.",
     remedy="Declare placeholders as missing, remove copies, and state any cap.",
     value="the largest share of rows concerned",
     measure=measure,

@@ -1,12 +1,12 @@
 """What a check is."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from audit.records.figures import Figure
-from audit.records.findings import Evidence, Heading, Status
+from audit.records.findings import Evidence, Fix, Heading, Status
 
 Thresholds = Mapping[str, float]
 Seen = TypeVar("Seen")
@@ -22,9 +22,10 @@ class Judgement:
     numbers: Mapping[str, float] = field(default_factory=dict)
     evidence: Evidence | None = None
     figures: Sequence[Figure] = ()
-    cause: str = ""  # a phrase for what was found, for the findings that may follow from it
-    cured_by: Mapping[str, bool] = field(default_factory=dict)  # for checks in `may_follow`, where it was tried
+    cause: str = ""  # a phrase for what was found, for the findings that follow from it
     rows: Sequence[str] = ()  # those that it is about; the consequence names none
+    explains: tuple[str, ...] = ()  # checks that it voids, as this measurement shows
+    is_root: bool = False  # it stands by itself, whatever else would clear it
     row_details: str = ""  # what to say of them, if more than their names
 
 
@@ -34,6 +35,18 @@ class Skip:
 
     reason: str
     status: Literal["not_applicable", "inconclusive"] = "not_applicable"
+
+
+@dataclass(frozen=True, eq=False)
+class Remedy(Generic[Seen]):
+    """A change that was tried. Checks are run again on what it leaves, to see which findings it clears."""
+
+    after: Seen
+    condition: str  # as in "without those rows"
+    before: Seen | None = None  # if it was tried on a sample: that sample, unchanged
+    fix: Fix | None = None
+    advice: str = ""  # the change and its gain, as a sentence without its full stop
+    partly: bool = False  # it is worth giving even if the finding stands
 
 
 # Why a check cannot judge what it is shown; None if it can.
@@ -54,7 +67,14 @@ class Check(Generic[Seen, Measurement]):
     needs: Sequence[Need[Seen]] = ()  # `measure` runs only if all are met
     thresholds: Thresholds = field(default_factory=dict)
     disqualifies: bool = False  # a candidate that fails it cannot be recommended
-    may_follow: tuple[str, ...] = ()  # checks whose faults would set this one off too
+    # Formulas that may fix its fault, in the order in which to offer them, and what to say if none does.
+    fixes: Callable[[Seen, Measurement], Iterable[Remedy[Seen]]] | None = None
+    no_fix: str = ""
+    # The same model with the fault taken out, where no formula does that.
+    isolate: Callable[[Seen, Measurement], Remedy[Seen] | None] | None = None
+    may_follow: tuple[str, ...] = ()  # checks whose faults can set this one off; their remedies show if they do
+    first_suspect: bool = False  # where it and another could each explain the other, it is the cause
+    voids: tuple[str, ...] = ()  # checks whose alarms mean nothing of their own while this one's stands
     powered_from: int = 0  # with fewer rows, a quiet result is inconclusive
 
 

@@ -6,23 +6,68 @@ from functools import cached_property
 
 import numpy as np
 
-from audit.checks.framework.check import Skip
-from audit.checks.framework.subject import JointTest, Subject
+from audit.checks.framework.check import Remedy, Skip
+from audit.checks.framework.subject import Subject
+from audit.common import prose
 from audit.common.arrays import Floats, Mask
+from audit.diagnostics.changes import written
+from audit.diagnostics.trials import Trial, trial_fit, try_changes
 from audit.fitting.fit import Fit
 from audit.formula.lookup import all_columns, columns_named
+from audit.formula.writing import Written
+from audit.records.findings import Fix
 from audit.records.plan import Plan
+from audit.sampling.data import Data
 from audit.scoring.new_rows import Scored
+from audit.scoring.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted(Subject):
-    fit: Fit
+    fit: Fit  # with its weights on their natural scale
+    stated_fit: Fit  # with the weights as given, as the tables show it
     peers: Sequence[Fit]  # the other candidates
 
     @classmethod
-    def of(cls, fit: Fit, plan: Plan, test: Scored | None, peers: Sequence[Fit]) -> "Fitted":
-        return cls(plan, fit.model, fit.held_out, fit.naive, test, fit, peers)
+    def of(cls, fit: Fit, plan: Plan, data: Data, test: Scored | None = None, peers: Sequence[Fit] = ()) -> "Fitted":
+        return cls(plan, data, fit.model, fit.held_out, fit.naive, test, fit, fit, peers)
+
+    def refitted(self, fit: Fit) -> "Fitted":
+        """Another fit under the same plan, to see what a change would clear."""
+        return Fitted.of(fit, self.plan, self.data, peers=self.peers)
+
+    def remedy(self, trial: Trial, *, partly: bool = False) -> "Remedy[Fitted]":
+        base = trial_fit(self.fit)
+        spec = trial.fit.model.spec
+        before, after = prose.told_apart(trial.before, trial.after)
+        result = f"cuts the held-out {trial.loss_name} by {prose.percent(trial.gain)}, from {before} to {after}"
+        if trial.gain < 0.001:
+            result = f"takes the held-out {trial.loss_name} from {before} to {after}"
+        where = "" if base is self.fit else f" on a seeded sample of {base.n:,} rows"
+        return Remedy(
+            after=self.refitted(trial.fit),
+            condition="with the fix for that",
+            before=None if base is self.fit else self.refitted(base),
+            fix=Fix(
+                formula=spec.formula,
+                family=trial.fit.family.name,
+                link=trial.fit.family.link.name,
+                penalty=spec.penalty,
+            ),
+            advice=f"{prose.capitalised(trial.formula.changes_from(written(self.fit)))} {result}{where}",
+            partly=partly,
+        )
+
+    def tried(self, changes: Sequence[Written]) -> list[Trial]:
+        return try_changes(self.fit, changes, self.plan, self.data)
+
+    def with_term(self, text: str) -> "Remedy[Fitted] | None":
+        trials = self.tried([written(self.fit).adding(text)])
+        return next((self.remedy(trial, partly=True) for trial in trials if trial.gain > 0), None)
+
+    @cached_property
+    def in_sample(self) -> Predictions:
+        return Predictions(self.sample, slice(None), self.fit.y, self.fit.residuals.mu, self.family, self.family.loss)
 
     @cached_property
     def declared_focal(self) -> Mask:
@@ -42,10 +87,8 @@ class Fitted(Subject):
         return int(ranked.argmax()) if ranked.max() > -np.inf else None
 
     @property
-    def joint_test(self) -> JointTest:
-        fit = self.fit
-        p_value = fit.inference.test_columns(all_columns(fit.design.terms), "classical")
-        return JointTest(p_value, fit.parameters - fit.spans_constant)
+    def overall_p(self) -> float:
+        return self.fit.inference.test_columns(all_columns(self.fit.design.terms), "classical")
 
     def lacks_fit(self) -> None:
         return None

@@ -16,8 +16,8 @@ from audit.records.findings import Evidence, Status
 THRESHOLDS = {"warn": 1.2, "fail": 2.0}
 IMPLIED = " On a small file, the ratio that the residuals' smoothed pattern implies also counts."
 RULE = (
-    "Warns when a focal coefficient's {robust} standard error is {{warn:g}} times the classical one. Only informs if "
-    "the plan itself declares a type that allows for this. Fails if the plan declares one that does not, and the "
+    "Warns when a focal coefficient's {robust} standard error is {{warn:g}} times the classical one. It is only a note "
+    "if the plan chooses errors that allow for this, by `se`, `cluster` or `time`. Fails if its `se` does not, and the "
     "ratio reaches {{fail:g}} or a p-value under 0.05 rises above 0.10."
 )
 
@@ -29,38 +29,54 @@ class Understatement:
     robust: SeType
     reported: SeType
     covered: bool  # the report's own intervals allow for the fault
-    declared: bool
+    declared: bool  # by the type itself, or by the column that it needs
+    named: bool  # by the type itself
     name: str
     ratio: float
     flipped: list[str]
     evidence: Evidence
     # The ratio that the residuals' smoothed pattern implies. A sandwich is noisy, and can fall short of it by chance.
     implied: float = 0.0
+    undeclared: str = ""  # the option that the plan lacks; the ratio is then to the reported errors
 
 
 def understatement(
-    subject: Fitted, robust: SeType, adequate: tuple[SeType, ...], among: np.typing.ArrayLike = True
+    subject: Fitted,
+    robust: SeType,
+    adequate: tuple[SeType, ...],
+    among: np.typing.ArrayLike = True,
+    undeclared: str = "",
 ) -> Understatement | None:
     inference = subject.fit.inference
     names = subject.fit.design.names
-    classical = inference.se["classical"]
+    base: SeType = inference.se_type if undeclared else "classical"
+    classical = inference.trusted_se(base)
     wider = inference.trusted_se(robust)
     ratios = np.where(subject.focal, wider / classical, np.nan)
     worst = subject.largest(np.where(among, ratios, np.nan))
     worst = subject.largest(ratios) if worst is None else worst
     if worst is None:
         return None
-    flips = (inference.p_values("classical") < 0.05) & (inference.p_values(robust) > 0.10) & subject.focal
+    flips = (inference.p_values(base) < 0.05) & (inference.p_values(robust) > 0.10) & subject.focal
     evidence = evidence_table(
         "Standard errors",
-        {"Coefficient": "text", "Classical": "number", robust: "number", "Ratio": "number"},
+        {"Coefficient": "text", prose.capitalised(base): "number", robust: "number", "Ratio": "number"},
         [(names[j], classical[j], wider[j], ratios[j]) for j in np.argsort(-ratios)[:5] if np.isfinite(ratios[j])],
     )
     flipped = [names[column] for column in np.flatnonzero(flips)]
     covered = inference.se_type in adequate
-    declared = subject.plan.se is not None
-    ratio = float(ratios[worst])
-    return Understatement(robust, inference.se_type, covered, declared, names[worst], ratio, flipped, evidence)
+    return Understatement(
+        robust=robust,
+        reported=inference.se_type,
+        covered=covered and not undeclared,
+        declared=subject.plan.declares_errors,
+        named=subject.plan.se is not None,
+        name=names[worst],
+        ratio=float(ratios[worst]),
+        flipped=flipped,
+        evidence=evidence,
+        undeclared=undeclared,
+    )
 
 
 def pull_of(subject: Fitted, name: str) -> Floats:
@@ -74,10 +90,11 @@ def pull_of(subject: Fitted, name: str) -> Floats:
 def judge_understatement(
     short: Understatement, found: str, thresholds: Thresholds, numbers: dict[str, float], figures: list[Figure]
 ) -> Judgement:
-    """For a fault that passed its significance gate. `found` says what it is."""
+    """For a fault that is beyond chance. `found` says what it is."""
     status, action = _verdict(short, thresholds)
+    base = "reported" if short.undeclared else "classical"
     if short.ratio >= thresholds["warn"]:
-        consequence = f"The classical interval on {short.name} is {prose.number(short.ratio, 3)} times too narrow."
+        consequence = f"The {base} interval on {short.name} is {prose.number(short.ratio, 3)} times too narrow."
     elif short.implied >= thresholds["warn"]:
         consequence = (
             f"That implies the classical interval on {short.name} is about {prose.number(short.implied, 2)} times too "
@@ -87,7 +104,7 @@ def judge_understatement(
         excess = f"{short.ratio - 1:.0%}"
         consequence = f"It matters little: {short.robust} errors widen the interval on {short.name} by {excess}."
     else:
-        consequence = "It does not make classical intervals too narrow."
+        consequence = f"It does not make {base} intervals too narrow."
     if short.flipped and status != "info":
         consequence += f" With {short.robust} standard errors, significance is lost for {prose.listing(short.flipped)}."
     cause = "errors that differ in spread" if short.robust == "HC3" else "errors that depend on each other"
@@ -98,12 +115,14 @@ def judge_understatement(
 def _verdict(short: Understatement, thresholds: Thresholds) -> tuple[Status, str]:
     if max(short.ratio, short.implied) < thresholds["warn"]:
         return "info", ""
+    if short.undeclared:
+        return "warn", f"Declare it with {short.undeclared}."
     if short.covered and short.declared:
-        return "info", f"The declared {short.reported} standard errors allow for it."
+        return "info", f"The reported {short.reported} standard errors allow for it."
     if short.covered:
         return (
             "warn",
             f'Use this report\'s {short.reported} intervals, and declare se = "{short.reported}" in the plan.',
         )
-    grave = short.declared and (short.ratio >= thresholds["fail"] or short.flipped)
+    grave = short.named and (short.ratio >= thresholds["fail"] or short.flipped)
     return "fail" if grave else "warn", f"Use {short.robust} standard errors."

@@ -1,83 +1,125 @@
-"""Running a list of checks, and turning their judgements into findings."""
+"""Running a list of checks, and tracing each symptom to its cause."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
-from audit.checks.framework.check import Check, Judgement, Seen, Skip, Thresholds
+from audit.checks.framework.assessment import Assessment
+from audit.checks.framework.check import Check, Judgement, Seen, Thresholds
 from audit.common import prose
 from audit.common.errors import AuditError
-from audit.records.findings import ALARMS, Finding
+from audit.records.findings import WORST_FIRST, Finding, Fix
+
+
+@dataclass(frozen=True)
+class Cause:
+    check: str
+    proof: str  # the change under which the symptom is gone; empty where the cause voids it outright
 
 
 def run_checks(
     checks: Sequence[Check[Seen, Any]], seen: Seen, spec: str | None, rows: int, overrides: Mapping[str, Thresholds]
 ) -> list[Finding]:
-    judgements = {check.name: _run(check, seen, rows, overrides.get(check.name, {})) for check in checks}
-    findings = []
-    for check in checks:
-        judgement = judgements[check.name]
-        action = _action(judgement, {name: judgements[name] for name in check.may_follow if name in judgements})
-        details = judgement.row_details or (f"See {prose.listing(judgement.rows, 4)}." if judgement.rows else "")
-        findings.append(
-            Finding(
-                check=check.name,
-                spec=spec,
-                status=judgement.status,
-                value=judgement.value,
-                message=" ".join(filter(None, (judgement.consequence, details, action.strip()))),
-                consequence=judgement.consequence,
-                action=action.strip(),
-                rows=list(judgement.rows),
-                row_details=details,
-                numbers=dict(judgement.numbers),
-                evidence=judgement.evidence,
-                figures=list(judgement.figures),
-            )
-        )
-    return findings
-
-
-def _action(judgement: Judgement, possible_roots: Mapping[str, Judgement]) -> str:
-    """The remedy, with the finding that this one follows from. A root that was tried and ruled out is not named."""
-    if judgement.status not in ALARMS or judgement.status == "error":
-        return judgement.action
-    roots = {
-        name: f"the {name} finding ({r.cause})" for name, r in possible_roots.items() if r.status in ALARMS and r.cause
+    assessed = {
+        check.name: _assess(check, seen, {**check.thresholds, **overrides.get(check.name, {})}) for check in checks
     }
-    if proven := [words for name, words in roots.items() if judgement.cured_by.get(name)]:
-        remedy = judgement.action[:1].lower() + judgement.action[1:]
-        return f"It has the same cause as {proven[0]}, so mend that first. Failing that, {remedy}"
-    untried = [words for name, words in roots.items() if name not in judgement.cured_by]
-    return f"{judgement.action} It may stem from {untried[0]}, so mend that first." if untried else judgement.action
+    faults = {name: each for name, each in assessed.items() if each.finds_fault}
+    causes: dict[str, Cause] = {}
+    crashes: dict[str, Judgement] = {}
+    for name, symptom in sorted(faults.items(), key=lambda entry: entry[1].check.first_suspect):
+        with _noting_a_crash(name, crashes):
+            if cause := _cause_of(symptom, {root: each for root, each in faults.items() if root not in causes}):
+                # What followed from this symptom follows from its cause.
+                causes |= {other: Cause(cause.check, "") for other in causes if causes[other].check == name}
+                causes[name] = cause
+    findings = {}
+    for name, each in assessed.items():
+        with _noting_a_crash(name, crashes):
+            findings[name] = (
+                _symptom(each, spec, causes[name], faults) if name in causes else _own(each, spec, rows, faults)
+            )
+    return [_finding(name, spec, crashes[name]) if name in crashes else findings[name] for name in assessed]
 
 
-def _run(check: Check[Seen, Any], seen: Seen, rows: int, overrides: Thresholds) -> Judgement:
+@contextmanager
+def _noting_a_crash(name: str, crashes: dict[str, Judgement]) -> Iterator[None]:
+    """One defect must not cost the rest of the report."""
     try:
-        unmet = next(filter(None, (need(seen) for need in check.needs)), None)
-        measured = unmet or check.measure(seen)
-        if isinstance(measured, Skip):
-            return Judgement(measured.status, measured.reason)
-        judgement = check.judge(measured, {**check.thresholds, **overrides})
+        yield
     except AuditError:
         raise
-    except Exception as error:  # one defect must not cost the rest of the report
-        return Judgement(
-            "error",
-            f"The check crashed ({type(error).__name__}: {error}), so nothing is known of it.",
-            "This is a defect in audit; please report it.",
-        )
-    if _rests_on_nothing(judgement):
-        return Judgement("inconclusive", "Its statistic is undefined on these rows.", numbers=judgement.numbers)
-    if judgement.status == "pass" and rows < check.powered_from:
+    except Exception as error:
+        consequence = f"The check crashed ({type(error).__name__}: {error}), so nothing is known of it."
+        crashes[name] = Judgement("error", consequence, "This is a defect in audit; please report it.")
+
+
+def _assess(check: Check[Seen, Any], seen: Seen, thresholds: Thresholds) -> Assessment[Seen]:
+    crashes: dict[str, Judgement] = {}
+    with _noting_a_crash(check.name, crashes):
+        return Assessment.of(check, seen, thresholds)
+    return Assessment(check, seen, thresholds, crashes[check.name])
+
+
+def _cause_of(symptom: Assessment[Seen], roots: Mapping[str, Assessment[Seen]]) -> Cause | None:
+    if symptom.judgement.is_root:
+        return None
+    for name, root in roots.items():
+        if symptom.check.name in (*root.check.voids, *root.judgement.explains):
+            return Cause(name, "")
+    for name in symptom.check.may_follow:
+        remedy = roots[name].without_its_fault if name in roots else None
+        if remedy and symptom.cleared_by(remedy, leniently=True):
+            return Cause(name, remedy.condition)
+    return None
+
+
+def _symptom(own: Assessment[Seen], spec: str | None, cause: Cause, faults: Mapping[str, Assessment[Seen]]) -> Finding:
+    """It is no graver than its cause, and has no remedy of its own."""
+    root = faults[cause.check].judgement
+    proof = f": it is gone {cause.proof}" if cause.proof else ""
+    action = f"This follows from the {cause.check} finding ({root.cause}){proof}."
+    status = max(own.judgement.status, root.status, key=WORST_FIRST.index)
+    return _finding(own.check.name, spec, replace(own.judgement, status=status, action=action), follows=cause.check)
+
+
+def _own(own: Assessment[Seen], spec: str | None, rows: int, faults: Mapping[str, Assessment[Seen]]) -> Finding:
+    judgement = own.judgement
+    if judgement.status == "pass" and rows < own.check.powered_from:
         caveat = f" With {prose.count(rows, 'row')}, a material fault could go unseen."
-        return replace(judgement, status="inconclusive", consequence=judgement.consequence + caveat)
-    return judgement
+        judgement = replace(judgement, status="inconclusive", consequence=judgement.consequence + caveat)
+    if not own.finds_fault:
+        return _finding(own.check.name, spec, judgement)
+    sentences = [judgement.action, own.check.no_fix]
+    if own.fix:
+        remedy, clears = own.fix
+        sentences[1] = f"{remedy.advice}, {'and clears this finding' if clears else 'but this finding would stand'}."
+    suspects = [faults[name] for name in own.check.may_follow if name in faults]
+    if untried := [each for each in suspects if not (each.check.fixes or each.check.isolate) and each.judgement.cause]:
+        root = untried[0]
+        sentences.append(f"It may stem from the {root.check.name} finding ({root.judgement.cause}), so fix that first.")
+    judgement = replace(judgement, action=" ".join(filter(None, sentences)))
+    return _finding(own.check.name, spec, judgement, fix=own.fix[0].fix if own.fix else None)
 
 
-def _rests_on_nothing(judgement: Judgement) -> bool:
-    """A comparison with NaN is false, which would read as "no fault"."""
-    if judgement.status == "pass":
-        return any(map(math.isnan, (judgement.value, *judgement.numbers.values())))
-    return judgement.status == "info" and math.isnan(judgement.value)
+def _finding(
+    check: str, spec: str | None, judgement: Judgement, follows: str | None = None, fix: Fix | None = None
+) -> Finding:
+    details = judgement.row_details or (f"See {prose.listing(judgement.rows, 4)}." if judgement.rows else "")
+    sentences = (judgement.consequence, details, judgement.action, f"Try: {fix.option}" if fix else "")
+    return Finding(
+        check=check,
+        spec=spec,
+        status=judgement.status,
+        value=judgement.value,
+        message=" ".join(filter(None, sentences)),
+        follows=follows,
+        fix=fix,
+        consequence=judgement.consequence,
+        action=judgement.action,
+        rows=list(judgement.rows),
+        row_details=details,
+        numbers=dict(judgement.numbers),
+        evidence=judgement.evidence,
+        figures=list(judgement.figures),
+    )

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
-from audit.checks.framework.check import Skip
+from audit.checks.framework.check import Remedy, Skip
 from audit.models.families import Family
 from audit.models.model import Model
 from audit.records.plan import Plan, Spec
+from audit.sampling.data import Data
 from audit.sampling.sample import Sample
 from audit.scoring.naive import Naive
 from audit.scoring.new_rows import Scored
@@ -16,17 +18,10 @@ _NOT_FITTED = Skip("It needs a model that was fitted here.")
 _FEWEST_PREDICTIONS = 3
 
 
-@dataclass(frozen=True)
-class JointTest:
-    """That every slope is zero."""
-
-    p_value: float
-    df: float
-
-
 @dataclass(frozen=True, eq=False)
 class Subject:
     plan: Plan
+    data: Data
     model: Model
     held_out: Predictions
     naive: Naive
@@ -45,8 +40,18 @@ class Subject:
         return self.held_out.sample
 
     @property
-    def joint_test(self) -> JointTest:
-        return JointTest(math.nan, math.nan)
+    def overall_p(self) -> float:
+        """That every slope is zero; NaN for a model that has no such test."""
+        return math.nan
+
+    @property
+    def in_sample(self) -> Predictions | None:
+        """Predictions of the rows that it was fitted to. They are free of the noise that folds add."""
+        return None
+
+    def with_term(self, text: str) -> Remedy[Any] | None:
+        """The model with one more term, if it can be refitted and then predicts better."""
+        return None
 
     def lacks_predictions(self) -> Skip | None:
         if self.held_out.n < _FEWEST_PREDICTIONS:

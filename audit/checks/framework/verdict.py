@@ -58,7 +58,10 @@ def decide(findings: Sequence[Finding], proposed: str, *, any_eligible: bool = T
     own = deciding(findings, proposed)
 
     def checks(status: str) -> list[str]:
-        return list(dict.fromkeys(finding.check for finding in own if finding.status == status and not finding.waived))
+        """A symptom is not named beside its cause."""
+        open_findings = [finding for finding in own if not finding.waived]
+        named = {finding.check for finding in open_findings}
+        return list(dict.fromkeys(f.check for f in open_findings if f.status == status and f.follows not in named))
 
     if crashed := checks("error"):
         return "fail", f"The audit is incomplete, because {prose.listing(crashed)} crashed."

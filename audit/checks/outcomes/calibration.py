@@ -14,6 +14,7 @@ from audit.scoring.predictions import Predictions
 _MOST_ROWS = 50_000
 # In simulation, the test over a few dependent groups rejects about this many times too often.
 _GROUPED_EXCESS = 5
+_CONFIRMATION = 10
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,12 @@ class Miscalibration:
 
 
 def measure(subject: Subject) -> list[Miscalibration] | Skip:
-    samples = {"Held out": subject.held_out}
-    if subject.test is not None:
-        samples["On the test file"] = subject.test.predictions
-    tried = [found for where, each in samples.items() if (found := _miscalibration(where, each))]
+    held_out = _miscalibration("Held out", subject.held_out)
+    if held_out and subject.in_sample and (own_fit := _miscalibration("", subject.in_sample)):
+        # A fold's own events lower its predictions, which looks like miscalibration where predictions vary little.
+        held_out = replace(held_out, p_value=max(held_out.p_value, own_fit.p_value / _CONFIRMATION))
+    tested = subject.test and _miscalibration("On the test file", subject.test.predictions)
+    tried = [entry for entry in (held_out, tested) if entry]
     adjusted = [replace(entry, p_value=min(1.0, entry.p_value * len(tried))) for entry in tried]
     return adjusted or Skip("There are too few events to tell.", "inconclusive")
 
@@ -81,9 +84,10 @@ CHECK: Check[Subject, list[Miscalibration]] = Check(
     question="Do predicted probabilities match observed rates?",
     rule="Tests a spline recalibration of the held-out predictions, and of the test file's, at Bonferroni p < {p:g}; "
     f"the p-value is multiplied by {_GROUPED_EXCESS} where rows depend on each other by cluster or time. "
+    f"A model that was fitted here must show it in its own fit too, at {_CONFIRMATION} times that p. "
     "Warns when the mean error is {warn:.0%} of the rarer class's rate. Fails at {fail:.0%}, with p < 0.001 and 100 "
     f"events. It reads a seeded sample of at most {_MOST_ROWS:,} rows.",
-    remedy="Mend the formula or the link, or recalibrate before using the probabilities.",
+    remedy="Change the formula or the link, or recalibrate before using the probabilities.",
     value="the mean error as a share of the base rate",
     needs=(
         needs.two_valued,
@@ -92,5 +96,5 @@ CHECK: Check[Subject, list[Miscalibration]] = Check(
     measure=measure,
     judge=judge,
     thresholds={"p": 0.005, "warn": 0.10, "fail": 0.25},
-    may_follow=("linearity", "overfit", "structural-break"),
+    may_follow=("linearity", "structural-break"),
 )

@@ -30,9 +30,8 @@ def measure(subject: Subject) -> Degradation | Skip:
 
 def _log_mean_deviance(predictions: Predictions) -> tuple[float, float]:
     """With its standard error. On the log scale, the ratio of two mean losses is nearer to normal."""
-    deviances = predictions.under(predictions.family.deviance_loss)
-    mean = max(deviances.mean_loss, 1e-300)
-    return math.log(mean), deviances.standard_error(deviances.losses / mean, deviances.groups)
+    mean = max(predictions.mean_loss, 1e-300)
+    return math.log(mean), predictions.standard_error(predictions.losses / mean, predictions.groups)
 
 
 def judge(change: Degradation, thresholds: Thresholds) -> Judgement:
@@ -50,8 +49,8 @@ def judge(change: Degradation, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Degradation] = Check(
     name="holdout-error",
     question="Does the error hold up on the test file?",
-    rule="Compares the loss on the test file with the cross-validated loss. The gate is a rise in mean deviance, at "
-    "z > {z:g}. Warns at {warn:g} times, and fails at {fail:g}.",
+    rule="Compares the loss on the test file with the cross-validated loss. The mean deviance must rise beyond chance, "
+    "at z > {z:g}. Warns at {warn:g} times, and fails at {fail:g}.",
     remedy="Find how the test rows differ, and quote their error.",
     value="the ratio of test loss to cross-validated loss",
     needs=(

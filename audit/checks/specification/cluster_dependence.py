@@ -1,4 +1,5 @@
 import math
+import shlex
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,9 @@ from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.narrow_intervals import Understatement, judge_understatement, pull_of, understatement
 from audit.common import prose
 from audit.common.arrays import Floats, Ints
+from audit.diagnostics.undeclared import clustered_by, evident_groups, evident_time
 from audit.fitting.fit import Fit
-from audit.numerics.distributions import f_tail
+from audit.numerics.distributions import anova_p, f_tail
 from audit.records.findings import ALARMS
 
 
@@ -20,19 +22,43 @@ class Dependence:
     residual_p: float
     score_p: float
     short: Understatement | None
+    undeclared: str  # the evident column, where the plan has none
+    is_time: bool = False  # that column is the file's evident time
 
 
 def measure(subject: Fitted) -> Dependence | Skip:
+    if subject.plan.cluster:
+        return _dependence(subject)
+    # Frequencies declare that the repeats of a row are independent, whatever id they share.
+    groups = {} if subject.plan.frequency else evident_groups(subject.fit)
+    groups = {name: codes for name, codes in groups.items() if name != subject.plan.time}
+    if not groups:
+        return Skip("No cluster column was declared, and none is evident.")
+    residuals = subject.fit.residuals.pearson
+    p_values = {name: anova_p(residuals[codes >= 0], codes[codes >= 0]) for name, codes in groups.items()}
+    refits = {name: clustered_by(subject.fit, name) for name in groups if p_values[name] < 0.05}
+    found = [_dependence(subject.refitted(refit), name, len(groups)) for name, refit in refits.items() if refit]
+    quiet = Dependence(0, min(1.0, min(p_values.values()) * len(groups)), 1.0, None, prose.listing(groups, word="or"))
+    return max(found, key=lambda each: (each.residual_p < 0.005, each.short.ratio if each.short else 0), default=quiet)
+
+
+def _dependence(subject: Fitted, undeclared: str = "", tried: int = 1) -> Dependence:
     fit = subject.fit
-    clusters = subject.fit.sample.clusters
+    clusters = fit.sample.clusters
     assert clusters is not None
-    short = understatement(subject, "cluster", ("cluster",))
+    short = understatement(
+        subject, "cluster", ("cluster",), undeclared=undeclared and f"--cluster {shlex.quote(undeclared)}"
+    )
     score_p = 1.0
-    if short is not None:
+    if short is not None and not undeclared:
         score_p = min(1.0, _score_p(fit, clusters, fit.design.names.index(short.name)) * int(subject.focal.sum()))
-    if short is not None and fit.subsample.whole:
-        short = replace(short, implied=_implied_ratio(pull_of(subject, short.name), fit.residuals.pearson, clusters))
-    return Dependence(int(clusters.max()) + 1, _anova_p(fit.residuals.pearson, clusters), score_p, short)
+        if fit.subsample.whole:
+            short = replace(
+                short, implied=_implied_ratio(pull_of(subject, short.name), fit.residuals.pearson, clusters)
+            )
+    residual_p = min(1.0, anova_p(fit.residuals.pearson, clusters) * tried)
+    is_time = bool(undeclared) and undeclared == (evident_time(fit) or (None,))[0]
+    return Dependence(int(clusters.max()) + 1, residual_p, score_p, short, undeclared, is_time)
 
 
 def _implied_ratio(pull: Floats, residuals: Floats, clusters: Ints) -> float:
@@ -41,16 +67,6 @@ def _implied_ratio(pull: Floats, residuals: Floats, clusters: Ints) -> float:
     shared = float(np.square(np.bincount(clusters, residuals)).sum() / (residuals @ residuals)) - 1
     correlation = max(shared * len(clusters) / max(pairs, 1), 0)
     return math.sqrt(max(1 + correlation * (float(np.square(np.bincount(clusters, pull)).sum()) - 1), 0))
-
-
-def _anova_p(values: Floats, groups: Ints) -> float:
-    sizes = np.bincount(groups)
-    centred = values - values.mean()
-    between = float((np.bincount(groups, centred) ** 2 / np.maximum(sizes, 1)).sum())
-    df = int(np.count_nonzero(sizes)) - 1
-    within = float(centred @ centred) - between
-    df_error = len(values) - df - 1
-    return f_tail(between / df / (within / df_error), df, df_error) if min(df, df_error, within) > 0 else 1.0
 
 
 def _score_p(fit: Fit, clusters: Ints, column: int) -> float:
@@ -64,7 +80,23 @@ def _score_p(fit: Fit, clusters: Ints, column: int) -> float:
     return f_tail(float(ratio), df, math.inf)
 
 
+def _judge_undeclared(dependence: Dependence, thresholds: Thresholds) -> Judgement:
+    numbers = {"residual_p": dependence.residual_p}
+    if dependence.short is None or dependence.residual_p >= thresholds["p"]:
+        consequence = f"No cluster column was declared, and rows show no clear dependence by {dependence.undeclared}."
+        return Judgement("pass", consequence, value=1, numbers=numbers)
+    found = (
+        f"Rows with the same {dependence.undeclared} resemble each other ({prose.p_value(dependence.residual_p)}), "
+        "but the plan does not declare that column."
+    )
+    judgement = judge_understatement(dependence.short, found, thresholds, numbers, [])
+    # In a panel, what one unit's rows share also looks like dependence over time.
+    return judgement if dependence.is_time else replace(judgement, explains=("serial-dependence",), is_root=True)
+
+
 def judge(dependence: Dependence, thresholds: Thresholds) -> Judgement:
+    if dependence.undeclared:
+        return _judge_undeclared(dependence, thresholds)
     numbers = {"clusters": dependence.clusters, "residual_p": dependence.residual_p, "score_p": dependence.score_p}
     few = f"There {'is' if dependence.clusters == 1 else 'are'} only {prose.count(dependence.clusters, 'cluster')}"
     fix = "Cluster at a finer level, or treat the results as holding for these clusters alone."
@@ -90,19 +122,18 @@ def judge(dependence: Dependence, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Dependence] = Check(
     name="cluster-dependence",
     question="Does dependence within clusters make classical intervals too narrow?",
-    rule="The gate is an analysis of variance of the residuals, or of a coefficient's scores, at p < {p:g}. "
+    rule="Tests by an analysis of variance of the residuals, or of a coefficient's scores, at p < {p:g}. "
     + narrow_intervals.RULE.format(robust="cluster")
     + narrow_intervals.IMPLIED
-    + " Fewer than {fewest:g} clusters warn.",
+    + " Fewer than {fewest:g} clusters warn. Without `cluster`, evident id and date columns are tried against the "
+    "reported errors.",
     remedy="Use cluster standard errors.",
     value="the largest ratio of cluster to classical standard error",
-    needs=(
-        needs.clusters,
-        needs.inference,
-    ),
+    needs=(needs.inference,),
     measure=measure,
     judge=judge,
     # The ratio is noisy with few clusters, so it gets more room than the other two.
     thresholds={"p": 0.005, "fewest": 10, **narrow_intervals.THRESHOLDS, "warn": 1.25},
+    may_follow=("linearity",),
     powered_from=100,
 )

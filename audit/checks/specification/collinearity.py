@@ -27,6 +27,12 @@ class Member:
     strongest_pair: float
 
 
+@dataclass(frozen=True)
+class Overlap:
+    members: list[Member]
+    tabulated: tuple[str, float]  # the coefficient with the largest VIF in the table of estimates
+
+
 def variable_groups(fit: Fit) -> dict[str, Ints]:
     """Powers of one variable are one group. Interactions are left out: they overlap their parts by construction."""
     terms = fit.design.terms
@@ -38,7 +44,7 @@ def variable_groups(fit: Fit) -> dict[str, Ints]:
     return {" + ".join(term.name for term in group): all_columns(group) for group in grouped.values()}
 
 
-def measure(subject: Fitted) -> list[Member] | Skip:
+def measure(subject: Fitted) -> Overlap | Skip:
     fit = subject.fit
     groups = variable_groups(subject.fit)
     inflation = fit.span.inflation_among(np.sort(np.concatenate([[], *groups.values()])).astype(int))
@@ -55,7 +61,8 @@ def measure(subject: Fitted) -> list[Member] | Skip:
         joint_p = fit.inference.test_columns(together) if partners else math.nan
         focal = bool(subject.focal[groups[name]].any())
         members.append(Member(name, vifs[name], p_value, focal, partners, joint_p, float(np.triu(block, 1).max())))
-    return members
+    by_column = fit.span.inflation.vif(fit.design.width)
+    return Overlap(members, (fit.design.names[int(np.nanargmax(by_column))], float(np.nanmax(by_column))))
 
 
 def _partners(name: str, places: dict[str, Ints], correlations: Floats) -> list[str]:
@@ -78,8 +85,16 @@ def _partners(name: str, places: dict[str, Ints], correlations: Floats) -> list[
     return others[:8]
 
 
-def judge(members: list[Member], thresholds: Thresholds) -> Judgement:
+def judge(overlap: Overlap, thresholds: Thresholds) -> Judgement:
+    members = overlap.members
     worst = members[0]
+    name, largest = overlap.tabulated
+    aside = ""
+    if largest > 1.005 * worst.vif:
+        aside = (
+            f" The VIF of {prose.number(largest)} for {name} in the table of estimates also counts the overlap among "
+            "one variable's own levels, powers and interactions, which does no harm."
+        )
     rows = [(member.name, member.vif, member.p_value, prose.listing(member.partners)) for member in members]
     evidence = evidence_table(
         "Variance inflation", {"Term": "text", "VIF": "number", "p": "p", "Shared with": "text"}, rows
@@ -87,17 +102,22 @@ def judge(members: list[Member], thresholds: Thresholds) -> Judgement:
     inflated = [member for member in members if member.vif >= thresholds["warn"]]
     masked = [member for member in inflated if member.focal and member.p_value > 0.05 and member.joint_p < 0.01]
     if worst.vif < min(thresholds["info"], thresholds["warn"]):
-        return Judgement("pass", f"The largest VIF is {worst.vif:.2f} ({worst.name}).", value=worst.vif)
+        return Judgement(
+            "pass",
+            f"{'Between different variables, the' if aside else 'The'} largest VIF is {worst.vif:.2f} "
+            f"({worst.name}).{aside}",
+            value=worst.vif,
+        )
 
     shown = masked[0] if masked else worst
     group = worst if {shown.name, *shown.partners} <= {worst.name, *worst.partners} else shown
     consequence = _overlap(group)
     if not masked:
-        consequence += " Predictions are unharmed."
+        consequence += f" Predictions are unharmed.{aside}"
         return Judgement("info", consequence, "Read these coefficients together.", worst.vif, evidence=evidence)
     consequence += (
         f" Together they are significant ({prose.p_value(shown.joint_p)}), but the data cannot tell "
-        f"whether {shown.name} is ({prose.p_value(shown.p_value)})."
+        f"whether {shown.name} is ({prose.p_value(shown.p_value)}).{aside}"
     )
     return Judgement("warn", consequence, CHECK.remedy, worst.vif, evidence=evidence)
 
@@ -113,11 +133,11 @@ def _overlap(member: Member) -> str:
     )
 
 
-CHECK: Check[Fitted, list[Member]] = Check(
+CHECK: Check[Fitted, Overlap] = Check(
     name="collinearity",
     question="Do predictors overlap so much that their coefficients cannot be told apart?",
     rule="VIF on the design with its intercept and dummies; a factor, or the powers of one variable, count as one "
-    "group, by GVIF^(1/df). Informs from {info:g}. Warns from {warn:g} when a focal member is not significant "
+    "group, by GVIF^(1/df). Notes it from {info:g}. Warns from {warn:g} when a focal member is not significant "
     "although its group is.",
     remedy="Read the group as a whole, or combine its members. A high VIF does not say which one to drop.",
     value="the largest VIF",

@@ -44,4 +44,5 @@ CHECK: Check[Fitted, Events] = Check(
     measure=measure,
     judge=judge,
     thresholds={"warn": 10},
+    voids=("penalty-sensitivity",),
 )

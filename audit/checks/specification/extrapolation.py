@@ -112,7 +112,7 @@ def _exchangeable_p(outside: int, rows: int, edge_rows: int, training_rows: int)
 def _error_ratio(test: Predictions, outside: Mask) -> float:
     if outside.all() or not outside.any():
         return math.nan
-    there, here = (test.where(rows).under(test.family.deviance_loss).mean_loss for rows in (outside, ~outside))
+    there, here = (test.where(rows).mean_loss for rows in (outside, ~outside))
     return math.sqrt(max(there, 0) / max(here, 1e-100))
 
 
@@ -149,7 +149,16 @@ def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
     evidence = evidence_table("Ranges", {"Variable": "text", **headings}, reach.ranges) if reach.ranges else None
     cause = "test rows outside the training data"
     return Judgement(
-        "warn", consequence, CHECK.remedy, share, numbers, evidence, (), cause, {}, reach.farthest, reach.example
+        "warn",
+        consequence,
+        CHECK.remedy,
+        share,
+        numbers,
+        evidence,
+        (),
+        cause,
+        reach.farthest,
+        row_details=reach.example,
     )
 
 

@@ -1,161 +1,196 @@
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from audit.checks.framework import needs
-from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table
+from audit.checks.framework import advice, moved_coefficients, needs
+from audit.checks.framework.check import Check, Judgement, Remedy, Skip, Thresholds
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
-from audit.common.arrays import Floats, Ints
-from audit.diagnostics.contrasts import readings
-from audit.diagnostics.root_causes import reshaped_residuals, shape_gain_kept
-from audit.diagnostics.unusual_rows import MOST_SHARE, unusual_rows
+from audit.diagnostics.departures import departures
+from audit.diagnostics.moves import Move, moves_without
+from audit.diagnostics.unusual_rows import (
+    DOMINANT_LEVERAGE,
+    GROUP_P,
+    MOST_GROUP_SHARE,
+    columns_carried,
+    dominant_rows,
+    regular_without_unusual_rows,
+    unusual_rows,
+)
 from audit.fitting.fit import Fit
-from audit.numerics.distributions import two_sided
-from audit.records.findings import Status
+from audit.formula.lookup import all_columns
+
+_EXPOSED_LEVERAGE = 0.25
+# In a small file, any long tail would multiply the residual SD; it takes the equal of one row this far out.
+_GROSS_T = 7
+_FEW_ROWS = 3
 
 
 @dataclass(frozen=True)
-class Move:
-    name: str
-    before: float
-    after: float
-    in_errors: float  # robust standard errors of the fit without the rows
-    standardised: float
-    flips: bool
-    significant: bool  # with the rows, or without them
+class SoleSupport:
+    """Coefficients that a row of leverage near 1 decides."""
 
-    @property
-    def relative(self) -> float:
-        return abs(self.after - self.before) / max(abs(self.before), 1e-300)
+    rows: list[str]
+    columns: list[str]
+    leverage: float
+    grave: bool  # a plain slope, or a declared focal term, has no estimate without it
 
 
 @dataclass(frozen=True)
 class Deletion:
     rows: list[str]
-    count: int
     largest_cook: float
     moves: list[Move]
-    due_to_shape: bool  # the rows are unusual only because the formula misses a shape
-
-
-@dataclass(frozen=True)
-class Inferred:
-    value: float
-    error: float  # the larger of the reported and the classical one
-    p_value: float
-    least_p: float  # or the classical one if smaller, where rows are independent
+    residual_sds: tuple[float, float] | None  # with the rows and without them, for least squares
+    sole_support: SoleSupport | None
+    df: float
+    only_curve: str = ""  # a departure from the formula that these rows alone make
 
 
 def measure(subject: Fitted) -> Deletion | Skip:
     fit = subject.fit
-    if fit.df_resid < 5:
+    if fit.df_resid < 3:
         return Skip("There are too few residual degrees of freedom to delete rows.", "inconclusive")
-    unusual = unusual_rows(subject.fit)
-    labels = [subject.sample.label(int(row)) for row in unusual.positions]
+    unusual = unusual_rows(fit)
+    without = unusual.without
+    labels = _labels(subject, unusual.positions)
     largest = float(np.fmax.reduce(fit.residuals.cooks_distance))
-    if unusual.without is None:
-        return Deletion(labels, len(unusual.positions), largest, [], False)
-    moves = _moves(subject, unusual.without)
-    return Deletion(labels, len(unusual.positions), largest, moves, _due_to_shape(subject, unusual.positions))
+    if without is None or not without.converged:
+        return Deletion(labels, largest, [], None, _sole_support(subject, []), fit.df_resid)
+    moves = moves_without(fit, without, subject.focal)
+    sds = [math.sqrt(each.deviance / each.df_resid) for each in (fit, without)]
+    return Deletion(
+        labels,
+        largest,
+        moves,
+        (sds[0], sds[1]) if fit.family.least_squares else None,
+        _sole_support(subject, moves),
+        fit.df_resid,
+        _only_curve(fit),
+    )
 
 
-def _moves(subject: Fitted, without: Fit) -> list[Move]:
+def _only_curve(fit: Fit) -> str:
+    without = regular_without_unusual_rows(fit)
+    clear = [each for each in departures(fit) if each.p_value < 0.005 and fit.subsample.gain(each.saving) >= 0.02]
+    if not clear or without is None or fit.n - without.n > _FEW_ROWS:
+        return ""
+    return "" if any(each.p_value < 0.05 for each in departures(without)) else clear[0].what
+
+
+def _labels(subject: Fitted, positions: Iterable[int]) -> list[str]:
+    return [subject.sample.label(int(position)) for position in positions]
+
+
+def _sole_support(subject: Fitted, moves: list[Move]) -> SoleSupport | None:
+    """Where the estimate exists only by that row, or is significant only by it."""
     fit = subject.fit
-    every = readings(without)
-    # A wild value inflates its column's spread, or the response's, so the larger of the two views counts.
-    per_unit = np.maximum(*(f.span.sds / (f.span.response_sd or math.inf) for f in (fit, without)))
-    moves = []
-    for column in np.flatnonzero(subject.focal & without.estimated):
-        reading = every[column]
-        before = _estimate(fit, reading.combination)
-        after = _estimate(without, reading.combination)
-        change = abs(after.value - before.value)
-        flips = (before.least_p < 0.05 and after.p_value > 0.10) or (after.p_value < 0.05 and before.least_p > 0.10)
-        significant = before.least_p < 0.05 or after.least_p < 0.05
-        if after.error > 0:
-            sizes = change / after.error, change * per_unit[column]
-            moves.append(Move(reading.name, before.value, after.value, *sizes, flips, significant))
-    return sorted(moves, key=lambda move: -move.in_errors)
-
-
-def _estimate(fit: Fit, combination: Floats) -> Inferred:
-    inference = fit.inference
-    value = float(combination @ fit.beta)
-    reported = inference.se_of(combination)
-    classical = inference.classical_se_of(combination)
-    if not fit.regular:  # the other rows fit exactly: any move is beyond their noise
-        reported = classical = 1e-9 * abs(value)
-    p_value, classical_p = (
-        float(two_sided(value / error, inference.df(se_type))) if error > 0 else math.nan
-        for error, se_type in ((reported, fit.se_type), (classical, "classical"))
-    )
-    least_p = (
-        float(np.fmin(p_value, classical_p)) if fit.sample.dependence_groups is None or math.isnan(p_value) else p_value
-    )
-    return Inferred(value, float(np.fmax(reported, classical)), p_value, least_p)
-
-
-def _due_to_shape(subject: Fitted, positions: Ints) -> bool:
-    reshaped = reshaped_residuals(subject.fit)
-    subsample = subject.fit.subsample
-    if reshaped is None or shape_gain_kept(subject.fit) < 0.5:
-        return False
-    rows = np.isin(subsample.positions, positions)
-    return bool(np.linalg.norm(reshaped[rows]) < 0.5 * np.linalg.norm(subsample.working.residuals[rows]))
+    pinned = np.flatnonzero(fit.residuals.pinned)
+    carried = {row: columns & subject.focal for row, columns in dominant_rows(fit).items()}
+    for row, columns in zip(pinned, columns_carried(fit, pinned) & subject.declared_focal, strict=True):
+        carried[int(row)] = carried.get(int(row), columns) | columns
+    without = unusual_rows(fit).without
+    estimable = np.isin(np.arange(fit.design.width), [move.column for move in moves]) if without else np.False_
+    flipped = np.isin(np.arange(fit.design.width), [move.column for move in moves if move.flips])
+    lost = {row: columns & (flipped | ~estimable & fit.residuals.pinned[row]) for row, columns in carried.items()}
+    if not (rows := [row for row, columns in lost.items() if columns.any()]):
+        return None
+    columns = np.any([lost[row] for row in rows], axis=0)
+    plain = all_columns([term for term in fit.design.terms if len(term.parts) == 1])
+    central = np.isin(np.arange(fit.design.width), plain) | subject.declared_focal
+    names = [fit.design.names[column] for column in np.flatnonzero(columns)]
+    leverage = float(fit.residuals.leverage[rows].min())
+    return SoleSupport(_labels(subject, rows), names, leverage, bool((columns & central & ~estimable).any()))
 
 
 def judge(deletion: Deletion, thresholds: Thresholds) -> Judgement:
-    numbers = {"rows": deletion.count, "max_cooks_distance": deletion.largest_cook}
+    numbers = {"rows": len(deletion.rows), "max_cooks_distance": deletion.largest_cook}
     value = max((move.in_errors for move in deletion.moves), default=0.0)
-    if not deletion.count:
-        consequence = f"No row stands out; the largest Cook's distance is {prose.number(deletion.largest_cook, 2)}."
-        return Judgement("pass", consequence, value=0, numbers=numbers)
-    rows = prose.count(deletion.count, "unusual row")
-    material = [
-        move
-        for move in deletion.moves
-        if move.in_errors >= thresholds["errors"]
-        and move.relative >= thresholds["warn"]
-        and move.standardised >= thresholds["standardised"]
-    ]
-    if not material:
-        return Judgement(
-            "info", f"Deleting {rows} changes no focal coefficient materially.", "", value, numbers, rows=deletion.rows
+    rows = prose.count(len(deletion.rows), "unusual row")
+    material = moved_coefficients.material(deletion.moves, thresholds)
+    if (sole := deletion.sole_support) and (sole.grave or not material):
+        return _judge_sole_support(sole, numbers, max(value, thresholds["errors"]))
+    if not deletion.rows:
+        return Judgement("pass", "No row, and no small group of rows, stands out.", value=0, numbers=numbers)
+    before, after = deletion.residual_sds or (1.0, 1.0)
+    sentences = [str(move) for move in material[:1]]
+    if before >= max(thresholds["spread"], math.sqrt(1 + _GROSS_T**2 / deletion.df)) * after:
+        sentences.append(
+            f"the residual SD falls from {prose.number(before)} to "
+            f"{prose.number(after if after > 1e-9 * before else 0)}"
         )
-    grave = [move for move in material if move.flips or (move.significant and move.relative >= thresholds["fail"])]
-    shown = (grave or material)[0]
-    errors = prose.number(shown.in_errors, 2) if shown.in_errors < 1_000 else "over 1,000"
+    if not sentences and deletion.only_curve:
+        sentences.append(f"what looks like {deletion.only_curve} is gone")
+    if not sentences:
+        consequence = f"Deleting {rows} changes no focal coefficient materially."
+        return Judgement("info", consequence, "", value, numbers, rows=deletion.rows)
+    grave = bool(material) and moved_coefficients.is_grave(material[0], thresholds)
+    return Judgement(
+        "fail" if grave else "warn",
+        f"Without {rows}, {'; and '.join(sentences)}.",
+        CHECK.remedy,
+        value,
+        numbers,
+        moved_coefficients.evidence_of("With and without the rows", material or deletion.moves),
+        cause=rows,
+        rows=deletion.rows,
+    )
+
+
+def _judge_sole_support(sole: SoleSupport, numbers: Mapping[str, float], value: float) -> Judgement:
+    rows = "one row" if len(sole.rows) == 1 else f"{len(sole.rows):,} rows, each"
+    subject = "coefficient of {} rests" if len(sole.columns) == 1 else "coefficients of {} rest"
+    loss = "no estimate" if sole.leverage > 1 - 1e-6 else "no clear association"
     consequence = (
-        f"Without {rows}, the coefficient of {shown.name} moves from {prose.number(shown.before)} to "
-        f"{prose.number(shown.after)}, a shift of {errors} standard errors"
-        f"{', and its significance changes' if shown.flips else ''}."
+        f"The {subject.format(prose.listing(sole.columns, 4))} on {rows} of leverage {sole.leverage:.2f}. The other "
+        f"rows give {loss}, so they cannot check it."
     )
-    evidence = evidence_table(
-        "With and without the rows",
-        {"Coefficient": "text", "With": "number", "Without": "number", "Move in SE": "number"},
-        [(move.name, move.before, move.after, move.in_errors) for move in material[:5]],
+    action = "Check that data at its source. If it is right, drop the term or gather more rows like it."
+    return Judgement(
+        "fail" if sole.grave else "warn",
+        consequence,
+        action,
+        value,
+        numbers,
+        cause=rows.removesuffix(", each"),
+        rows=sole.rows,
+        is_root=True,
     )
-    cause = prose.count(deletion.count, "unusual row")
-    cured = {"linearity": deletion.due_to_shape}
-    status: Status = "fail" if grave and not deletion.due_to_shape else "warn"
-    return Judgement(status, consequence, CHECK.remedy, value, numbers, evidence, (), cause, cured, deletion.rows)
+
+
+def isolate(subject: Fitted, _: Deletion) -> Remedy[Fitted] | None:
+    """Deleting a remote group can leave one row as remote, which would make a curve by itself."""
+    if (without := unusual_rows(subject.fit).without) is None:
+        return None
+    leverage = np.where(without.residuals.pinned, 0, without.residuals.leverage) if without.converged else np.zeros(0)
+    exposed = np.flatnonzero(leverage > max(_EXPOSED_LEVERAGE, 6 * without.parameters / without.n))
+    if not len(exposed):
+        return Remedy(subject.refitted(without), "without those rows")
+    condition = f"without those rows and {prose.count(len(exposed), 'more remote one')}"
+    return Remedy(subject.refitted(without.refit.without_rows(exposed)), condition)
 
 
 CHECK: Check[Fitted, Deletion] = Check(
     name="influence",
     question="Do conclusions rest on a few rows?",
-    rule=f"Of the top {MOST_SHARE:.0%} by Cook's distance, these are deleted together: the Bonferroni outliers, those "
-    "with a distance above 1, and rows far out in a numeric column that the others contradict or cannot check. Warns "
-    "when a focal coefficient, averaged over what it interacts with, moves by {errors:g} robust standard errors, by "
-    "{warn:.0%} and by {standardised:g} standardised. Fails when its significance also changes, or a significant one "
-    "moves by {fail:.0%}, unless a missed curve is what makes the rows unusual.",
+    rule="These rows are deleted together: outliers at Bonferroni p < 0.01, or at plain p < 0.01 with a Cook's "
+    f"distance above 1; rows of high leverage that the others contradict (Chow's predictive test, p < {GROUP_P:g}); "
+    f"and, for least squares, a group of up to {MOST_GROUP_SHARE:.0%} of the rows that stands apart from a "
+    "least-trimmed-squares fit. "
+    + moved_coefficients.RULE
+    + " Also warns when they multiply the residual SD by {spread:g}, when up to three of them alone make a curve, or "
+    f"when a slope is significant only by a row of leverage over {DOMINANT_LEVERAGE:g}. Fails when a slope has no "
+    "estimate without one row.",
     remedy="Check the data at its source. If it is right, report both fits.",
     value="the largest move, in standard errors",
     needs=(needs.inference,),
     measure=measure,
     judge=judge,
-    thresholds={"errors": 2, "standardised": 0.02, "warn": 0.10, "fail": 0.50},
-    may_follow=("linearity",),
+    thresholds={**moved_coefficients.THRESHOLDS, "spread": 1.5},
+    fixes=advice.logarithms,
+    isolate=isolate,
+    may_follow=("linearity", "cluster-influence", "structural-break", "heteroscedasticity", "weak-segments"),
+    first_suspect=True,
 )

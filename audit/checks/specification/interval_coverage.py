@@ -79,7 +79,7 @@ CHECK: Check[Fitted, Coverage] = Check(
     rule=f"Simulates {_RUNS[False]:,} samples of normal errors for up to {_COEFFICIENTS} focal coefficients; if the "
     f"spread changes, {_RUNS[True]:,} with the residuals' own smoothed pattern. Large files are represented by a "
     "seeded sample. Warns when the reported type covers less than {coverage:.0%}. Under constant spread it must fall "
-    "short by two Monte Carlo errors, and only informs unless the plan declares that type or a focal term.",
+    "short by two Monte Carlo errors, and is only a note unless the plan declares that type or a focal term.",
     remedy="Read that interval as too narrow: few rows carry it. Merge rare levels, or transform a long-tailed column.",
     value="the share of the reported intervals that miss",
     needs=(
@@ -89,5 +89,5 @@ CHECK: Check[Fitted, Coverage] = Check(
     measure=measure,
     judge=judge,
     thresholds={"coverage": 0.90},
-    may_follow=("influence",),
+    may_follow=("influence", "linearity"),
 )

@@ -6,18 +6,23 @@ from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
+from audit.diagnostics.undeclared import along_evident_time
 from audit.fitting.fit import Fit
+from audit.formula import syntax
 from audit.formula.design import Term
-from audit.formula.functions import unlagged_columns
+from audit.formula.functions import SHIFTS, function_of, unlagged_columns
 from audit.formula.parser import parse_expression
 from audit.numerics.roc import area_under, roc_curve
 from audit.records.encoding import Variable
 from audit.tables.table import Numbers
 
 _FEWEST_PER_CLASS = 10
+_FEWEST_ROWS = 20
 _RANKED_ROWS = 2_000
 # Ranks that agree this closely mark a copy on any scale.
 _SAME_ORDER = 0.999
+# A copy of a series also copies its changes.
+_CHANGES_ALIKE = 0.9
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,9 @@ class Leak:
     unavailable: list[str]
     statistic: str
     alone: dict[str, float]  # by term
+    excused: dict[str, str]  # why a strong term is no leak
+    as_recorded: list[str]  # the terms whose R² is of the columns before the formula transforms them
+    suspicious: bool  # a close fit would be; it is not for inference, or in a small experiment
 
 
 def _read_now(variable: Variable) -> set[str]:
@@ -36,24 +44,57 @@ def measure(subject: Fitted) -> Leak | Skip:
     encoding = subject.fit.model.encoding
     used = {column for variable in (*encoding.variables, *encoding.offsets) for column in _read_now(variable)}
     unavailable = [column for column in subject.plan.unavailable or () if column in used]
-    terms = [term for term in fit.design.terms if len(term.parts) == 1 and _read_now(term.parts[0].variable)]
+    terms = [term for term in fit.design.terms if len(term.parts) == 1]
     alone = {term.name: _auc(fit, term) if fit.family.binary else _best_r2(fit, term) for term in terms}
     alone = {name: value for name, value in alone.items() if np.isfinite(value)}
     if not alone and not unavailable:
         return Skip("There is no column, or there are too few rows, to judge.")
-    return Leak(unavailable, "AUC" if fit.family.binary else "R²", alone)
+    suspects = [term for term in terms if alone.get(term.name, 0) > 0.9]
+    excused = {term.name: why for term in suspects if (why := _excuse(subject, term))}
+    as_recorded = [] if fit.family.binary else [t.name for t in terms if alone.get(t.name, 0) > _r2(fit, t) + 0.005]
+    statistic = "AUC" if fit.family.binary else "R²"
+    return Leak(
+        unavailable,
+        statistic,
+        alone,
+        excused,
+        as_recorded,
+        subject.plan.purpose == "prediction" and fit.n >= _FEWEST_ROWS,
+    )
+
+
+def _excuse(subject: Fitted, term: Term) -> str | None:
+    if not _read_now(term.parts[0].variable):
+        return "it is known a period earlier"
+    evident = None if subject.plan.time else along_evident_time(subject.fit)
+    fit = evident[1] if evident else subject.fit
+    if fit.sample.succession is None or fit.family.binary or len(term.columns) > 1:
+        return None
+    order, linked = fit.sample.succession
+    latest = order[-_RANKED_ROWS:]
+    changes = np.diff([fit.y[latest], fit.block(latest)[term.columns[0]]])[:, linked[1 - len(latest) :]]
+    together = np.corrcoef(changes)[0, 1] ** 2 if changes.shape[1] > 5 and np.ptp(changes, axis=1).all() else 0
+    return "the two only trend together, and their changes differ" if together < _CHANGES_ALIKE else None
 
 
 def _best_r2(fit: Fit, term: Term) -> float:
+    """The columns as recorded count only where they would mark a copy, so that other figures are the formula's own."""
+    recorded = _r2_as_recorded(fit, term)
+    return float(np.fmax(_r2(fit, term), recorded if recorded > 0.9 else np.nan))
+
+
+def _r2(fit: Fit, term: Term) -> float:
     """Adjusted, so that a factor is not suspected for its many levels."""
-    return float(np.fmax(fit.span.adjusted_r2_alone(term.columns), _r2_as_recorded(fit, term)))
+    return fit.span.adjusted_r2_alone(term.columns)
 
 
 def _r2_as_recorded(fit: Fit, term: Term) -> float:
     """Of the two columns before the formula transforms them. Their ranks must agree too, lest one large row decide."""
     names = [*fit.model.encoding.response_columns, *term.sources]
     columns = [fit.sample.frame.table.columns.get(name) for name in names]
-    if len(columns) != 2 or term.kind == "factor" or fit.n < 20:
+    expressions = (fit.model.encoding.response_expression, term.parts[0].variable.expression)
+    shifted = any(function_of(node) in SHIFTS for each in expressions for node in syntax.walk(parse_expression(each)))
+    if len(columns) != 2 or term.kind == "factor" or fit.n < 20 or shifted:
         return np.nan
     rows = fit.sample.in_table(fit.sample.shuffled[:_RANKED_ROWS])
     pair = np.array([column.values[rows] for column in columns if isinstance(column, Numbers)])
@@ -88,23 +129,35 @@ def _auc(fit: Fit, term: Term) -> float:
 
 
 def judge(leak: Leak, thresholds: Thresholds) -> Judgement:
-    strongest = max(leak.alone, key=lambda name: leak.alone[name], default="")
-    value = leak.alone.get(strongest, np.nan)
     if leak.unavailable:
         consequence = (
             f"It uses {prose.listing(leak.unavailable)}, which the plan says is not known when the model is used, "
             "so its held-out error cannot be had in practice."
         )
-        return Judgement("fail", consequence, "Take the column out, or use a lag() of it that is known.", 1.0)
-    if value < thresholds["auc" if leak.statistic == "AUC" else "r2"]:
+        return Judgement(
+            "fail", consequence, "Take the column out, or use a lag() of it that is known.", 1.0, is_root=True
+        )
+    limit = thresholds["auc" if leak.statistic == "AUC" else "r2"]
+    suspects = [name for name, value in leak.alone.items() if value >= limit and name not in leak.excused]
+    strongest = max(suspects or leak.alone, key=lambda name: leak.alone[name])
+    value = leak.alone[strongest]
+    statistic = "adjusted R²" if leak.statistic == "R²" else leak.statistic
+    scale = ""
+    if strongest in leak.as_recorded:
+        statistic = "R²"
+        scale = ", on the columns as recorded or their ranks"
+    if not suspects:
+        excuse = f", but {leak.excused[strongest]}" if strongest in leak.excused else ""
         consequence = (
-            f"The strongest single term, {strongest}, has {leak.statistic} {prose.number(max(value, 0), 2)} alone."
+            f"The strongest single term, {strongest}, has {statistic} {max(value, 0):.2f} alone{scale}{excuse}."
         )
         return Judgement("pass", consequence, value=value)
-    consequence = (
-        f"{strongest} alone has {leak.statistic} {value:.3f}, as a copy or a consequence of the response would."
-    )
-    return Judgement("warn", consequence, CHECK.remedy, value)
+    found = f"{strongest} alone has {statistic} {value:.3f}{scale}"
+    if not leak.suspicious:
+        return Judgement(
+            "info", f"{found}. So close a fit is expected of a law, or of a copy of the response.", "", value
+        )
+    return Judgement("warn", f"{found}, as a copy or a consequence of the response would.", CHECK.remedy, value)
 
 
 CHECK: Check[Fitted, Leak] = Check(
@@ -112,7 +165,9 @@ CHECK: Check[Fitted, Leak] = Check(
     question="Does a predictor give the answer away?",
     rule="Fails when the formula reads a column that the plan lists as `unavailable`, other than through lag(). "
     "Warns when one term alone has an R² of {r2:g} or an AUC of {auc:g}. R² is the best on the formula's scale, on "
-    "the columns as recorded, and on ranks that agree almost exactly. All but the first use a seeded sample.",
+    "the columns as recorded, and on ranks that agree almost exactly. All but the first use a seeded sample. A lag "
+    "is excused, and so is a series whose changes differ from the response's. For inference, or under 20 rows, a close "
+    "fit is a note.",
     remedy="Confirm that it is known before the outcome; if not, list it under `unavailable` and take it out.",
     value="the largest R² or AUC of one term, or 1 for an unavailable column",
     needs=(needs.a_fit,),

@@ -2,14 +2,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.checks.framework import needs
+from audit.checks.framework import advice, needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.common.arrays import Floats, Ints, Mask
 from audit.diagnostics.residual_tests import residual_tests
-from audit.diagnostics.root_causes import cured_by, under_fixes
-from audit.fitting.fit import Fit
+from audit.diagnostics.small_samples import SMALL, residual_skewness
 from audit.numerics.distributions import binomial_two_sided, critical
 
 _NOMINAL = 0.025
@@ -25,7 +24,8 @@ class Tail:
 class Tails:
     jarque_bera_p: float
     sides: list[Tail]  # below, then above
-    fixed: dict[str, list[Tail]]
+    skewness: tuple[float, float] | None  # in a small file: the L-skewness, and its simulated p-value
+    for_prediction: bool
 
 
 def measure(subject: Fitted) -> Tails | Skip:
@@ -35,11 +35,9 @@ def measure(subject: Fitted) -> Tails | Skip:
     if df < 3 or p_value is None:
         return Skip("There are too few residual degrees of freedom to tell.", "inconclusive")
     sides = _tails(fit.residuals.standardised, df, fit.sample.dependence_groups)
-    return Tails(p_value, sides, under_fixes(subject.fit, _on_probe) if p_value < 0.05 else {})
-
-
-def _on_probe(fit: Fit, residuals: Floats) -> list[Tail]:
-    return _tails(residuals / (residuals.std() or 1), max(fit.df_resid, 3), None)
+    return Tails(
+        p_value, sides, residual_skewness(fit) if fit.n <= SMALL else None, subject.plan.purpose == "prediction"
+    )
 
 
 def _tails(standardised: Floats, df: float, groups: Ints | None) -> list[Tail]:
@@ -59,33 +57,37 @@ def _design_factor(large: Mask, groups: Ints) -> float:
 
 
 def judge(tails: Tails, thresholds: Thresholds) -> Judgement:
-    def astray(side: Tail) -> bool:
-        return not thresholds["thin"] <= side.share <= thresholds["thick"]
-
-    def material(sides: list[Tail]) -> bool:
-        return any(astray(side) and side.p_value < thresholds["p"] for side in sides)
-
+    astray = [side for side in tails.sides if not thresholds["thin"] <= side.share <= thresholds["thick"]]
     below, above = (side.share for side in tails.sides)
     value = max(abs(below - _NOMINAL), abs(above - _NOMINAL))
     numbers = {"jarque_bera_p": tails.jarque_bera_p, "below": below, "above": above}
-    if tails.jarque_bera_p >= thresholds["p"]:
+    skewness, skewness_p = tails.skewness or (0.0, 1.0)
+    skewed = abs(skewness) >= thresholds["skewness"] and skewness_p < thresholds["p"] / 4
+    if tails.jarque_bera_p >= thresholds["p"] and not skewed:
         return Judgement("pass", "The residuals are consistent with a normal distribution.", "", value, numbers)
+    shape = f"not normal ({prose.p_value(tails.jarque_bera_p)})"
+    if skewed:
+        shape = f"skewed to the {'right' if skewness > 0 else 'left'} ({prose.p_value(skewness_p)})"
     consequence = (
-        f"The residuals are not normal ({prose.p_value(tails.jarque_bera_p)}): {below:.1%} of rows fall "
-        f"below the 95% prediction interval and {above:.1%} above it, against a nominal 2.5% each."
+        f"The residuals are {shape}: {below:.1%} of rows fall below the 95% prediction interval and {above:.1%} above "
+        "it, against a nominal 2.5% each."
     )
-    if material(tails.sides):
-        return Judgement("warn", consequence, CHECK.remedy, value, numbers, cured_by=cured_by(tails.fixed, material))
-    ending = "That gap is within chance." if any(map(astray, tails.sides)) else "That is near enough."
-    return Judgement("info", f"{consequence} {ending}", "", value, numbers)
+    if not (skewed or any(side.p_value < thresholds["p"] for side in astray)):
+        ending = "That gap is within chance." if astray else "That is near enough."
+        return Judgement("info", f"{consequence} {ending}", "", value, numbers)
+    if not tails.for_prediction:
+        return Judgement("info", f"{consequence} That does not bias the coefficients.", "", value, numbers)
+    return Judgement("warn", consequence, CHECK.remedy, value, numbers, cause="errors that are not normal")
 
 
 CHECK: Check[Fitted, Tails] = Check(
     name="normality",
     question="Can normal prediction intervals be trusted?",
-    rule="The gate is Jarque-Bera at p < {p:g}. Warns when a tail of the 95% prediction interval holds under "
-    "{thin:.0%} or over {thick:.0%} of the rows, beyond chance. It never fails: estimates do not need normality.",
-    remedy="Take prediction intervals from the residuals' own quantiles, or transform the response.",
+    rule="Tests by Jarque-Bera at p < {p:g}. Warns when a tail of the 95% prediction interval holds under {thin:.0%} "
+    f"or over {{thick:.0%}} of the rows, beyond chance. On up to {SMALL} rows it also warns from an L-skewness of "
+    "{skewness:g}, tested by simulation on the design at a quarter of that p. Estimates do not need normality, so it "
+    "never fails, and for inference it is a note.",
+    remedy="Take prediction intervals from the residuals' own quantiles.",
     value="the larger gap between a tail's share of rows and 0.025",
     needs=(
         needs.least_squares,
@@ -93,7 +95,8 @@ CHECK: Check[Fitted, Tails] = Check(
     ),
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.01, "thin": 0.01, "thick": 0.04},
-    may_follow=("unit-root", "linearity", "influence"),
+    thresholds={"p": 0.01, "thin": 0.01, "thick": 0.04, "skewness": 0.2},
+    fixes=advice.logarithms,
+    may_follow=("linearity", "influence", "heteroscedasticity", "structural-break"),
     powered_from=200,
 )

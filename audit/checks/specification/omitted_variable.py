@@ -53,7 +53,7 @@ CHECK: Check[Fitted, Robustness] = Check(
     name="omitted-variable",
     question="How strong would an unseen confounder have to be?",
     rule="Gives Cinelli and Hazlett's robustness value for each significant focal slope, beside the partial R² of "
-    "the strongest other term. It only informs.",
+    "the strongest other term. It is only a note.",
     remedy="Ask whether anything that strong could be missing from the data.",
     value="1 less the smallest robustness value",
     needs=(

@@ -1,4 +1,3 @@
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +6,8 @@ from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, grade
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
-from audit.diagnostics.root_causes import cured_by, under_fixes
+from audit.diagnostics.counts import zeros_explain_more
+from audit.diagnostics.weights import as_counts
 from audit.numerics.distributions import chi_square_tail
 
 
@@ -15,19 +15,26 @@ from audit.numerics.distributions import chi_square_tail
 class Dispersion:
     pearson: float
     p_value: float
-    fixed: dict[str, float]
+    widest: (
+        tuple[str, float] | None
+    )  # the focal coefficient whose HC3 error most exceeds its classical one, and by what
+    explains_zeros: bool
 
 
 def measure(subject: Fitted) -> Dispersion | Skip:
     fit = subject.fit
+    if fit.sample.weighted and as_counts(fit) is None:
+        return Skip("The response is not a count of events, so its variance has no natural scale.")
     residuals = fit.residuals.pearson
     df = fit.df_resid
     pearson = float(residuals @ residuals) / df
     # A squared Pearson residual has variance 2 + 1 / mean, so small means widen the chi-square.
     widening = 1 + float(np.mean(1 / (fit.residuals.mu * fit.sample.weights))) / 2
     p_value = chi_square_tail(pearson * df / widening, df / widening)
-    fixed = under_fixes(subject.fit, lambda _, left: float(np.square(left).mean())) if p_value < 0.05 else {}
-    return Dispersion(pearson, p_value, fixed)
+    ratios = fit.inference.se["HC3"] / fit.inference.se["classical"]
+    column = subject.largest(ratios)
+    widest = None if column is None else (fit.design.names[column], float(ratios[column]))
+    return Dispersion(pearson, p_value, widest, p_value < 0.05 and not zeros_explain_more(fit))
 
 
 def judge(dispersion: Dispersion, thresholds: Thresholds) -> Judgement:
@@ -36,13 +43,15 @@ def judge(dispersion: Dispersion, thresholds: Thresholds) -> Judgement:
     if dispersion.p_value >= thresholds["p"]:
         return Judgement("pass", f"{consequence}, which is no clear excess.", "", dispersion.pearson, numbers)
     status = grade(dispersion.pearson, thresholds)
-    consequence += (
-        f", so classical intervals are {prose.number(math.sqrt(dispersion.pearson))} times too narrow, and "
-        "likelihood-ratio tests and AIC favour larger models."
-    )
+    consequence += ", so likelihood-ratio tests and AIC favour larger models."
+    if dispersion.widest:
+        name, ratio = dispersion.widest
+        consequence += f" HC3 standard errors are up to {prose.number(ratio)} times the classical ones ({name})."
     action = "" if status == "info" else CHECK.remedy
-    cured = cured_by(dispersion.fixed, lambda pearson: pearson >= thresholds["warn"])
-    return Judgement(status, consequence, action, dispersion.pearson, numbers, cured_by=cured)
+    explains = ("excess-zeros",) if dispersion.explains_zeros else ()
+    return Judgement(
+        status, consequence, action, dispersion.pearson, numbers, cause="counts that vary too much", explains=explains
+    )
 
 
 CHECK: Check[Fitted, Dispersion] = Check(
@@ -58,5 +67,5 @@ CHECK: Check[Fitted, Dispersion] = Check(
     measure=measure,
     judge=judge,
     thresholds={"p": 0.005, "warn": 1.5},
-    may_follow=("linearity", "influence"),
+    may_follow=("linearity", "influence", "structural-break", "weak-segments"),
 )

@@ -7,6 +7,7 @@ from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.fitting.fit import Fit
 
+_FEWEST_PARAMETERS = 7
 _OTHER_CAUSES = {
     "rows": "a few rows are hard to predict from the others",
     "clusters": "clusters differ from each other",
@@ -25,6 +26,8 @@ class Optimism:
     rows_per_parameter: float
     expected_ratio: float  # from the number of parameters alone
     folds_by: str
+    parameters: float
+    scale: float  # the power that puts a ratio of losses on the scale of the thresholds
 
 
 def measure(subject: Fitted) -> Optimism | Skip:
@@ -37,12 +40,13 @@ def measure(subject: Fitted) -> Optimism | Skip:
         return Skip("The scored rows leave no training error to compare with.")
     losses = held_out.loss.name, held_out.loss.reported(training), held_out.error
     explained = 1 - training / naive, 1 - held_out.mean_loss / naive
-    return Optimism(*losses, *explained, z, crowding, _expected_ratio(fit), fit.folds.by)
+    scale = 1.0 if fit.family.binary else 0.5 / held_out.loss.exponent
+    return Optimism(*losses, *explained, z, crowding, _expected_ratio(fit), fit.folds.by, fit.parameters, scale)
 
 
 def _training_loss(fit: Fit, rows_per_parameter: float) -> tuple[float, float]:
     """The mean on the scored rows, and the z of its lead. With rows to spare z is moot, and the deviance is enough."""
-    if rows_per_parameter > 1_000 and fit.held_out.n == fit.n and (fit.family.binary or fit.family.least_squares):
+    if rows_per_parameter > 1_000 and fit.held_out.n == fit.n:
         return fit.deviance / float(fit.sample.weights.sum()) / (2 if fit.family.binary else 1), math.inf
     training = fit.held_out.instead(fit.residuals.mu)
     return training.mean_loss, training.lead_z(fit.held_out)
@@ -50,9 +54,9 @@ def _training_loss(fit: Fit, rows_per_parameter: float) -> tuple[float, float]:
 
 def _expected_ratio(fit: Fit) -> float:
     """To first order, each parameter adds two units of dispersion to the held-out deviance."""
-    if fit.family.binary:
-        return 1 + 2 * fit.parameters * float(fit.sample.weights.mean()) / fit.deviance
-    return fit.n / fit.df_resid
+    if fit.family.free_dispersion or fit.family.counts:
+        return fit.n / fit.df_resid
+    return 1 + 2 * fit.parameters * float(fit.sample.weights.mean()) / fit.deviance
 
 
 def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:
@@ -63,7 +67,7 @@ def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:
         f"Held-out {optimism.loss_name} is {prose.number(optimism.held_out)}, {prose.number(ratio)} times the "
         f"{prose.number(optimism.training)} on the training rows."
     )
-    if ratio < thresholds["warn"] or gap < thresholds["gap"]:
+    if ratio**optimism.scale < thresholds["warn"] or gap < thresholds["gap"]:
         return Judgement("pass", consequence, "", ratio, numbers)
     crowding = f"{prose.number(optimism.rows_per_parameter, 2)} rows per parameter"
     if optimism.expected_ratio - 1 < 0.8 * (thresholds["warn"] - 1):
@@ -71,6 +75,8 @@ def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:
         return Judgement("info", f"{consequence} {cause}", "", ratio, numbers)
     if optimism.z < thresholds["z"] and optimism.rows_per_parameter > 4:
         return Judgement("info", f"{consequence} A few rows account for the excess.", "", ratio, numbers)
+    if optimism.parameters < _FEWEST_PARAMETERS and optimism.rows_per_parameter >= 3:
+        return Judgement("info", f"{consequence} The rows are few, more than the terms many.", "", ratio, numbers)
     before, after = (prose.number(r2, 2) for r2 in (optimism.training_r2, optimism.held_out_r2))
     consequence += f" R² falls from {before} to {after}, with {crowding}."
     halved = optimism.held_out_r2 < thresholds["kept"] * optimism.training_r2
@@ -81,9 +87,10 @@ CHECK: Check[Fitted, Optimism] = Check(
     name="overfit",
     question="Is the training fit too good to last?",
     rule="Warns when held-out loss is {warn:g} times the training loss and R² falls by {gap:g}, if the number of "
-    "parameters accounts for most of that ratio and the excess is not the work of a few rows (z of {z:g}); otherwise "
-    "it informs. Fails when held-out R² is also under {kept:.0%} of the training R². For a two-valued response, R² "
-    "is the share of log loss removed.",
+    "parameters accounts for most of that ratio and the excess is not the work of a few rows (z of {z:g}). With 3 rows "
+    f"to each, under {_FEWEST_PARAMETERS} parameters are not too many. A deviance is judged by its root. Otherwise "
+    "it is a note. Fails when held-out R² is also under {kept:.0%} of the training R². Beyond least squares, R² "
+    "is the share of the deviance removed.",
     remedy="Use fewer terms or a penalty, and quote only the held-out error.",
     value="the ratio of held-out to training loss",
     needs=(
@@ -93,4 +100,6 @@ CHECK: Check[Fitted, Optimism] = Check(
     measure=measure,
     judge=judge,
     thresholds={"warn": 1.25, "gap": 0.10, "z": 3, "kept": 0.5},
+    may_follow=("influence",),
+    voids=("baseline-skill", "calibration"),
 )

@@ -7,9 +7,14 @@ from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evi
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.common.arrays import Floats
+from audit.diagnostics.replication.claimed_table import read_claims
+from audit.diagnostics.replication.matching import nearest_attempt
 from audit.models.families import LOGIT
 from audit.plots.paths import path_figure
 from audit.records.figures import Figure
+from audit.records.findings import Status
+
+_IF_REBUILT = "If this model is rebuilt in scikit-learn, set C=np.inf."
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Shrunk:
     raw: Floats
     overall: float  # the share of their spread that the fitted log odds lose, on standardised columns
     figures: list[Figure]
+    in_use: bool  # the plan or a claimed table points to that penalty
 
 
 def measure(subject: Fitted) -> Shrunk | Skip:
@@ -49,7 +55,19 @@ def measure(subject: Fitted) -> Shrunk | Skip:
     moved = not (np.abs(standardised - plain) < 0.5 * errors).all()
     figures = [path_figure(fit)] if moved else []
     names = [fit.design.names[column] for column in columns]
-    return Shrunk(names, plain, errors, standardised, raw, float(1 - after / before) if before else 0.0, figures)
+    return Shrunk(
+        names, plain, errors, standardised, raw, float(1 - after / before) if before else 0.0, figures, _in_use(subject)
+    )
+
+
+def _in_use(subject: Fitted) -> bool:
+    plan = subject.plan
+    if CHECK.name in plan.thresholds or any(spec.penalty and spec.penalty.C == 1 for spec in plan.spec):
+        return True
+    if not subject.spec.claimed:
+        return False
+    claims = read_claims(subject.spec.claimed)
+    return nearest_attempt(subject.stated_fit, claims, subject.peers, scoped=bool(plan.where)).by_default_penalty
 
 
 def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
@@ -81,7 +99,16 @@ def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
         found = f"On standardised columns, {default} {sentence(shrunk.standardised)}"
         if shrunk.overall >= thresholds["overall"] or np.isnan(shrunk.plain).any():
             consequence = f"{found}, so it would change this model."
-            return Judgement("warn", consequence, CHECK.remedy, value, numbers, evidence, shrunk.figures)
+            status: Status = "warn" if shrunk.in_use else "info"
+            return Judgement(
+                status,
+                consequence,
+                CHECK.remedy if shrunk.in_use else _IF_REBUILT,
+                value,
+                numbers,
+                evidence,
+                shrunk.figures,
+            )
         overall = prose.percent(max(shrunk.overall, 0))
         consequence = f"{found}, but the fitted log odds as a whole shrink by only {overall}."
         return Judgement("info", consequence, "", value, numbers, evidence, shrunk.figures)
@@ -100,12 +127,12 @@ CHECK: Check[Fitted, Shrunk] = Check(
     question="Would scikit-learn's default penalty change this logistic model?",
     rule="Refits with L2 at C = 1, on standardised and on raw columns. A focal coefficient departs when it moves by "
     "{warn:.0%} and by {errors:g} standard errors, or has no finite estimate. On standardised columns that warns if "
-    "the fitted log odds as a whole shrink by {overall:.0%}, or the data is separated. Otherwise it informs.",
+    "the fitted log odds as a whole shrink by {overall:.0%}, or the data is separated; but only where a candidate has "
+    "C = 1, a claimed table matches that penalty, or the plan sets one of these thresholds. Otherwise it is a note.",
     remedy="Choose a penalty, or none, on purpose, and say which.",
     value="the largest such share by which a coefficient moves on standardised columns",
     needs=(needs.a_fit,),
     measure=measure,
     judge=judge,
     thresholds={"warn": 0.20, "errors": 1.0, "overall": 0.20},
-    may_follow=("separation", "events-per-parameter"),
 )

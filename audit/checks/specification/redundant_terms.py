@@ -5,9 +5,9 @@ from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
+from audit.diagnostics.hidden_terms import hidden_terms
 from audit.fitting.fit import Fit
 from audit.formula.design import Term
-from audit.numerics.distributions import cautious_p
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,19 @@ class Dropped:
     vif: float
     partial_r2: float
     loss_change: float  # relative, held out
+    columns: int
+    hidden_by: str | None
 
 
 def measure(subject: Fitted) -> list[Dropped] | Skip:
     fit = subject.fit
-    p_values = {term: _p_value(fit, term) for term in fit.design.terms if _removable(term, fit)}
+    p_values = {term: fit.term_p_values[term.name] for term in fit.design.terms if _removable(term, fit)}
     terms = [term for term in p_values if p_values[term] >= 0]
     if not terms:
         return Skip("No term can be tested on its own.")
     weak = [term for term in terms if p_values[term] >= 0.01][:60]
     changes = dict(zip(weak, _held_out_changes(fit, weak), strict=True))
+    hidden = hidden_terms(fit)
     return [
         Dropped(
             term.name,
@@ -34,16 +37,11 @@ def measure(subject: Fitted) -> list[Dropped] | Skip:
             fit.span.inflation.per_column(term.columns),
             fit.inference.partial_r2(term.columns),
             changes.get(term, math.nan),
+            len(term.columns),
+            hidden.get(term.name),
         )
         for term in terms
     ]
-
-
-def _p_value(fit: Fit, term: Term) -> float:
-    robust = fit.term_p_values[term.name]
-    if len(term.columns) == 1 or math.isnan(robust):
-        return robust
-    return cautious_p(fit.inference.test_columns(term.columns, "classical"), robust, len(term.columns))
 
 
 def _removable(term: Term, fit: Fit) -> bool:
@@ -55,19 +53,27 @@ def _removable(term: Term, fit: Fit) -> bool:
 
 def _held_out_changes(fit: Fit, terms: list[Term]) -> list[float]:
     ratios = fit.refit.held_out_without([term.columns for term in terms])
-    return [fit.family.deviance_loss.reported(ratio) - 1 for ratio in ratios]
+    return [fit.family.loss.reported(ratio) - 1 for ratio in ratios]
 
 
 def judge(terms: list[Dropped], thresholds: Thresholds) -> Judgement:
     weak = sorted((term for term in terms if term.p_value >= thresholds["p"]), key=lambda term: -term.p_value)
     if not weak:
         return Judgement("pass", "Every term adds to the others.", value=0)
-    masked = [term for term in weak if term.vif >= thresholds["vif"]]
-    redundant = [term for term in weak if term not in masked]
-    sentences = []
+    masked = [term for term in weak if term.vif >= thresholds["vif"] and not term.hidden_by]
+    redundant = [term for term in weak if term not in masked and not term.hidden_by]
+    sentences = [
+        f"{term.name} is not significant ({prose.p_value(term.p_value)}), but only because {term.hidden_by} it."
+        for term in weak
+        if term.hidden_by
+    ][:3]
     if len(redundant) == 1:
         term = redundant[0]
-        aside = "" if math.isnan(term.vif) else f", and collinearity is not the reason (VIF {term.vif:.2f})"
+        aside = (
+            ""
+            if math.isnan(term.vif)
+            else f", and collinearity is not the reason (VIF {term.vif:.2f}{' per column' if term.columns > 1 else ''})"
+        )
         sentences.append(
             f"{term.name} is redundant: it adds little to the other terms ({prose.p_value(term.p_value)}){aside}."
         )
@@ -83,7 +89,7 @@ def judge(terms: list[Dropped], thresholds: Thresholds) -> Judgement:
         {"Term": "text", "p": "p", "VIF": "number", "Partial R²": "percent", "Held-out loss change": "percent"},
         [(term.name, term.p_value, term.vif, term.partial_r2, term.loss_change) for term in weak],
     )
-    action = CHECK.remedy if redundant else "Judge such terms together with those that they overlap."
+    action = CHECK.remedy if redundant else "Judge such terms together with those that they overlap." if masked else ""
     return Judgement("info", " ".join(sentences), action, len(weak), evidence=evidence)
 
 
@@ -91,7 +97,8 @@ CHECK: Check[Fitted, list[Dropped]] = Check(
     name="redundant-terms",
     question="Does each term add anything?",
     rule="Each term is dropped in turn. One with p of {p:g} or more is called masked by collinearity if its VIF is "
-    "{vif:g} or more, and redundant otherwise. It only informs.",
+    "{vif:g} or more, and redundant otherwise. A term that unusual rows, a curve or an interaction hide is called "
+    "neither. It is only a note.",
     remedy="Try dropping one term at a time, but keep any that is there as a control.",
     value="the number of such terms",
     needs=(needs.inference,),

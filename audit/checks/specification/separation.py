@@ -60,4 +60,5 @@ CHECK: Check[Fitted, Separated] = Check(
     judge=judge,
     thresholds={"warn": 0, "fail": 0.05},
     disqualifies=True,
+    voids=("penalty-sensitivity", "leakage"),
 )

@@ -146,7 +146,7 @@ CHECK: Check[Fitted, list[Reversal]] = Check(
     question="Does a coefficient's sign depend on what else is in the model?",
     rule="Compares each focal slope with the same slope alone and in the other candidates, where both have "
     "p < {p:g}. The omitted-variable formula, exact for least squares, names the terms that account for a change. "
-    "Warns for a declared focal term, and otherwise informs.",
+    "Warns for a declared focal term, and is otherwise a note.",
     remedy="Say which terms are held fixed whenever you quote it: each sign answers a different question.",
     value="the number of coefficients that change sign",
     needs=(needs.inference,),

@@ -98,6 +98,6 @@ CHECK: Check[Fitted, list[Resampled]] = Check(
     needs=(needs.inference,),
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.01, "warn": 0.10},
-    may_follow=("influence", "heteroscedasticity"),
+    thresholds={"p": 0.01, "warn": 0.25},
+    may_follow=("influence", "cluster-influence"),
 )

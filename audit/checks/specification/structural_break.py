@@ -1,13 +1,16 @@
+import shlex
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from audit.checks.framework import needs
-from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table, grade
+from audit.checks.framework.check import Check, Judgement, Remedy, Skip, Thresholds, evidence_table, grade
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.common.arrays import Floats, Ints, Mask
+from audit.diagnostics.changes import written
 from audit.fitting.fit import Fit
+from audit.formula.syntax import quote
 from audit.numerics.added_columns import AddedColumns, WorkingRegression
 from audit.numerics.algebra import inverse_root
 from audit.numerics.distributions import f_tail
@@ -17,6 +20,7 @@ from audit.sampling.folds import stretches
 
 _STRETCHES = 20
 _MOST_COLUMNS = 400
+_MOST_COLUMNS_DOUBLED = 60
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Break:
     shifts: list[tuple[str, float, float]]  # a coefficient before and after, the clearest change first
     caveat: str
     figure: Figure
+    later: str  # the condition that holds after it
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +69,8 @@ def measure(subject: Fitted) -> Break | Skip:
     figure = residuals_over_time(fit, start)
     gain = subsample.gain(addition.saving)
     when = time.text(start) if time.is_date else f"{subject.plan.time} = {time.text(start)}"
-    return Break(when, p_value, gain, subsample.loss.name, _shifts(fit, split), subsample.caveat, figure)
+    later = f"{quote(subject.plan.time or '')} >= {repr(time.text(start)) if time.is_date else time.text(start)}"
+    return Break(when, p_value, gain, subsample.loss.name, _shifts(fit, split), subsample.caveat, figure, later)
 
 
 def _best_split(working: WorkingRegression, stretch: Ints, cuts: Ints) -> Split:
@@ -120,9 +126,20 @@ def judge(found: Break, thresholds: Thresholds) -> Judgement:
     evidence = evidence_table(
         "The two periods", {"Coefficient": "text", "Before": "number", "After": "number"}, found.shifts
     )
-    action = "" if status == "info" else CHECK.remedy
+    remedy = f"Find what changed. Then fit the later period with --where {shlex.quote(found.later)}, or let terms vary."
+    action = "" if status == "info" else remedy
     cause = f"a change around {found.when}"
     return Judgement(status, consequence, action, found.gain, numbers, evidence, [found.figure], cause)
+
+
+def isolate(subject: Fitted, found: Break) -> Remedy[Fitted] | None:
+    if subject.fit.design.width > _MOST_COLUMNS_DOUBLED:
+        return None
+    formula = written(subject.fit)
+    period = f"I({found.later})"
+    split = formula.adding(period, *(f"{period}:{text}" for text in formula.terms.values()))
+    trials = subject.tried([split]) or subject.tried([formula.adding(period)])
+    return replace(subject.remedy(trials[0]), condition="when the two periods may differ") if trials else None
 
 
 CHECK: Check[Fitted, Break] = Check(
@@ -140,6 +157,7 @@ CHECK: Check[Fitted, Break] = Check(
     measure=measure,
     judge=judge,
     thresholds={"p": 0.002, "warn": 0.02},
-    may_follow=("unit-root",),
+    isolate=isolate,
+    may_follow=("linearity",),
     powered_from=100,
 )

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from audit.common.arrays import Floats, Ints, Mask
+from audit.common.arrays import Floats, Ints, Mask, Rows
 from audit.fitting.solver.scan import PINNED, Scan, whiten
 from audit.fitting.solver.solution import Solution
 
@@ -83,7 +83,7 @@ class Residuals:
         chance = low + (high - low) * problem.sample.random("quantile residuals").random(len(positions))
         return np.asarray(special.ndtri(chance.clip(1e-16, 1 - 1e-16)))
 
-    def hat_factor(self, positions: Ints) -> Floats:
+    def hat_factor(self, positions: Rows) -> Floats:
         """(rank, rows): Q, where Q'Q is these rows' block of the hat matrix."""
         return whiten(self._solution, positions)[0]
 

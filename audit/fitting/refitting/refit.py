@@ -14,7 +14,7 @@ from audit.fitting.solver.scan import whiten
 from audit.fitting.solver.solution import Solution, maximise, set_up_problems, solve
 from audit.formula.design import CONSTANT, Design
 from audit.models.model import Model
-from audit.numerics.algebra import basis_of, solve_gram
+from audit.numerics.algebra import basis_of, inverse_root
 from audit.sampling.sample import Sample
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class DeletionStep:
     """What one Newton step says of deleting some rows. It is exact for least squares."""
 
     change: Floats  # the coefficients with the rows, less those without
+    gaps: Floats  # the rows' Pearson residuals from the fit without them, allowing for its uncertainty there
     misfit: float  # the fall in the sum of squared Pearson residuals
 
 
@@ -52,8 +53,10 @@ class Refitting:
     def deletion_step(self, positions: Ints) -> DeletionStep:
         q, _, residuals = whiten(self._solution, positions)
         score = q @ residuals
-        step = solve_gram(np.eye(len(q)) - q @ q.T, score)
-        return DeletionStep(self._solution.whitener @ step, float(residuals @ residuals + step @ score))
+        root = inverse_root(np.eye(len(q)) - q @ q.T, 1e-15 * len(q))
+        step = root @ (root.T @ score)
+        gaps = (residuals + step @ q) / np.sqrt(1 + np.square(root.T @ q).sum(axis=0))
+        return DeletionStep(self._solution.whitener @ step, gaps, float(residuals @ residuals + step @ score))
 
     def held_out_without(self, groups: Sequence[Ints]) -> Floats:
         """For each group of columns: the held-out deviance without it, over that with it."""

@@ -62,5 +62,5 @@ def draw_subsample(solution: Solution) -> Subsample:
     deviance = float(weights[positions] @ problem.family.deviance(y, mu))
     whole = len(positions) == problem.sample.n
     to_coefficients = solution.basis.inverse @ root
-    loss = problem.family.deviance_loss
+    loss = problem.family.loss
     return Subsample(positions, whole, x, y, eta, mu, weights[positions], working, to_coefficients, deviance, loss)

@@ -46,7 +46,7 @@ def judge(advice: Advice, _: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Advice] = Check(
     name="recommendation",
     question="Would another candidate now be recommended?",
-    rule="Refits the candidates that were eligible at sign-off, and ranks them as an audit does. It only informs.",
+    rule="Refits the candidates that were eligible at sign-off, and ranks them as an audit does. It is only a note.",
     remedy="If that persists, audit the candidates on the new data.",
     value="the signed specification's held-out loss over the recommended one's",
     measure=measure,

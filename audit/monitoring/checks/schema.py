@@ -28,7 +28,7 @@ CHECK: Check[RefreshedRows, Arrival] = Check(
     question="Are the model's columns still there, and of their type?",
     rule="Fails when a column that the signed model or its plan needs is gone, has changed type or cannot be read. "
     "The response may be absent until outcomes are known.",
-    remedy="Mend the export, or audit and sign a model for the new layout.",
+    remedy="Fix the export, or audit and sign a model for the new layout.",
     value="the number of columns at fault",
     measure=lambda window: window.arrival,
     judge=judge,

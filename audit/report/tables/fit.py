@@ -12,6 +12,8 @@ _TESTS = {
 }
 _ERRORS: dict[str, tuple[str, Kind, int]] = {
     "n": ("Rows", "count", 0),
+    "deviance": ("Mean deviance", "number", 4),
+    "baseline_deviance": ("Naive deviance", "number", 4),
     "rmse": ("RMSE", "number", 4),
     "baseline_rmse": ("Naive RMSE", "number", 4),
     "mae": ("MAE", "number", 4),

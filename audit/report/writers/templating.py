@@ -86,7 +86,7 @@ def _asset(templates: str | None, name: str) -> str:
 
 @contextmanager
 def blaming(templates: str | None) -> Iterator[None]:
-    """Whatever goes wrong in filling a user's templates is theirs to mend, and the error says where."""
+    """Whatever goes wrong in filling a user's templates is theirs to fix, and the error says where."""
     try:
         yield
     except Exception as error:

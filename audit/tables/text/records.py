@@ -85,7 +85,7 @@ def misfit_error(misfits: list[Misfit], dialect: Dialect, name: str) -> AuditErr
     lines = prose.listing(str(misfit.line) for misfit in misfits[1:])
     others = f" Other lines that do not fit: {lines}." if lines else ""
     usual = Counter(map(len, [*dialect.first_rows.rows, *(misfit.cells for misfit in misfits)])).most_common(1)[0][0]
-    fix = "Mend or remove the line"
+    fix = "Correct or remove the line"
     if usual != len(dialect.header) or len(first.cells) == dialect.width:
         fix = "Give every column a name in the header, or name the separator with --separator"
     elif len(first.cells) > width:

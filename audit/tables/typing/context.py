@@ -22,6 +22,7 @@ class Context:
     reading: Reading
     locate: Callable[[int], str]
     markers: set[str]  # how the table's number columns spell missing; shared by all columns
+    wants_dates: bool = False  # a period such as 2010Q4 is then a date, and otherwise a label
     notes: list[Inferred] = field(default_factory=list)  # without the column, so that several can share one
 
     def note(self, topic: Topic, wording: str, value: str = "") -> None:

@@ -44,7 +44,7 @@ _FORMS = (
 )
 # These are numbers unless the column is declared to hold dates.
 _COMPACT_FORMS = (f"{_NEAR_YEAR}(?:(?P<month>[0-9]{{2}})(?P<day>[0-9]{{2}})?)?",)
-_HAS_DATE_PARTS = re.compile(
+HAS_DATE_PARTS = re.compile(
     rf"(?i)^\d+[-/.] ?\d|^\d{{4}}\W?[qmw]\d|^q\d\W?\d{{4}}|\d\W*{_NAME}|\b({'|'.join(_MONTHS)}).*\d"
 )
 
@@ -53,25 +53,29 @@ _HAS_DATE_PARTS = re.compile(
 class ParsedDates:
     by_order: dict[str, Floats]  # days since 1970 under "dmy" and "mdy"; NaN where the word is no date
     short_year: Mask
+    period: Mask  # it names a week, a month or a quarter, and no day
 
 
 def parse(words: pa.Array, sample: Sequence[str], *, declared: bool = False) -> ParsedDates:
-    matched = np.zeros(len(words), np.bool_)
-    parsed = ParsedDates({order: np.full(len(words), np.nan) for order in ("dmy", "mdy")}, matched.copy())
-    if not declared and (not any(map(_HAS_DATE_PARTS.search, sample)) or _are_seasons(sample)):
+    nowhere = np.zeros(len(words), np.bool_)
+    parsed = ParsedDates({order: np.full(len(words), np.nan) for order in ("dmy", "mdy")}, nowhere, nowhere.copy())
+    if not declared and (not any(map(HAS_DATE_PARTS.search, sample)) or _are_seasons(sample)):
         return parsed
     import pyarrow.compute as pc
 
     words = pc.ascii_lower(pc.utf8_trim_whitespace(pc.replace_substring_regex(words, r"\p{Zs}+", " ")))
+    rest = np.arange(len(words))
     for form in _FORMS + (_COMPACT_FORMS if declared else ()):
-        rest = np.flatnonzero(~matched)
         if not len(rest):
             break
-        found = pc.extract_regex(words.take(rest), f"^{form}$")
-        positions = rest[arrow.mask(found.is_valid())]
+        found = pc.extract_regex(words, f"^{form}$")
+        fits = arrow.mask(found.is_valid())
+        positions = rest[fits]
+        rest = rest[~fits]
+        words = words.filter(found.is_null())
         found = found.drop_null()
         parts = {field.name: _part(field.name, found.field(field.name)) for field in found.type}
-        matched[positions] = True
+        parsed.period[positions] = np.isnan(parts.get("day", parts.get("left", np.nan)))
         parsed.short_year[positions] = parts["year"] < 100
         for order, days in parsed.by_order.items():
             days[positions] = _days(parts, order)

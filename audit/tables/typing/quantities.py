@@ -21,7 +21,11 @@ def as_quantity(cells: Cells, context: Context) -> Numbers | None:
     if declared == "number" or (declared is None and _prevail(parsed.valid, cells)):
         return _finite(Numbers(_numbers(cells, context)), context)
     found = dates.parse(cells.words.array, cells.words.sample, declared=declared == "date")
-    if declared == "date" or _prevail(~np.isnan(np.fmax(*found.by_order.values())), cells):
+    dated = ~np.isnan(np.fmax(*found.by_order.values()))
+    if declared == "date" or _prevail(dated, cells):
+        if not (declared or context.wants_dates) and found.period[dated].all():
+            context.note("labels", "The periods in {} are read as labels. For a trend, give --types COLUMN=date.")
+            return None
         return Numbers(_dates(cells, found, context), is_date=True)
     if all(not word or is_marker(word) for word in cells.words.sample) and not _strays(cells, parsed.valid).any():
         return Numbers(np.full(len(cells.codes), np.nan))

@@ -1,0 +1,113 @@
+"""Evident ids and dates that the plan does not declare, and the same fit as if it did."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from audit.common.arrays import Floats, Ints, Mask
+from audit.common.errors import EmptyDesignError
+from audit.fitting.fit import Fit, once_per_fit
+from audit.formula.frame import Frame
+from audit.tables.column_names import GROUP_NAME, ID_NAME, TIME_NAME
+from audit.tables.table import Column, Labels, Numbers
+
+_FEWEST_GROUPS = 10
+_MANY_LABELS = 25
+_FEWEST_PERIODS = 10
+_MOST_BLANK = 0.1
+_MOST_TRIED = 6
+
+
+def _columns(fit: Fit) -> dict[str, Column]:
+    """Those that the model's rows have, used or not, on those rows."""
+    table = fit.sample.frame.table
+    rows = fit.sample.in_table(slice(None))
+    everything = {**table.unused, **table.labels, **table.columns}
+    return {
+        name: each.take(rows) for name, each in everything.items() if name not in fit.model.encoding.response_columns
+    }
+
+
+def _is_time(name: str, column: Column) -> bool:
+    """A date; or a number that is named as a time and moves in even steps, as a duration does not."""
+    if not isinstance(column, Numbers) or not (column.is_date or TIME_NAME.search(name)):
+        return False
+    steps = np.diff(np.unique(column.values[~column.missing]))
+    if len(steps) + 1 < _FEWEST_PERIODS or column.missing.mean() > _MOST_BLANK:
+        return False
+    return column.is_date or bool(np.isclose(steps, np.median(steps), rtol=0.05).mean() >= 0.8)
+
+
+def _group_codes(name: str, column: Column, *, is_predictor: bool) -> Ints | None:
+    """Of a column that evidently names groups of rows: by its name, its many labels, or its equal groups."""
+    named = bool(ID_NAME.search(name) or GROUP_NAME.search(name))
+    if is_predictor or column.missing.mean() > _MOST_BLANK:
+        return None
+    if isinstance(column, Numbers) and not column.is_date and np.nansum(column.values[:1_000] % 1):
+        return None
+    codes = (column if isinstance(column, Labels) else column.as_labels()).codes
+    sizes = np.bincount(codes[codes >= 0])
+    sizes = sizes[sizes > 0]
+    if not _FEWEST_GROUPS <= len(sizes) <= 0.6 * len(codes):
+        return None
+    many = isinstance(column, Labels) and len(sizes) >= _MANY_LABELS
+    balanced = np.median(sizes) > 1 and (sizes == np.median(sizes)).mean() >= 0.7
+    return codes if named or many or balanced or _is_time(name, column) else None
+
+
+@once_per_fit
+def evident_groups(fit: Fit) -> dict[str, Ints]:
+    """For each such column, the code of each row; -1 for a blank."""
+    used = fit.model.encoding.predictor_columns
+    found = {name: _group_codes(name, each, is_predictor=name in used) for name, each in _columns(fit).items()}
+    return dict(islice(((name, codes) for name, codes in found.items() if codes is not None), _MOST_TRIED))
+
+
+@once_per_fit
+def evident_time(fit: Fit) -> tuple[str, Floats] | None:
+    """The finest one, with its value in each row."""
+    times = {
+        name: each.values for name, each in _columns(fit).items() if isinstance(each, Numbers) and _is_time(name, each)
+    }
+    return max(times.items(), key=lambda entry: len(np.unique(entry[1])), default=None)
+
+
+def _as_if(fit: Fit, rows: Mask, *, time: str | None = None, cluster: str | None = None) -> Fit | None:
+    frame = fit.sample.frame
+    table = frame.table
+    name = time or cluster or ""
+    extra = {name: table.unused[name]} if name in table.unused else {}
+    declared = Frame(replace(table, columns={**table.columns, **extra}), time, cluster)
+    try:
+        refit = fit.refit.on(replace(fit.sample.without(np.flatnonzero(~rows)), frame=declared))
+    except EmptyDesignError:
+        return None
+    return refit if refit.regular and not refit.separation else None
+
+
+def clustered_by(fit: Fit, name: str) -> Fit | None:
+    """In a large file, on a seeded sample of whole clusters."""
+    codes = evident_groups(fit)[name]
+    rows = codes >= 0
+    if not fit.subsample.whole:
+        drawn = codes[fit.sample.shuffled]
+        met, first = np.unique(drawn[drawn >= 0], return_index=True)
+        met = met[np.argsort(first)]
+        enough = int(np.searchsorted(np.cumsum(np.bincount(codes[rows])[met]), fit.subsample.rows)) + 1
+        rows &= np.isin(codes, met[: max(enough, 5 * _FEWEST_GROUPS)])
+    return _as_if(fit, rows, cluster=name)
+
+
+@once_per_fit
+def along_evident_time(fit: Fit) -> tuple[str, Fit] | None:
+    """In a large file, on the latest rows."""
+    if fit.sample.clusters is not None or (found := evident_time(fit)) is None:
+        return None
+    name, times = found
+    rows = ~np.isnan(times)
+    if not fit.subsample.whole:
+        earliest = np.unique(times[rows])[-5 * _FEWEST_GROUPS :][0]
+        rows &= times >= min(np.sort(times[rows])[-fit.subsample.rows :][0], earliest)
+    refit = _as_if(fit, rows, time=name)
+    return None if refit is None else (name, refit)

@@ -1,0 +1,12 @@
+"""Names that suggest what a column is for."""
+
+import re
+
+ID_NAME = re.compile(r"(?i:(^|[\s_.])(id|uuid|key|rownum)$|^id[\s_.]|^(index|order|pid)$)|[a-z](ID|Id)$")
+TIME_NAME = re.compile(r"(?i)(^|[\s_.])(date|timestamp|year|yr|period|week|quarter)$|^(time|t)$")
+_GROUPS = (
+    "firm|company|school|class|classroom|teacher|branch|store|shop|site|plant|region|district|county|state|country|city"
+    "|village|household|family|customer|client|account|patient|subject|participant|person|individual|worker|user"
+    "|hospital|clinic|centre|center|cluster|group|unit|team|litter|herd"
+)
+GROUP_NAME = re.compile(rf"(?i)(^|[\s_.])({_GROUPS})[\s_.]?(id|no|code|number)?$")
