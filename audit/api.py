@@ -82,13 +82,14 @@ def run_plan(
     test: object | None = None,
     progress: Progress = lambda _: None,
     today: date | None = None,
+    weights_may_be_counts: bool = True,
 ) -> Result:
     overrides = _overrides(plan) if plan.thresholds or plan.waiver else []
     files = {} if plan_path is None else {str(plan_path): file_sha256(plan_path)}
     # Our threads each take a block of rows; BLAS threads inside them would only contend.
     with threadpool_limits(1, "blas"):
         progress("Reading the data")
-        study = prepare(data, plan)
+        study = prepare(data, plan, weights_may_be_counts=weights_may_be_counts)
         test = plan.test if test is None else test
         report = audit_study(
             study, test=test, overrides=overrides, command=command, files=files, progress=progress, today=today

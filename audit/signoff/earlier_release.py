@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import date
+from importlib.metadata import version
 from typing import Any
 
 from audit.checks.framework.verdict import apply_waivers, decide
 from audit.common import prose
 from audit.records.base import SCHEMA_VERSION
 from audit.records.findings import worst_first
+from audit.records.plan import Plan
 from audit.records.provenance import PACKAGE
 from audit.records.report import Audit
 from audit.records.stored import Stored
@@ -31,9 +33,16 @@ _JUDGED = {
 _IN_THE_LOSS = {"loss", "baseline_loss", "cv_loss", "cv_loss_se", "mean_loss", "mean_loss_se"}
 
 
-def made_by_another_release(stated: Audit, found: Audit, stored: Stored) -> bool:
-    then, now = (report.provenance.versions.get(PACKAGE) for report in (stated, found))
-    return then != now or stored.content["schema_version"] < SCHEMA_VERSION
+def made_by_another_release(stated: Audit, stored: Stored) -> bool:
+    return (
+        stated.provenance.versions.get(PACKAGE) != version(PACKAGE) or stored.content["schema_version"] < SCHEMA_VERSION
+    )
+
+
+def as_it_was_read(plan: Plan, stated: Audit) -> Plan:
+    """What counts as a date is a rule too, so the rerun takes the report's word for it."""
+    dates = {column.name: "date" for column in stated.data.columns if column.type == "date"}
+    return plan.model_copy(update={"types": dates | plan.types})
 
 
 def facts(stated: Audit, found: Audit) -> tuple[Dump, Dump]:

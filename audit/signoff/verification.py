@@ -52,8 +52,16 @@ def verify(
     faults = list(_provenance_faults(stated))
     near = [Path(given).parent for given in (data, report) if isinstance(given, str | os.PathLike)]
     plan, moved = _relocated(stated, near if files is None else [Path(files), *near], has_test=test is not None)
+    is_earlier = earlier_release.made_by_another_release(stated, stored)
     try:
-        rerun = run_plan(data, plan, command=stated.provenance.command, test=test, today=_day_of(stated))
+        rerun = run_plan(
+            data,
+            earlier_release.as_it_was_read(plan, stated) if is_earlier else plan,
+            command=stated.provenance.command,
+            test=test,
+            today=_day_of(stated),
+            weights_may_be_counts=not is_earlier or bool(stated.data.frequency),
+        )
     except AuditError as error:
         if isinstance(data, str | os.PathLike):
             faults += _other_input("The data", stated.data.sha256, file_sha256(Path(data)))
@@ -67,7 +75,7 @@ def verify(
     for recorded, now in moved.items():
         faults += _other_input(recorded, stated.provenance.files.get(recorded), found.provenance.files.get(now))
     rejudged = None
-    if earlier_release.made_by_another_release(stated, found, stored):
+    if is_earlier:
         faults += differences(*earlier_release.facts(stated, found), tolerance)
         faults += earlier_release.contradictions(stated, _day_of(stated))
         rejudged = list(earlier_release.judged_differently(stated, found, tolerance))

@@ -30,7 +30,7 @@ def _about(spec: Spec) -> str:
     return f"Specification {spec.name} ({formula if len(formula) <= 70 else formula[:67] + '...'})"
 
 
-def prepare(source: object, plan: Plan) -> Study:
+def prepare(source: object, plan: Plan, *, weights_may_be_counts: bool = True) -> Study:
     formulas = []
     for spec in plan.spec:
         with about(_about(spec)):
@@ -50,7 +50,7 @@ def prepare(source: object, plan: Plan) -> Study:
         return Study(stated, plan, data, models)
 
     study = under(stated)
-    if not stated.frequency and weights_are_counts(study.data, study.models):
+    if weights_may_be_counts and not stated.frequency and weights_are_counts(study.data, study.models):
         return under(stated.with_weights_as_frequency())
     return study
 

@@ -63,7 +63,7 @@ def judge(terms: list[Dropped], thresholds: Thresholds) -> Judgement:
     masked = [term for term in weak if term.vif >= thresholds["vif"] and not term.hidden_by]
     redundant = [term for term in weak if term not in masked and not term.hidden_by]
     sentences = [
-        f"{term.name} is not significant ({prose.p_value(term.p_value)}), but only because {term.hidden_by} it."
+        f"{term.name} is not significant ({prose.p_value(term.p_value)}), but may matter: {term.hidden_by} it."
         for term in weak
         if term.hidden_by
     ][:3]
