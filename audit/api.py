@@ -1,7 +1,7 @@
 """The Python interface."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -11,10 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from audit.checks.framework.thresholds import find_check, overrides_of
 from audit.common.files import file_sha256
-from audit.monitoring.reference import reference_of
+from audit.models.estimator import Estimator
+from audit.pipeline.prediction import predict
 from audit.pipeline.stages import Progress, audit_study
 from audit.pipeline.statsmodels_fit import to_statsmodels
-from audit.plan.loading import Specifications, make_plan
+from audit.plan.fitted_objects import translate_all, under_their_settings
+from audit.plan.loading import make_plan
 from audit.records.findings import Override
 from audit.records.plan import Plan
 from audit.records.report import Audit
@@ -34,30 +36,35 @@ class Result(Outcome[Audit]):
         """A specification (default: the proposed one) fitted by statsmodels, on the audit's rows and design."""
         return to_statsmodels(self.study, self.report, name or self.report.proposed)
 
+    def predict(self, data: object, name: str | None = None) -> Any:
+        """A DataFrame of `predicted`, `low` and `high`, by a specification (default: the proposed one)."""
+        return predict(self.study, self.report, name or self.report.proposed, data)
+
 
 def run(
     data: object,
-    specifications: str | os.PathLike[str] | Specifications | Mapping[str, str] = (),
+    specifications: Any = (),
     *,
     plan: str | os.PathLike[str] | None = None,
+    response: str | None = None,
     **options: Any,
 ) -> Result:
     """Audit competing specifications of a file, or of a pandas or polars frame.
 
-    `specifications` is a plan's path, a formula, a list of formulas or of `[[spec]]` dictionaries, or a mapping
-    of names to formulas. `options` are the plan's keys, and `test` may also be a frame. Nothing is written until
+    `specifications` is a plan's path, or one candidate, a list of them, or a mapping of names to them. A candidate
+    is a formula, a `[[spec]]` dictionary, a fitted statsmodels result, or a fitted scikit-learn estimator, whose
+    `response` must be named. `options` are the plan's keys, and `test` may also be a frame. Nothing is written until
     `Result.write`. Bad input raises `AuditError`.
     """
-    listed: Specifications = ()
     if isinstance(specifications, os.PathLike) or (isinstance(specifications, str) and _is_path(specifications)):
         plan = specifications
-    elif isinstance(specifications, Mapping):
-        listed = [{"name": name, "formula": formula} for name, formula in specifications.items()]
-    else:
-        listed = [specifications] if isinstance(specifications, str) else specifications
+        specifications = ()
+    translated = translate_all(specifications, data, response)
     test = None if isinstance(options.get("test"), str | os.PathLike) else options.pop("test", None)
     path = None if plan is None else Path(plan)
-    return run_plan(data, make_plan(path, listed, options), command="audit.run() in Python", plan_path=path, test=test)
+    settings = under_their_settings(make_plan(path, [each.spec for each in translated], options), translated)
+    estimators = [each.estimator for each in translated if each.estimator]
+    return run_plan(data, settings, command="audit.run() in Python", plan_path=path, test=test, estimators=estimators)
 
 
 def _is_path(text: str) -> bool:
@@ -80,6 +87,7 @@ def run_plan(
     command: str,
     plan_path: Path | None = None,
     test: object | None = None,
+    estimators: Sequence[Estimator] = (),
     progress: Progress = lambda _: None,
     today: date | None = None,
     weights_may_be_counts: bool = True,
@@ -89,10 +97,9 @@ def run_plan(
     # Our threads each take a block of rows; BLAS threads inside them would only contend.
     with threadpool_limits(1, "blas"):
         progress("Reading the data")
-        study = prepare(data, plan, weights_may_be_counts=weights_may_be_counts)
+        study = prepare(data, plan, estimators, weights_may_be_counts=weights_may_be_counts)
         test = plan.test if test is None else test
         report = audit_study(
             study, test=test, overrides=overrides, command=command, files=files, progress=progress, today=today
         )
-        report = report.model_copy(update={"reference": reference_of(study, report)})
     return Result(report, plan, study=study)

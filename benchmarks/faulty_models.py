@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.sound_models import labelled, numbered, plain, with_test_file
+from benchmarks.sound_models import labelled, numbered, plain, true_score, with_test_file
 
 
 def misshapen(shape, strength=1.5):
@@ -264,3 +264,19 @@ def with_default_penalty(build):
         return replace(case.planned(proposed="A"), specifications=[case.specifications, rival])
 
     return with_rival
+
+
+def scored(change):
+    def build(w):
+        case = true_score(w)
+        return replace(case, frame=change(w, case.frame))
+
+    return build
+
+
+def understated_grade(w, frame):
+    return frame.assign(y=np.where(frame.rating == "g1", w.uniform() < 0.3, frame.y).astype(int))
+
+
+def favoured_group(w, frame):
+    return frame.assign(y=frame.y * np.where(frame.group == "g1", 2, 1))

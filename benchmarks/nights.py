@@ -16,6 +16,7 @@ import pandas as pd
 
 import audit
 
+FAMILIES = {"linear": "gaussian", "logistic": "binomial", "poisson": "poisson", "gamma": "gamma"}
 REGIONS = np.array(["East", "North", "South", "West"])
 
 
@@ -59,6 +60,10 @@ class World:
             signal += 0.5 * shared()
         if family == "logistic":
             y = random.random(n) < 1 / (1 + np.exp(1.5 - signal))
+        elif family == "poisson":
+            y = random.poisson(np.exp(np.clip(signal / 3, -3, 3)))
+        elif family == "gamma":
+            y = random.gamma(2, np.exp(np.clip(signal / 3, -3, 3)))
         else:
             y = signal + (random.standard_t(3, n) if self.heavy_tails else random.normal(size=n))
         return pd.DataFrame(columns | {"y": y.astype(float)})
@@ -69,7 +74,9 @@ class World:
         formula = "y ~ " + " + ".join(terms + ["branch"] * bool(self.rare_levels))
         expected = {"row-count": {"expected": self.night_rows}}
         for _ in range(20):
-            result = audit.run(self.draw(random, family), formula, thresholds=expected, **self.options)
+            result = audit.run(
+                self.draw(random, family), formula, family=FAMILIES[family], thresholds=expected, **self.options
+            )
             if result.verdict != "fail":
                 return audit.sign(result, by="Model risk", out=path)
         raise SystemExit(f"No audit passes: {result.report.reason}")
@@ -140,7 +147,7 @@ def main():
     print(f"Alarms in {given.baselines * given.nights} clean nights; breaks that fail, of {given.baselines}.\n")
     print("| Rows | Model | Clean alarms |", " | ".join(BREAKS), "|\n" + "|---" * (len(BREAKS) + 3) + "|")
     for name in given.only:
-        for family in ("linear", "logistic"):
+        for family in FAMILIES:
             alarms, caught = simulate(WORLDS[name], family, given.baselines, given.nights, given.seed)
             causes = f" ({', '.join(f'{count} {checks}' for checks, count in alarms.items())})" if alarms else ""
             cells = [name, family, f"{alarms.total()}{causes}", *(str(caught[each]) for each in BREAKS)]

@@ -92,6 +92,21 @@ def plain(w, **response):
     return w.case("a + b + c", w.response(a + 0.7 * b - 0.5 * c, **response), a=a, b=b, c=c)
 
 
+def true_score(w):
+    """The true mean, made elsewhere, with rating grades and a segment that matters to nothing."""
+    x = w.normal()
+    means = {"gaussian": 10 + x, "binomial": special.expit(x - 2)}
+    mean = means.get(w.family, np.exp(x / 2))
+    draws = {
+        "gaussian": lambda: mean + w.normal(),
+        "binomial": lambda: (w.uniform() < mean).astype(int),
+        "poisson": lambda: w.random.poisson(mean),
+        "gamma": lambda: w.random.gamma(4, mean / 4),
+    }
+    columns = {"made": mean, "rating": labelled(np.searchsorted([-1, 0, 1], x)), "group": labelled(w.levels(0.7, 0.3))}
+    return w.case("score(made)", draws[w.family](), {"grade": "rating", "segment": "group"}, **columns)
+
+
 def one_predictor(w):
     x = w.uniform(20, 80)
     return w.case("x", w.response(x), x=x)
@@ -262,6 +277,7 @@ def full_plan(w):
 
 
 DESIGNS = {
+    "A true score, with grades and a segment": true_score,
     "Three normal predictors": plain,
     "One predictor": one_predictor,
     "Factors with uneven levels": uneven_factors,

@@ -52,7 +52,7 @@ def monitor(
     # Only now: a run that nobody can read must not make its retry look stale.
     job.record(report)
     if report.previous_run and report.changes:
-        changes = (f"{change.check} is {change.state}" for change in report.changes)
+        changes = (change.in_words for change in report.changes)
         say(f"Since the previous run, {prose.listing(changes, 9)}.")
     if report.recommendation:
         say(report.recommendation)

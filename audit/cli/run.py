@@ -30,11 +30,13 @@ def run(
     cluster: Annotated[str | None, text("COLUMN", "Groups of rows that may depend on each other.")] = None,
     time: Annotated[str | None, text("COLUMN", "The time order of the rows.")] = None,
     id: Annotated[str | None, text("COLUMN", "Labels for the rows that the report names.")] = None,
+    segment: Annotated[list[str] | None, text("COLUMN", "Report outcomes by this column. May be repeated.")] = None,
+    grade: Annotated[str | None, text("COLUMN", "Rating grades, to back-test one by one.")] = None,
     se: Annotated[
         str | None, text("TYPE", "classical, HC0 to HC3, cluster or HAC. Default: cluster, HAC or HC3.")
     ] = None,
     hac_lags: Annotated[int | None, text("N", "Lags for HAC standard errors.")] = None,
-    test: Annotated[str | None, text("FILE", "A held-out or out-of-time sample.")] = None,
+    test: Annotated[str | None, text("FILE", "A held-out or out-of-time sample, or rows to predict.")] = None,
     where: Annotated[str | None, text("CONDITION", "Use only these rows, as in 'area <= 4000'.")] = None,
     purpose: Annotated[str | None, text("AIM", "prediction (default) or inference.")] = None,
     proposed: Annotated[

@@ -66,3 +66,8 @@ def listing(items: Iterable[str], most: int = 5, word: str = "and") -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def total(value: float) -> str:
+    """An expected count: whole from 100 up."""
+    return f"{value:,.0f}" if abs(value) >= 100 else number(value)

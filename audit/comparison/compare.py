@@ -6,37 +6,54 @@ from itertools import combinations
 import numpy as np
 
 from audit.common import prose
-from audit.comparison.contender import Contender
-from audit.comparison.pairs import compare_pair
+from audit.comparison.common_rows import in_the_folds, on_the_test_file
+from audit.comparison.contender import Contender, FittedContender
+from audit.comparison.pairs import compare_pair, with_auc_test
 from audit.comparison.ranking import Ranking, Standing, rank
 from audit.comparison.reasons import reason, standing_words
-from audit.diagnostics.units import Units
 from audit.formula.lookup import columns_named, simple_terms
 from audit.plots import marks
+from audit.plots.outcomes import double_lift
 from audit.records.figures import Figure, Panel
 from audit.records.plan import Plan
 from audit.records.report import Candidate, Compared, Comparison
+from audit.sampling.data import Data
+from audit.scoring.units import Units
 
 _FOCAL_PANELS = 6
 _EVERY_PAIR_UP_TO = 5
 
 
 def compare(
-    contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, Sequence[str]], plan: Plan
+    contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, Sequence[str]], plan: Plan, test: Data | None
 ) -> tuple[Comparison, str | None]:
-    """With the name of the recommended candidate."""
-    ranking = rank(contenders, units, barred_by, plan)
+    """With the name of the recommended candidate. Folds hold nothing out from a given model, but a test file does."""
+    needs_test = len(contenders) > 1 and any(each.model.is_given for each in contenders)
+    common = (on_the_test_file(contenders, units, test) if needs_test and test else None) or in_the_folds(
+        contenders, units
+    )
+    ranking = rank(contenders, common, barred_by, plan)
     recommended = ranking.recommended.name if ranking.recommended else None
     few = len(contenders) <= _EVERY_PAIR_UP_TO
     pairs = [
         compare_pair(a, b, thorough=few or recommended in (a.name, b.name)) for a, b in combinations(contenders, 2)
     ]
-    focal = _focal_coefficients(contenders, plan)
-    first = contenders[0].fit
+    pairs = [with_auc_test(pair, common.scored) for pair in pairs]
+    fitted = [each for each in contenders if isinstance(each, FittedContender)]
+    focal = _focal_coefficients(fitted, plan)
+    figures = [_focal_figure(contenders, focal[:_FOCAL_PANELS])] if focal and len(fitted) > 1 else []
+    if (
+        ranking.recommended
+        and ranking.runner_up
+        and not (common.mean.family.binary or common.mean.family.least_squares)
+    ):
+        figures += double_lift(
+            {each.name: common.scored[each.name] for each in (ranking.recommended, ranking.runner_up)}
+        )
     comparison = Comparison(
-        rows=first.n,
+        rows=common.mean.sample.n,
         rows_scored=ranking.rows_scored,
-        folds=first.folds.description,
+        folds=common.description,
         loss=ranking.loss_name,
         response=units.name,
         baseline=ranking.baseline,
@@ -46,33 +63,42 @@ def compare(
         deciding_row=ranking.deciding_row[0] if ranking.deciding_row else None,
         candidates=[_candidate(standing, ranking) for standing in ranking.standings],
         pairs=pairs,
-        figures=[_focal_figure(contenders, focal[:_FOCAL_PANELS])] if focal and len(contenders) > 1 else [],
+        figures=figures,
     )
     return comparison, recommended
 
 
 def _candidate(standing: Standing, ranking: Ranking) -> Candidate:
     contender = standing.contender
-    inference = contender.inference
-    fit = contender.fit
-    columns = zip(fit.design.names, fit.estimates, inference.trusted_se(), inference.p_values(), strict=True)
+    fitted = contender if isinstance(contender, FittedContender) else None
     return Candidate(
         name=standing.name,
         parameters=standing.parameters,
-        r2=contender.r2,
-        adj_r2=contender.adj_r2,
-        aic=contender.aic,
-        bic=contender.bic,
+        r2=fitted.r2 if fitted else None,
+        adj_r2=fitted.adj_r2 if fitted else None,
+        aic=fitted.aic if fitted else None,
+        bic=fitted.bic if fitted else None,
         cv_loss=standing.loss,
         cv_loss_se=standing.gap_se,
         eligible=standing.eligible,
         tied=standing.tied,
         standing=standing_words(standing, ranking),
-        coefficients=[Compared(name=name, estimate=b, se=se, p_value=p) for name, b, se, p in columns],
+        coefficients=_coefficients(contender),
     )
 
 
-def _focal_coefficients(contenders: Sequence[Contender], plan: Plan) -> list[str]:
+def _coefficients(contender: Contender) -> list[Compared]:
+    if not isinstance(contender, FittedContender):
+        given = contender.model.given_coefficients
+        return [Compared(name=name, estimate=estimate, se=None, p_value=None) for name, estimate in given.items()]
+    inference = contender.inference
+    columns = zip(
+        contender.model.design.names, contender.fit.estimates, inference.trusted_se(), inference.p_values(), strict=True
+    )
+    return [Compared(name=name, estimate=b, se=se, p_value=p) for name, b, se, p in columns]
+
+
+def _focal_coefficients(contenders: Sequence[FittedContender], plan: Plan) -> list[str]:
     """The declared ones; else the three strongest that several candidates share."""
     designs = [contender.fit.design for contender in contenders]
     if plan.focal:
@@ -93,7 +119,7 @@ def _focal_figure(contenders: Sequence[Contender], names: Sequence[str]) -> Figu
     for name in names:
         estimates, reaches = np.full((2, len(contenders)), np.nan)
         for row, contender in enumerate(contenders):
-            if name in (known := contender.fit.design.names):
+            if isinstance(contender, FittedContender) and name in (known := contender.fit.design.names):
                 column = known.index(name)
                 inference = contender.inference
                 estimates[row] = contender.fit.estimates[column]
@@ -102,7 +128,7 @@ def _focal_figure(contenders: Sequence[Contender], names: Sequence[str]) -> Figu
         panels.append(Panel(title=name, categories=[contender.name for contender in contenders], layers=layers))
         if (estimates > 0).any() and (estimates < 0).any():
             turned.append(name)
-    responses = {contender.fit.model.encoding.response for contender in contenders}
+    responses = {contender.model.encoding.response for contender in contenders}
     shows = f"The sign changes for {prose.listing(turned)}." if turned else "No sign changes here."
     return Figure(
         name="focal-coefficients",

@@ -1,19 +1,43 @@
-"""What the comparison keeps of a fit: one vector of predictions, and nothing else per row."""
+"""What the comparison keeps of a candidate: its predictions, and nothing else per row."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from audit.common.arrays import Floats
-from audit.diagnostics.units import Units, log_jacobian, restore
 from audit.fitting.fit import Fit
 from audit.fitting.inference.covariance import Inference
+from audit.formula import woe
+from audit.formula.completeness import Usable
+from audit.models.model import Model
 from audit.numerics.inflation import Inflation
+from audit.sampling.data import Data
+from audit.sampling.folds import Folds
+from audit.sampling.sample import Sample
+from audit.scoring.naive import Naive
+from audit.scoring.new_rows import Scored
+from audit.scoring.units import Units, log_jacobian, restore, smearing
 
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    name: str
+    model: Model
+    naive: Naive  # it holds the common rows and their folds
+    beta: Floats
+    parameters: float  # infinite for a score, which may hide any number
+    smearing: float | None
+    held_out: Floats  # in the common units; NaN where there is no prediction
+    may_be_flattered: bool  # it may have been trained on these rows
+
+    @property
+    def name(self) -> str:
+        return self.model.spec.name
+
+
+@dataclass(frozen=True, eq=False)
+class FittedContender(Contender):
     fit: Fit  # with nothing computed
     inference: Inference
     inflation: Inflation
@@ -21,18 +45,44 @@ class Contender:
     adj_r2: float
     aic: float
     bic: float
-    held_out: Floats  # in the common units; NaN where there is no prediction
     hidden: Mapping[str, str]  # the terms that only seem to add nothing, each with what hides it
 
 
-def contender_of(fit: Fit, units: Units, hidden: Mapping[str, str] | None = None) -> Contender:
-    name = fit.model.spec.name
-    steps = units.steps[name]
-    held_out = restore(fit.held_out_mean, fit.sample.in_table(slice(None)), steps, fit)
+def fitted_contender(fit: Fit, units: Units, hidden: Mapping[str, str] | None = None) -> FittedContender:
+    steps = units.steps[fit.model.spec.name]
+    correction = smearing(steps, fit.in_sample) if steps else None
     # An R squared of log(y) does not belong in a column beside one of y.
     comparable = len({tuple(step.kind for step in chain) for chain in units.steps.values()}) == 1 or not steps
     r2, adj_r2 = fit.r2(centred=True) if comparable else (math.nan, math.nan)
-    aic, bic = fit.information_criteria(log_jacobian(steps, fit))
+    aic, bic = fit.information_criteria(log_jacobian(steps, fit.in_sample) if steps else 0.0)
+    return FittedContender(
+        model=fit.model,
+        naive=fit.afresh().naive,
+        beta=fit.beta,
+        parameters=fit.parameters + woe.hidden_parameters(fit.model.encoding),
+        smearing=correction,
+        held_out=restore(fit.held_out_mean, fit.sample.in_table(slice(None)), steps, correction),
+        may_be_flattered=False,
+        fit=fit.afresh(),
+        inference=fit.inference,
+        inflation=fit.span.inflation,
+        r2=r2,
+        adj_r2=adj_r2,
+        aic=aic,
+        bic=bic,
+        hidden=hidden or {},
+    )
+
+
+def given_contender(
+    model: Model, data: Data, common: Sample, folds: Folds, units: Units, *, may_be_flattered: bool
+) -> Contender:
+    beta = np.array(model.encoding.fixed)
+    scored = Scored.of(model, beta, data, Usable(common.mask))
+    steps = units.steps[model.spec.name]
+    correction = smearing(steps, scored.predictions)
+    held_out = restore(scored.predicted, common.in_table(slice(None)), steps, correction)
+    parameters = math.inf if model.encoding.is_score else float(np.count_nonzero(beta))
     return Contender(
-        name, fit.afresh(), fit.inference, fit.span.inflation, r2, adj_r2, aic, bic, held_out, hidden or {}
+        model, Naive.beside(model, common, folds), beta, parameters, correction, held_out, may_be_flattered
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.comparison.contender import Contender
+from audit.comparison.contender import Contender, FittedContender
 from audit.comparison.pairs import compare_pair, extra_terms, reported_p
 from audit.formula.lookup import all_columns, columns_named
 from audit.records.plan import Plan
@@ -37,7 +37,7 @@ class Controls:
 def lacking_focal_terms(contenders: Sequence[Contender], plan: Plan) -> dict[str, list[str]]:
     """Where no candidate has them all, those that lack the fewest are excused."""
     focal = plan.focal if plan.purpose == "inference" else ()
-    lacking = {each.name: [name for name in focal if not columns_named(name, each.fit.design)] for each in contenders}
+    lacking = {each.name: [name for name in focal if not columns_named(name, each.model.design)] for each in contenders}
     fewest = min(map(len, lacking.values()))
     return {name: terms if len(terms) > fewest else [] for name, terms in lacking.items()}
 
@@ -45,6 +45,8 @@ def lacking_focal_terms(contenders: Sequence[Contender], plan: Plan) -> dict[str
 def controls_to_keep(chosen: Contender, others: Sequence[Contender], plan: Plan) -> Controls | None:
     """Of the first of the others that adds terms which are significant, or which move a focal coefficient."""
     for other in others:
+        if not (isinstance(chosen, FittedContender) and isinstance(other, FittedContender)):
+            continue
         if (
             other.fit.rank > chosen.fit.rank
             and (pair := compare_pair(chosen, other, thorough=False)).p_value is not None
@@ -56,7 +58,7 @@ def controls_to_keep(chosen: Contender, others: Sequence[Contender], plan: Plan)
     return None
 
 
-def _shift(small: Contender, large: Contender, plan: Plan) -> Shift | None:
+def _shift(small: FittedContender, large: FittedContender, plan: Plan) -> Shift | None:
     design = large.fit.design
     # A term that reads a focal column changes what its coefficient means, which is no confounding.
     reread = {source for term in extra_terms(small, large) for source in term.sources}

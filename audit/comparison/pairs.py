@@ -1,19 +1,32 @@
 """Tests between two candidates. Nesting is decided by what the columns span, never by their names."""
 
 import math
+from collections.abc import Mapping
+
+import numpy as np
 
 from audit.common import prose
-from audit.comparison.contender import Contender
+from audit.comparison.contender import Contender, FittedContender
 from audit.fitting.fit import Fit
+from audit.formula import woe
 from audit.formula.design import Term
-from audit.numerics.distributions import chi_square_tail, f_tail
+from audit.numerics.distributions import chi_square_tail, f_tail, two_sided
+from audit.numerics.roc import error_from
 from audit.records.report import Encompassing, Pair
+from audit.scoring.predictions import Predictions
 
 _MOST_ROBUST_COLUMNS = 10
 
 
 def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair:
     """Without `thorough`, the encompassing tests, which need rows, are left out."""
+    if not (isinstance(first, FittedContender) and isinstance(second, FittedContender)):
+        return Pair(
+            small=first.name,
+            large=second.name,
+            nested=False,
+            message="Their terms cannot be tested, as not both were fitted here.",
+        )
     small, large = sorted((first, second), key=lambda contender: contender.fit.rank)
     a = small.fit
     b = large.fit
@@ -25,6 +38,8 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
         return pair(False, "They differ in response, family or offset, so no test applies.")
     if a.penalised or b.penalised:
         return pair(False, "A penalised fit cannot be tested against another.")
+    if any(woe.calls_in(each.model.encoding) for each in (a, b)):
+        return pair(False, "A woe() term has seen the outcomes, so no test of terms holds.")
     if not b.span.contains(a.span):
         if not (thorough and a.regular and b.regular) or a.separation or b.separation:
             return pair(False, "Neither contains the other.")
@@ -56,6 +71,18 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
     return tested.model_copy(update={"message": message})
 
 
+def with_auc_test(pair: Pair, scored: Mapping[str, Predictions]) -> Pair:
+    """DeLong's paired test. Where rows depend on each other, the error allows for that too."""
+    small, large = scored[pair.small], scored[pair.large]
+    if not small.family.binary or np.isnan([*small.predicted[:1], *large.predicted[:1], small.auc, large.auc]).any():
+        return pair
+    difference = small.concordance.influence - large.concordance.influence
+    error = max(error_from(difference), error_from(difference, small.groups))
+    p_value = float(two_sided((small.auc - large.auc) / error)) if error > 1e-12 else 1.0
+    areas = f" Their AUCs are {small.auc:.3f} and {large.auc:.3f} (DeLong's {prose.p_value(p_value)})."
+    return pair.model_copy(update={"auc_p_value": p_value, "message": pair.message + ("" if pair.nested else areas)})
+
+
 def _too_wide_for_a_robust_test(pair: Pair) -> bool:
     """A robust test of many columns at once rejects far too often, so alone it shows nothing."""
     return (pair.df or 0) > _MOST_ROBUST_COLUMNS and (pair.robust_p_value or 0) < 0.05 <= (pair.p_value or 0)
@@ -75,7 +102,7 @@ def p_in_words(pair: Pair) -> str:
     return prose.p_value(pair.robust_p_value)
 
 
-def extra_terms(small: Contender, large: Contender) -> list[Term]:
+def extra_terms(small: FittedContender, large: FittedContender) -> list[Term]:
     return [term for term in large.fit.design.terms if not small.fit.span.contains(large.fit.span, term.columns)]
 
 

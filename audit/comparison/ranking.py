@@ -6,22 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audit.common.arrays import Floats
+from audit.comparison.common_rows import TEST_FILE, CommonRows
 from audit.comparison.contender import Contender
 from audit.comparison.controls import Controls, controls_to_keep, lacking_focal_terms
-from audit.diagnostics.units import Units
-from audit.models.families import Family, judging_family
 from audit.records.plan import Plan
-from audit.scoring.naive import Naive
-from audit.scoring.predictions import Predictions
 
 # A gain is too small to matter when it is under both of these shares: of the loss, and of what the best model explains.
 NEGLIGIBLE = 0.01
 NEGLIGIBLE_SKILL = 0.05
 # One wild prediction inflates a paired standard error until any gap fits inside it.
 WIDEST_TIE = 0.10
-# Another family's deviance is infinite where a linear model predicts the impossible.
-FLOOR = 0.01  # of the mean response
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +33,7 @@ class Standing:
 
     @property
     def parameters(self) -> float:
-        return self.contender.fit.parameters
+        return self.contender.parameters
 
     @property
     def eligible(self) -> bool:
@@ -58,16 +52,23 @@ class Ranking:
     loss_name: str
     baseline: str
     baseline_loss: float
+    on_the_test_file: bool
+
+    @property
+    def loss_in_words(self) -> str:
+        if self.on_the_test_file:
+            return f"test-file {self.loss_name}"
+        held_out = not any(each.contender.may_be_flattered for each in self.standings)
+        return f"held-out {self.loss_name}" if held_out else self.loss_name
 
 
-def rank(contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, Sequence[str]], plan: Plan) -> Ranking:
-    common = _common_rows(contenders, units)
-    scored = {each.name: _possible(common.instead(each.held_out), each.fit.family) for each in contenders}
-    baselines = {name: common.instead(values) for name, values in _baselines(contenders, units, common.family)}
-    mean = next(iter(baselines.values()))
+def rank(
+    contenders: Sequence[Contender], common: CommonRows, barred_by: Mapping[str, Sequence[str]], plan: Plan
+) -> Ranking:
+    baselines = common.baselines
     lacking = lacking_focal_terms(contenders, plan)
     unscored = [Standing(each, barred_by[each.name], lacking[each.name]) for each in contenders]
-    standings = _scored(unscored, scored, mean)
+    standings = _scored(unscored, common)
     order = _preferred(standings)
     controls = None
     if plan.purpose == "inference" and order:
@@ -82,30 +83,13 @@ def rank(contenders: Sequence[Contender], units: Units, barred_by: Mapping[str, 
         recommended=order[0] if order else None,
         runner_up=rivals[0] if rivals else None,
         controls=controls,
-        deciding_row=_deciding_row(order[0], rivals[0], unscored, scored, mean) if rivals and not controls else None,
-        rows_scored=common.n,
-        loss_name=common.loss.name,
+        deciding_row=_deciding_row(order[0], rivals[0], unscored, common) if rivals and not controls else None,
+        rows_scored=common.mean.n,
+        loss_name=common.mean.loss.name,
         baseline=baseline,
         baseline_loss=baselines[baseline].error,
+        on_the_test_file=common.description == TEST_FILE,
     )
-
-
-def _common_rows(contenders: Sequence[Contender], units: Units) -> Predictions:
-    """Those that every candidate with any held-out predictions can score."""
-    sample = contenders[0].fit.sample
-    family = judging_family([each.fit.family for each in contenders])
-    known = [mask for each in contenders if (mask := ~np.isnan(each.held_out)).any()]
-    rows = np.logical_and.reduce(known) if known else np.zeros(sample.n, dtype=bool)
-    y = sample.take(units.y)
-    return Predictions(sample, slice(None), y, y, family, family.loss).where(rows)
-
-
-def _possible(predictions: Predictions, own: Family) -> Predictions:
-    if not own.least_squares or predictions.family.least_squares:
-        return predictions
-    mean = predictions.mean(predictions.y)
-    ceiling = 1 - FLOOR * (1 - mean) if predictions.family.binary else np.inf
-    return replace(predictions, predicted=predictions.predicted.clip(FLOOR * mean, ceiling))
 
 
 def _best(standings: Sequence[Standing]) -> Standing | None:
@@ -113,19 +97,19 @@ def _best(standings: Sequence[Standing]) -> Standing | None:
     return min(able, key=lambda standing: standing.loss, default=None)
 
 
-def _scored(unscored: Sequence[Standing], scored: Mapping[str, Predictions], mean: Predictions) -> list[Standing]:
+def _scored(unscored: Sequence[Standing], common: CommonRows) -> list[Standing]:
+    scored = common.scored
     standings = [replace(each, loss=scored[each.name].error) for each in unscored]
     if (best := _best(standings)) is None:
         return standings
     leader = scored[best.name]
-    negligible = min(NEGLIGIBLE * best.loss, NEGLIGIBLE_SKILL * max(mean.error - best.loss, 0))
-    groups = None if best.contender.fit.folds.by == "rows" else leader.groups
+    negligible = min(NEGLIGIBLE * best.loss, NEGLIGIBLE_SKILL * max(common.mean.error - best.loss, 0))
 
     def against_the_best(standing: Standing) -> Standing:
         if not math.isfinite(standing.loss):
             return standing
         gap = _rounded(standing.loss) - _rounded(best.loss)
-        gap_se = leader.standard_error(scored[standing.name].losses - leader.losses, groups)
+        gap_se = leader.standard_error(scored[standing.name].losses - leader.losses, common.groups)
         gap_se /= max(standing.loss + best.loss, 1e-300) if leader.loss.rooted else 1
         tied = gap <= negligible or (gap <= gap_se and gap <= WIDEST_TIE * best.loss)
         return replace(standing, gap_se=gap_se, tied=tied and standing.eligible)
@@ -151,27 +135,15 @@ def _deciding_row(
     chosen: Standing,
     rival: Standing,
     unscored: Sequence[Standing],
-    scored: Mapping[str, Predictions],
-    mean: Predictions,
+    common: CommonRows,
 ) -> tuple[str, str] | None:
     """A row that outweighs all others in the gap between the two, and without whose error the choice changes."""
     if not math.isfinite(chosen.loss + rival.loss):
         return None
-    gaps = np.abs(scored[chosen.name].losses - scored[rival.name].losses) * mean.weights
+    mean = common.mean
+    gaps = np.abs(common.scored[chosen.name].losses - common.scored[rival.name].losses) * mean.weights
     place = int(gaps.argmax())
     if not gaps[place] or np.square(gaps / gaps[place]).sum() >= 2:
         return None
-    others = np.arange(mean.n) != place
-    without = {name: each.where(others) for name, each in scored.items()}
-    otherwise = _preferred(_scored(unscored, without, mean.where(others)))[0]
+    otherwise = _preferred(_scored(unscored, common.without(place)))[0]
     return None if otherwise.name == chosen.name else (mean.label(place), otherwise.name)
-
-
-def _baselines(contenders: Sequence[Contender], units: Units, family: Family) -> list[tuple[str, Floats]]:
-    """The training mean comes first."""
-    first = next(each for each in contenders if each.fit.family is family)
-    offset = None if units.steps[first.name] else first.fit.offset
-    naive = Naive(first.fit.sample, first.fit.folds, family, first.fit.sample.take(units.y), offset)
-    last = naive.last_value(naive.held_out)
-    name = "the offset and the training mean" if naive.uses_offset else "the training mean"
-    return [(name, naive.held_out), *([] if last is None else [("the last value", last)])]

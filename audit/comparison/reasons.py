@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from audit.common import prose
+from audit.comparison.contender import FittedContender
 from audit.comparison.controls import Controls
 from audit.comparison.pairs import extra_terms, p_in_words, reported_p
 from audit.comparison.ranking import NEGLIGIBLE, Ranking, Standing
@@ -30,6 +31,8 @@ def standing_words(standing: Standing, ranking: Ranking) -> str:
     if standing.tied and ranking.controls and standing.parameters < ranking.recommended.parameters:
         return "Tied, but lacks controls"
     if standing.tied:
+        if math.isinf(standing.parameters):
+            return "Tied"
         return "Tied, but larger" if standing.parameters > ranking.recommended.parameters else "Tied"
     return f"Loss {prose.percent(standing.loss / max(ranking.best.loss, 1e-300) - 1)} above the best"
 
@@ -53,16 +56,20 @@ def reason(ranking: Ranking, pairs: Sequence[Pair], focal: Sequence[str]) -> str
         sentences += _against(ranking, chosen, rival, pair)
     else:
         only = "the only eligible candidate" if barred else "the only candidate"
-        sentences.append(
-            f"{chosen.name} is {only}. Its held-out {ranking.loss_name} is {prose.number(chosen.loss, 4)}."
-        )
+        sentences.append(f"{chosen.name} is {only}. Its {ranking.loss_in_words} is {prose.number(chosen.loss, 4)}.")
     if ranking.deciding_row:
         sentences.append(
             f"One row decides this: but for its held-out error, {ranking.deciding_row[1]} would be chosen."
         )
     if math.isfinite(chosen.loss):
         sentences.append(_against_baseline(ranking, chosen))
-    if chosen.contender.fit.separation:
+    flattered = [each.name for each in ranking.standings if each.contender.may_be_flattered]
+    if flattered and not ranking.on_the_test_file and len(ranking.standings) > 1:
+        sentences.append(
+            f"The comparison may flatter {prose.listing(flattered, 3)}, if trained on these rows: a --test file would "
+            "settle it."
+        )
+    if isinstance(chosen.contender, FittedContender) and chosen.contender.fit.separation:
         sentences.append(f"Some rows of {chosen.name} are separated, so it has a coefficient with no finite estimate.")
     if barred:
         sentences.append(f"Not eligible: {prose.listing(barred, 3)}.")
@@ -75,15 +82,20 @@ def _against_baseline(ranking: Ranking, chosen: Standing) -> str:
     return f"{chosen.name} {standing} predicting {ranking.baseline} ({prose.number(ranking.baseline_loss, 4)})."
 
 
+def _fitted(standing: Standing) -> FittedContender:
+    assert isinstance(standing.contender, FittedContender), "only fitted candidates are nested"
+    return standing.contender
+
+
 def _added(small: Standing, large: Standing) -> list[str]:
     """A term that the smaller has in part, as poly(x, 1) has of poly(x, 2), is said to be so."""
-    own = small.contender.fit
-    other = large.contender.fit
+    own = _fitted(small).fit
+    other = _fitted(large).fit
     return [
         f"the rest of {term.name}"
         if any(own.span.contains(other.span, term.columns[at : at + 1]) for at in range(min(len(term.columns), 8)))
         else term.name
-        for term in extra_terms(small.contender, large.contender)
+        for term in extra_terms(_fitted(small), _fitted(large))
     ]
 
 
@@ -103,11 +115,13 @@ def _against(ranking: Ranking, chosen: Standing, rival: Standing, pair: Pair) ->
     if not rival.tied:
         against = f", against {other} for {rival.name}" if math.isfinite(rival.loss) else ""
         verb = "predicts best" if chosen is ranking.best else "is tied with the best"
-        sentences = [f"{chosen.name} {verb}, with held-out {ranking.loss_name} {own}{against}."]
+        sentences = [f"{chosen.name} {verb}, with {ranking.loss_in_words} {own}{against}."]
     else:
         edge = "has fewer parameters" if chosen.parameters < rival.parameters else "is no larger and no worse"
+        if math.isinf(rival.parameters):
+            edge = "is no worse" if math.isinf(chosen.parameters) else "has coefficients that can be read"
         sentences = [
-            f"{chosen.name} and {rival.name} predict about equally well (held-out {ranking.loss_name} {own} and "
+            f"{chosen.name} and {rival.name} predict about equally well ({ranking.loss_in_words} {own} and "
             f"{other}), and {chosen.name} {edge}."
         ]
     if pair.nested and pair.p_value is not None:
@@ -122,7 +136,7 @@ def _against(ranking: Ranking, chosen: Standing, rival: Standing, pair: Pair) ->
 
 
 def _left_out(chosen: Standing, larger: Standing, pair: Pair) -> str:
-    terms = extra_terms(chosen.contender, larger.contender)
+    terms = extra_terms(_fitted(chosen), _fitted(larger))
     subject = f"{prose.listing(_added(chosen, larger), 4)} {'is' if len(terms) == 1 else 'are'}"
     subject = prose.capitalised(subject) if subject.startswith("the rest of ") else subject
     it_is = "it is" if len(terms) == 1 else "the group is"
@@ -134,10 +148,10 @@ def _left_out(chosen: Standing, larger: Standing, pair: Pair) -> str:
         why = "is within its noise" if gain * chosen.loss <= chosen.gap_se else "is too small to matter"
         fall = f"the fall in held-out loss, {prose.percent(gain)}, {why}"
         return f"{subject} left out although significant ({p_value}): {fall}."
-    if hidden := [cause for term in terms if (cause := larger.contender.hidden.get(term.name))]:
+    if hidden := [cause for term in terms if (cause := _fitted(larger).hidden.get(term.name))]:
         return f"{subject} left out as not significant ({p_value}), but may matter: {hidden[0]} it."
     columns = all_columns(terms)
-    vif = larger.contender.inflation.per_column(columns)
+    vif = _fitted(larger).inflation.per_column(columns)
     quoted = f"VIF {prose.number(vif)}{' per column' if len(columns) > 1 else ''}"
     if vif >= _COLLINEAR_FROM:
         return (
@@ -150,6 +164,8 @@ def _left_out(chosen: Standing, larger: Standing, pair: Pair) -> str:
 def _across_candidates(ranking: Ranking, name: str) -> str:
     quoted: list[str] = []
     for standing in sorted(ranking.standings, key=lambda standing: standing is not ranking.recommended):
+        if not isinstance(standing.contender, FittedContender):
+            continue
         fit = standing.contender.fit
         names = fit.design.names
         if name in names and fit.estimated[column := names.index(name)]:

@@ -91,7 +91,13 @@ def changes_for(fit: Fit, departure: Departure) -> list[Written]:
         product = ":".join(formula.terms[term.name] for term in departure.terms)
         return [formula.adding(product)]
     curved = departure.terms or [term for term in strongest_terms(fit) if term.kind != "factor"][:2]
-    return [change for term in curved for change in _curves(fit, formula, term)]
+    # The outcome may not be in proportion to the exposure, as an offset takes it to be.
+    freed = (
+        []
+        if departure.terms
+        else [formula.adding(each if each.startswith("log(") else f"I({each})") for each in formula.offsets]
+    )
+    return [*freed, *(change for term in curved for change in _curves(fit, formula, term))]
 
 
 def _curves(fit: Fit, formula: Written, term: Term) -> list[Written]:

@@ -1,5 +1,6 @@
 """Parts of the data, each a condition that `--where` accepts: levels, bands of a number, and corners of two."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
@@ -10,6 +11,7 @@ from audit.common import prose
 from audit.common.arrays import Floats, Ints, Mask
 from audit.formula import syntax
 from audit.formula.syntax import Constant, quote
+from audit.scoring.breakdown import BLANK
 from audit.tables.table import Labels
 
 _QUANTILES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
@@ -45,6 +47,27 @@ def by_level(name: str, labels: Labels, *, is_text: bool) -> Partition:
         return f"{quote(name)} == {spelled}"
 
     return Partition(labels.codes + 1, None, condition, name)
+
+
+def by_breakdown(name: str, labels: Labels, *, is_text: bool) -> Partition:
+    """Of `scoring.breakdown`, whose levels may be bands, such as "over 1 to 2"."""
+
+    def condition(segment: int) -> str:
+        level = labels.levels[segment]
+        if level == BLANK:
+            return f"is.na({quote(name)})"
+        if is_text:
+            return f"{quote(name)} == {syntax.text(Constant(level))}"
+        bounds = re.fullmatch(r"(?:over (.+?))? ?(?:(?:up )?to (.+))?", level)
+        pairs = zip((">", "<="), bounds.groups(), strict=True) if bounds else [("==", level)]
+        return " & ".join(f"{quote(name)} {sign} {_operand(end)}" for sign, end in pairs if end)
+
+    return Partition(labels.codes, None, condition, name)
+
+
+def _operand(value: str) -> str:
+    """A date needs quotes."""
+    return f'"{value}"' if re.match(r"\d{4}-", value) else value
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audit.common.errors import AuditError
-from audit.diagnostics.units import common_units, restore
 from audit.fitting.fit import Fit, fit_together, once_per_fit
 from audit.formula.terms import parse_formula
 from audit.formula.writing import Written
@@ -16,6 +15,7 @@ from audit.models.building import build_model
 from audit.records.plan import Plan, Spec
 from audit.sampling.data import Data
 from audit.scoring.predictions import Predictions
+from audit.scoring.units import common_units, restore, smearing
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def _trial(change: Written, own: Fit, other: Fit) -> Trial:
         rows = own.sample.in_table(slice(None))
         y = own.sample.take(units.y)
         before, after = (
-            restore(each.held_out_mean, rows, steps, each)
+            restore(each.held_out_mean, rows, steps, smearing(steps, each.in_sample))
             for each, steps in zip((own, other), units.steps.values(), strict=True)
         )
     elif own.family.least_squares and own.model.encoding.response not in own.model.encoding.response_columns:

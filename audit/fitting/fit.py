@@ -16,6 +16,7 @@ from audit.fitting.solver.scan import Scan, scan
 from audit.fitting.solver.separation import Separation
 from audit.fitting.solver.solution import Solution, set_up_problems, solve
 from audit.fitting.span import Span
+from audit.formula import woe
 from audit.formula.design import Design
 from audit.models.families import Family
 from audit.models.model import Model
@@ -195,11 +196,17 @@ class Fit:
     @cached_property
     def held_out_mean(self) -> Floats:
         """Each row's prediction from its training folds; NaN where there is none."""
+        if self.converged and woe.calls_in(self.model.encoding):
+            return self.family.link.mean(self.refit.held_out_relearned())
         return self.family.link.mean(held_out_predictor(self._solution))
 
     @cached_property
+    def in_sample(self) -> Predictions:
+        return Predictions.by(self.model, self.sample, self.residuals.mu)
+
+    @cached_property
     def held_out(self) -> Predictions:
-        return Predictions.of(self.sample, self.y, self.held_out_mean, self.family, self.family.loss)
+        return Predictions.by(self.model, self.sample, self.held_out_mean)
 
     @cached_property
     def naive(self) -> Naive:

@@ -8,9 +8,9 @@ from itertools import combinations
 import numpy as np
 
 from audit.common import limits, prose
-from audit.common.arrays import Mask
+from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError, did_you_mean
-from audit.formula import syntax
+from audit.formula import syntax, woe
 from audit.formula.bases import evaluator, learn_basis
 from audit.formula.columns import find_level, level_text
 from audit.formula.completeness import Usable, drop_incomplete, refuse_undefined
@@ -18,6 +18,7 @@ from audit.formula.design import design_width
 from audit.formula.frame import Frame
 from audit.formula.functions import BASES, FACTORS, arguments, constant, constants, function_of
 from audit.formula.learned import known_values, with_learned
+from audit.formula.response import class_values
 from audit.formula.syntax import Call, Constant, Name, Node
 from audit.formula.terms import Terms, name_of
 from audit.records.encoding import Encoding, TermCoding, Variable
@@ -27,7 +28,9 @@ _EVENTS = ("yes", "y", "true", "t")
 _FEWEST_ROWS = 3
 
 
-def encode(terms: Terms, frame: Frame, scope: Usable, *, two_valued: bool | None) -> tuple[Encoding, Usable]:
+def encode(
+    terms: Terms, frame: Frame, scope: Usable, weights: Floats | None = None, *, two_valued: bool | None
+) -> tuple[Encoding, Usable]:
     """The encoding and the rows that it can use.
 
     As in R, knots and scales come from every row in scope that has the variable, and levels from the complete
@@ -36,7 +39,10 @@ def encode(terms: Terms, frame: Frame, scope: Usable, *, two_valued: bool | None
     written = (terms.response, *terms.offsets, *terms.variables)
     # Overflow is refused below, with the name of its cause.
     with np.errstate(all="ignore"):
-        inputs = [_input(node, frame, scope.mask) for node in written]
+        inputs = [_input(terms.response, frame, scope.mask, None)]
+        has_woe = any(function_of(part) == "woe" for node in written for part in syntax.walk(node))
+        evidence = _evidence(inputs[0], frame, scope, weights, two_valued) if has_woe else None
+        inputs += [_input(node, frame, scope.mask, evidence) for node in written[1:]]
     usable = scope.copy()
     drop_incomplete(usable, frame, inputs)
     if (rows := int(usable.mask.sum())) < _FEWEST_ROWS:
@@ -97,12 +103,21 @@ def _refuse_overflow(encoding: Encoding, inputs: list[Node], frame: Frame, rows:
             raise AuditError(f"{term.name} has values too large or too small to compute with. Rescale its columns.")
 
 
-def _input(node: Node, frame: Frame, scope: Mask) -> Node:
+def _evidence(
+    response: Node, frame: Frame, scope: Usable, weights: Floats | None, two_valued: bool | None
+) -> woe.Evidence | None:
+    known = scope.copy()
+    drop_incomplete(known, frame, [response])
+    classes = _classes(response, frame, known.mask, two_valued) if known.mask.any() else None
+    return classes and woe.Evidence(known.mask, class_values(response, classes, frame), weights)
+
+
+def _input(node: Node, frame: Frame, scope: Mask, evidence: woe.Evidence | None) -> Node:
     """The expression that gives a variable its values, before a basis or a coding spreads them over columns."""
     inner = arguments(node)["x"] if function_of(node) in BASES else node
     while function_of(node) in FACTORS and function_of(inner) in FACTORS:
         inner = arguments(inner)["x"]
-    inner = with_learned(inner, frame, scope)
+    inner = with_learned(inner, frame, scope, evidence)
     if not syntax.column_names(inner):
         raise AuditError(f"{syntax.text(node)} is the same on every row. Take it out of the formula.")
     return Call("C", (inner,)) if function_of(node) in FACTORS else inner

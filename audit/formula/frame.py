@@ -10,7 +10,7 @@ import numpy as np
 from audit.common import limits, prose
 from audit.common.arrays import Floats, Ints, Mask
 from audit.common.errors import AuditError, did_you_mean
-from audit.formula import columns, syntax
+from audit.formula import columns, syntax, woe
 from audit.formula.columns import connect, find_level, is_text, level_text, truth
 from audit.formula.functions import (
     BASES,
@@ -82,11 +82,16 @@ class Frame:
     def __init__(self, table: Table, time: str | None, cluster: str | None, *, strict: bool = True) -> None:
         self.table = table
         self.strict = strict
+        self._roles = time, cluster
         self.time = None if time is None else self._time_values(table.resolve(time))
         self.clusters = None if cluster is None else self.labels(Name(table.resolve(cluster)))
         self._values: dict[Node, Column] = {}
         self._missing: dict[str, Mask | None] = {}
         self._undefined: dict[Node, Mask | None] = {}
+
+    def afresh(self, table: Table | None = None) -> "Frame":
+        """With nothing evaluated yet, on this table or another with its columns."""
+        return Frame(table or self.table, *self._roles, strict=self.strict)
 
     def _time_values(self, name: str) -> Numbers:
         column = self.table.columns[name]
@@ -199,6 +204,10 @@ class Frame:
         match function:
             case "I":
                 return self.value(given["x"])
+            case "score":
+                return Numbers(self.numbers(given["x"]))
+            case "woe" if "values" in given:
+                return woe.evaluate(node, self.value(given["x"]))
             case "C" if len(given) == 1:
                 return self.labels(given["x"])
             case "cut":

@@ -43,12 +43,13 @@ BASES = ("poly", "bs", "ns")
 PARAMETERS = {
     **{name: parameters for name, (parameters, _) in (ELEMENTWISE | SUMMARIES).items()},
     **dict.fromkeys(SHIFTS, "x k?"),
-    **dict.fromkeys(("I", "offset", "standardize", "center", "is.na", "notna", "as.Date", *DATE_PARTS), "x"),
+    **dict.fromkeys(("I", "offset", "score", "standardize", "center", "is.na", "notna", "as.Date", *DATE_PARTS), "x"),
     "scale": "x center? scale?",
     "C": "x contrast? levels?",
     "relevel": "x ref",
     "Treatment": "reference?",
     "cut": "x breaks labels? include.lowest? right?",
+    "woe": "x breaks? levels? values? missing?",
     "between": "x low high",
     "isin": "x values",
     "astype": "x type",
@@ -162,3 +163,9 @@ def unlagged_columns(node: Node) -> Iterator[str]:
     elif function_of(node) != "lag":
         for child in syntax.children(node):
             yield from unlagged_columns(child)
+
+
+def longest_lag(node: Node) -> int:
+    """How many periods back the expression reads."""
+    own = whole_number(arguments(node).get("k", Constant(1.0)), 1, 100_000) if function_of(node) in SHIFTS else 0
+    return own + max(map(longest_lag, syntax.children(node)), default=0)

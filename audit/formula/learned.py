@@ -5,10 +5,22 @@ import numpy as np
 from audit.common import limits
 from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError
-from audit.formula import syntax
+from audit.formula import syntax, woe
 from audit.formula.frame import Frame
-from audit.formula.functions import SCALINGS, SUMMARIES, arguments, constant, constants, function_of, whole_number
+from audit.formula.functions import (
+    BASES,
+    SCALINGS,
+    SUMMARIES,
+    arguments,
+    constant,
+    constants,
+    function_of,
+    switch,
+    whole_number,
+)
+from audit.formula.parser import parse_expression
 from audit.formula.syntax import Call, Chain, Constant, Node
+from audit.records.encoding import Encoding
 from audit.tables.table import Numbers
 
 
@@ -20,12 +32,17 @@ def known_values(node: Node, frame: Frame, scope: Mask) -> Floats:
     return values
 
 
-def with_learned(node: Node, frame: Frame, scope: Mask) -> Node:
+def with_learned(node: Node, frame: Frame, scope: Mask, evidence: woe.Evidence | None = None) -> Node:
     """The expression in a form that gives each row's value from that row, and so can score new rows."""
 
     def learned(part: Node) -> Node:
         function = function_of(part)
-        counted_cut = function == "cut" and len(constants(arguments(part)["breaks"])) == 1
+        if function == "woe":
+            if evidence is None:
+                raise AuditError(f"{syntax.text(part)} is for a predictor of a two-valued response.")
+            column = frame.value(arguments(part)["x"])
+            return woe.with_values(woe.with_bins(part, column, evidence.rows), column, evidence)
+        counted_cut = _is_counted_cut(part)
         if not (counted_cut or function in SUMMARIES or function in SCALINGS):
             return part
         values = known_values(arguments(part)["x"], frame, scope)
@@ -34,6 +51,41 @@ def with_learned(node: Node, frame: Frame, scope: Mask) -> Node:
         return _equal_intervals(part, values) if counted_cut else _scaled(part, values)
 
     return syntax.rewrite(node, learned)
+
+
+def with_other_evidence(encoding: Encoding, frame: Frame, evidence: woe.Evidence) -> Encoding:
+    """The same bins, with their weights of evidence learned from other rows."""
+
+    def relearned(part: Node) -> Node:
+        if function_of(part) != "woe":
+            return part
+        return woe.with_values(part, frame.value(arguments(part)["x"]), evidence)
+
+    variables = (
+        each.model_copy(
+            update={"expression": syntax.text(syntax.rewrite(parse_expression(each.expression), relearned))}
+        )
+        for each in encoding.variables
+    )
+    return encoding.model_copy(update={"variables": tuple(variables)})
+
+
+def _is_counted_cut(node: Node) -> bool:
+    return function_of(node) == "cut" and len(constants(arguments(node)["breaks"])) == 1
+
+
+def depends_on_the_rows(node: Node) -> bool:
+    """Whether this call would give other values in another file."""
+    function = function_of(node)
+    given = arguments(node) if function not in ("", "c") else {}
+    if function == "scale":
+        return any(constant(given.get(key, Constant(True))) is True for key in ("center", "scale"))
+    if function == "poly":
+        return not switch(node, "raw", default=False)
+    if function in BASES:
+        has_ends = "Boundary.knots" in given or {"lower_bound", "upper_bound"} <= given.keys()
+        return not has_ends or ("df" in given and "knots" not in given)
+    return function in (*SUMMARIES, *SCALINGS, "woe") or _is_counted_cut(node)
 
 
 def _summary(call: Node, values: Floats, frame: Frame) -> Constant:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import NamedTuple, NoReturn
 
 from audit.common import limits
@@ -190,6 +191,7 @@ def _tokens(source: str) -> list[_Token]:
     return [*tokens, _Token("end", "", position)]
 
 
+@lru_cache(maxsize=4_096)
 def parse_expression(source: str) -> Node:
     parser = _Parser(source)
     node = parser.expression()

@@ -16,12 +16,15 @@ from audit.records.encoding import Encoding
 
 
 def response_values(encoding: Encoding, frame: Frame) -> Floats:
-    """One for each row of the table. A two-valued response is 0 or 1, and NaN for any other label."""
+    """One for each row of the table."""
     node = parse_expression(encoding.response_expression)
-    if encoding.classes is None:
-        return frame.numbers(node)
-    labels = frame.labels(node)
-    outcomes = recoding(labels, encoding.classes)
+    return frame.numbers(node) if encoding.classes is None else class_values(node, encoding.classes, frame)
+
+
+def class_values(response: Node, classes: tuple[str, str], frame: Frame) -> Floats:
+    """0 or 1, and NaN for any other label."""
+    labels = frame.labels(response)
+    outcomes = recoding(labels, classes)
     return np.where(outcomes < 0, np.nan, outcomes)[labels.codes]
 
 

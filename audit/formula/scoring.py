@@ -4,7 +4,7 @@ from audit.formula.completeness import Reason, Usable, drop_incomplete
 from audit.formula.design import Design
 from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
-from audit.formula.syntax import Node
+from audit.formula.syntax import Name, Node
 from audit.records.encoding import Encoding
 
 
@@ -23,3 +23,8 @@ def scorable(encoding: Encoding, design: Design, frame: Frame, scope: Usable) ->
         if part.variable.kind == "factor":
             usable.drop(part.codes(slice(None)) < 0, Reason("new level", part.variable.name))
     return usable
+
+
+def columns_read(encoding: Encoding) -> list[Node]:
+    """Everything that new rows must bring, but their outcome."""
+    return [*predictor_expressions(encoding), *map(Name, encoding.inputs)]

@@ -40,6 +40,10 @@ def _vetted(node: Node) -> Node:
     if function in ("min", "max") and len(node.arguments) > 1:
         raise AuditError(f"{node.function}() gives one number for a whole column. For each row, use p{function}().")
     given = arguments(node)
+    if function == "woe" and given.keys() - {"x", "breaks"}:
+        raise AuditError(
+            "woe() learns its own values. Give a column, and at most its breaks, as in woe(age, c(25, 60))."
+        )
     if "na.rm" in given:
         switch(node, "na.rm", default=True)
     if (plain := _in_plain_terms(function, given)) is not None:

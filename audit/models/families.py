@@ -68,6 +68,13 @@ class Family:
     counts: bool = False
     free_dispersion: bool = False
 
+    def impossible_mean(self, mu: Floats) -> Mask:
+        return np.zeros(len(mu), dtype=bool) if self.least_squares else (mu < 0) | (self.binary & (mu > 1))
+
+    def inside_its_range(self, mu: Floats) -> Floats:
+        """A prediction of certainty would have an infinite loss."""
+        return mu if self.least_squares else mu.clip(1e-13, 1 - 1e-13 if self.binary else None)
+
     @property
     def key(self) -> tuple[object, ...]:
         """Equal for families whose deviances can be subtracted."""

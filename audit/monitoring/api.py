@@ -1,15 +1,19 @@
 """`audit.monitor`."""
 
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from audit.common.errors import AuditError, did_you_mean
+from audit.models.estimator import Estimator
 from audit.monitoring.job import MonitorJob
 from audit.monitoring.night import judge_night
-from audit.records.monitoring import MonitorReport
+from audit.plan.fitted_objects import estimator_of
+from audit.records.monitoring import Baseline, MonitorReport
 from audit.report.result import Outcome
 
 
@@ -26,22 +30,36 @@ def monitor(
     *,
     history: str | os.PathLike[str] | None = None,
     record: bool = True,
+    models: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> MonitorResult:
     """Judge a refreshed file or frame against a baseline, and add the run to its history.
 
     `options` are those of `audit monitor`. With `out`, the report is written there, and only then is the run
-    added; with `record=False` it never is. Bad input raises `AuditError`.
+    added; with `record=False` it never is. `models` are the fitted estimators that the audit was given, by name.
+    Bad input raises `AuditError`.
     """
     job = MonitorJob.of(Path(baseline), None if history is None else Path(history), options, recorded=record)
-    result = MonitorResult(judge(data, job, "audit.monitor() in Python"), job.plan)
+    result = MonitorResult(
+        judge(data, job, "audit.monitor() in Python", _estimators(job.baseline, models or {})), job.plan
+    )
     if job.plan.out:
         result.write()
     job.record(result.report)
     return result
 
 
-def judge(data: object, job: MonitorJob, command: str) -> MonitorReport:
+def judge(data: object, job: MonitorJob, command: str, estimators: Sequence[Estimator] = ()) -> MonitorReport:
     earlier = job.earlier()
     with threadpool_limits(1, "blas"):
-        return judge_night(data, job.baseline, job.plan, sha256=job.sha256, earlier=earlier, command=command)
+        return judge_night(
+            data, job.baseline, job.plan, sha256=job.sha256, earlier=earlier, command=command, estimators=estimators
+        )
+
+
+def _estimators(baseline: Baseline, models: Mapping[str, Any]) -> list[Estimator]:
+    known = [spec.name for spec in baseline.plan.spec if spec.estimator]
+    if unknown := sorted(models.keys() - set(known)):
+        raise AuditError(f"The audit had no fitted estimator named '{unknown[0]}'.{did_you_mean(unknown[0], known)}")
+    signed = (each for each in (baseline.model, *baseline.rivals) if each.name in models)
+    return [estimator_of(each.name, models[each.name]).for_classes(each.encoding.classes) for each in signed]

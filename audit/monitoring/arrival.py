@@ -1,16 +1,20 @@
 """Reading refreshed data as the baseline expects it. A faulty column is noted, and the rest are read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from audit.common.errors import AuditError
 from audit.formula import syntax
 from audit.formula.columns import days
 from audit.formula.parser import parse_expression
-from audit.formula.scoring import predictor_expressions
+from audit.formula.scoring import columns_read
+from audit.models.estimator import Estimator
 from audit.records.encoding import Encoding
 from audit.records.monitoring import Baseline
-from audit.records.plan import Plan
+from audit.records.plan import Plan, score_column
 from audit.records.report import ColumnSummary
 from audit.sampling.data import Data
+from audit.study.estimators import with_scores
 from audit.study.holdout import spelled_as
 from audit.study.scope import columns_for, condition_of, under_plan
 from audit.tables.cells.spelling import decimal_marks
@@ -34,8 +38,9 @@ class Arrival:
         return not self.faults and self.sound >= {*encoding.predictor_columns, *encoding.response_columns}
 
 
-def receive(source: object, baseline: Baseline, plan: Plan) -> Arrival:
+def receive(source: object, baseline: Baseline, plan: Plan, estimators: Sequence[Estimator] = ()) -> Arrival:
     table, unreadable = _read(source, baseline, plan)
+    table = _with_scores(table, source, estimators, unreadable)
     faults = {
         column.name: fault
         for column in baseline.columns
@@ -43,6 +48,11 @@ def receive(source: object, baseline: Baseline, plan: Plan) -> Arrival:
     }
     if plan.frequency and not matches(plan.frequency, table.header):
         faults[plan.frequency] = f"The column {plan.frequency} is gone."
+    for spec in plan.spec:
+        if spec.estimator and (name := score_column(spec.name)) in faults and not estimators:
+            faults[name] += (
+                f" Add the predictions of {spec.name} under that name, or give it to audit.monitor() in `models`."
+            )
     encoding = baseline.model.encoding
     scope = _scope_columns(baseline, plan)
     inputs = {*encoding.predictor_columns, *scope, *filter(None, (plan.cluster, plan.time, plan.frequency))}
@@ -63,6 +73,16 @@ def receive(source: object, baseline: Baseline, plan: Plan) -> Arrival:
     )
 
 
+def _with_scores(table: Table, source: object, estimators: Sequence[Estimator], unreadable: dict[str, str]) -> Table:
+    """Why an estimator cannot predict joins the reasons in `unreadable`."""
+    for each in estimators:
+        try:
+            table = with_scores(table, source, each)
+        except AuditError as error:
+            unreadable[loose(each.column)] = str(error)
+    return table
+
+
 def _scope_columns(baseline: Baseline, plan: Plan) -> set[str]:
     condition = condition_of(plan)
     known = [column.name for column in baseline.columns]
@@ -73,7 +93,7 @@ def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[s
     """The table, and why each column that the reader refuses is left out, by its loose name."""
     encodings = [each.encoding for each in (baseline.model, *baseline.rivals)]
     responses = [parse_expression(encoding.response_expression) for encoding in encodings]
-    wanted = columns_for(plan, [*responses, *(node for each in encodings for node in predictor_expressions(each))])
+    wanted = columns_for(plan, [*responses, *(node for each in encodings for node in columns_read(each))])
     # A short file may show too little of a column to tell that it holds labels.
     text = {column.name: "text" for column in baseline.columns if column.type == "text" and column.name in wanted.names}
     dates = wanted.dates | {column.name for column in baseline.columns if _held_dates(column)}

@@ -5,10 +5,21 @@ from importlib import import_module
 from audit.checks.framework.check import AnyCheck
 
 
-def _listed(modules: str) -> list[AnyCheck]:
-    return [import_module(f"audit.monitoring.checks.{module}").CHECK for module in modules.split()]
+def _own(*modules: str) -> list[AnyCheck]:
+    return [import_module(f"audit.monitoring.checks.{module}").CHECK for module in modules]
 
 
-# These also judge the rows newer than sign-off on their own.
-ROW_CHECKS = _listed("missingness new_levels input_drift input_range frozen_error coefficient_drift frozen_bias")
-CHECKS = [*_listed("schema stale_data row_count"), *ROW_CHECKS, *_listed("recommendation")]
+def _shared(*modules: str) -> list[AnyCheck]:
+    return [import_module(f"audit.checks.outcomes.{module}").CHECK for module in modules]
+
+
+# These also judge the newer rows of a growing file on their own.
+ROW_CHECKS = [
+    *_own("missingness", "new_levels"),
+    *_shared("input_drift"),
+    *_own("input_range", "frozen_error", "coefficient_drift"),
+    *_shared("discrimination", "calibration"),
+    *_own("frozen_bias"),
+    *_shared("grade_backtest", "weak_segments"),
+]
+CHECKS = [*_own("schema", "stale_data", "row_count"), *ROW_CHECKS, *_own("recommendation")]

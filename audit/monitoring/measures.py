@@ -5,7 +5,10 @@ import math
 import numpy as np
 
 from audit.monitoring.window import RefreshedRows, baseline_loss
-from audit.records.monitoring import CoefficientChange, ColumnChange, Score
+from audit.plots.outcomes import outcome_figures
+from audit.records.monitoring import CoefficientChange, Score
+from audit.records.outcomes import Outcomes
+from audit.scoring.outcomes import in_original_units, outcomes_of
 
 
 def score_of(window: RefreshedRows, label: str) -> Score:
@@ -22,43 +25,8 @@ def score_of(window: RefreshedRows, label: str) -> Score:
     )
 
 
-def column_changes(window: RefreshedRows) -> list[ColumnChange]:
-    if window.lacks_rows():
-        return []
-    drifts = {drift.name: drift for drift in window.drifts if drift.is_input}
-    changes = []
-    for before in window.inputs:
-        now = window.summaries[before.name]
-        drift = drifts.get(before.name)
-        changes.append(
-            ColumnChange(
-                name=before.name,
-                psi=drift.shift.psi if drift else None,
-                p_value=drift.shift.p_value if drift else None,
-                baseline_mean=before.mean if before.type == "number" else None,
-                mean=now.mean if before.type == "number" else None,
-                baseline_missing=before.missing / window.baseline.rows,
-                missing=now.missing / window.n,
-            )
-        )
-    changes += [
-        ColumnChange(
-            name=drift.name,
-            psi=drift.shift.psi,
-            p_value=drift.shift.p_value,
-            baseline_mean=drift.baseline_mean,
-            mean=drift.mean,
-            baseline_missing=None,
-            missing=None,
-        )
-        for drift in window.drifts
-        if not drift.is_input
-    ]
-    return sorted(changes, key=lambda change: -(change.psi or 0))
-
-
 def coefficient_changes(window: RefreshedRows) -> list[CoefficientChange]:
-    if window.lacks_outcomes() or (refit := window.refit) is None:
+    if window.lacks_outcomes() or not window.baseline.model.coefficients or (refit := window.refit) is None:
         return []
     shares = (refit.estimates - refit.frozen) / np.where(refit.frozen == 0, np.nan, np.abs(refit.frozen))
     return [
@@ -67,3 +35,12 @@ def coefficient_changes(window: RefreshedRows) -> list[CoefficientChange]:
             refit.names, refit.frozen, refit.estimates, shares, refit.p_values, strict=True
         )
     ]
+
+
+def outcomes_in(window: RefreshedRows) -> Outcomes | None:
+    if window.lacks_outcomes():
+        return None
+    scored = window.scored
+    response, original = in_original_units(scored.predictions, scored.model, window.baseline.model.smearing)
+    outcomes = outcomes_of(original, response, scored.design, window.plan)
+    return outcomes.model_copy(update={"figures": outcome_figures(original, outcomes.deciles, "in this run")})

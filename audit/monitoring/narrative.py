@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from audit.common import prose
+from audit.common.arrays import Mask
 from audit.monitoring.refit import REFIT_ROWS
 from audit.monitoring.rivals import COMPARED_ROWS
 from audit.monitoring.window import RefreshedRows
@@ -22,18 +23,26 @@ def likely_cause(findings: Sequence[Finding]) -> str | None:
 
 def since_sign_off(findings: Sequence[Finding], newer_rows: int | None) -> list[str]:
     by_check = {finding.check: finding for finding in findings}
-    sentences = list(dict.fromkeys(by_check[name].consequence for name in _HEADLINE_CHECKS))
+    sentences = list(
+        dict.fromkeys(
+            by_check[name].consequence
+            for name in _HEADLINE_CHECKS
+            if name != "coefficient-drift" or by_check[name].status != "not_applicable"
+        )
+    )
     if newer_rows is not None:
         sentences.append(f"{prose.count(newer_rows, 'row is', 'rows are')} newer than sign-off.")
     return sentences
 
 
-def not_assessed(window: RefreshedRows, newer: RefreshedRows | None) -> list[str]:
+def not_assessed(window: RefreshedRows, newer: Mask | None) -> list[str]:
     topics = {
         "error and coefficients (no outcomes could be scored)": bool(window.lacks_outcomes()),
-        "the rows newer than sign-off on their own (no time column)": newer is None,
-        "the rows newer than sign-off on their own (there are none)": newer is not None and not newer.n,
-        f"drift in {prose.listing(window.advancing)} and in the predictions (they follow time)": window.advancing,
+        "the rows newer than sign-off on their own (there is no time column, and the file does not hold the signed "
+        "rows)": newer is None,
+        "the rows newer than sign-off on their own (there are none)": newer is not None and not newer.any(),
+        f"drift in {prose.listing(window.new_and_old.advancing)} and in the predictions (they follow "
+        "time)": window.new_and_old.advancing,
         "the diagnostics of the audit (`audit run` repeats them)": True,
     }
     return [topic for topic, applies in topics.items() if applies]
@@ -48,7 +57,7 @@ def methods(window: RefreshedRows, has_newer: bool) -> list[str]:
         "Predictions use the signed coefficients and encoding. A row with a blank input or a new level is counted, "
         "and is not scored. Nothing here changes the baseline.": True,
         f"The error is in the units of {frozen.encoding.response}, as was that held out at sign-off.": scored,
-        "Rows are checked all together, and those newer than sign-off apart; the worse result stands.": has_newer,
+        "Rows are checked all together, and the newer ones apart; the worse result stands.": has_newer,
         "Rows of one cluster or time count for less in each test, by how alike they were at sign-off.": (
             plan.cluster or plan.time
         ),

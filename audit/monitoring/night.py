@@ -10,12 +10,14 @@ from audit.common import prose
 from audit.common.clock import today
 from audit.common.errors import AuditError
 from audit.formula.design import design_width
+from audit.models.estimator import Estimator
 from audit.monitoring import measures, narrative
 from audit.monitoring.arrival import receive
 from audit.monitoring.battery import CHECKS, ROW_CHECKS
-from audit.monitoring.changes import changes_since
+from audit.monitoring.changes import changes_since, standing_after
+from audit.monitoring.freshness import Freshness
 from audit.monitoring.trends import trend_figures
-from audit.monitoring.window import RefreshedRows, baseline_loss
+from audit.monitoring.window import THIS_RUN, RefreshedRows, baseline_loss
 from audit.records.findings import WORST_FIRST, Finding, WaiverOutcome
 from audit.records.monitoring import Baseline, MonitorReport, Run, SignOff
 from audit.records.plan import Plan
@@ -23,36 +25,47 @@ from audit.records.provenance import provenance
 from audit.summary.data import summarise_data
 
 _NAMES = {check.name for check in CHECKS}
+_OF_INPUTS = ("missingness", "new-levels", "input-range")
 
 
 def judge_night(
-    source: object, baseline: Baseline, plan: Plan, *, sha256: str, earlier: Sequence[Run], command: str
+    source: object,
+    baseline: Baseline,
+    plan: Plan,
+    *,
+    sha256: str,
+    earlier: Sequence[Run],
+    command: str,
+    estimators: Sequence[Estimator] = (),
 ) -> MonitorReport:
     """`plan` is the baseline's, with this run's options; `sha256` is the baseline's."""
     _check_whole(baseline)
-    arrival = receive(source, baseline, plan)
+    arrival = receive(source, baseline, plan, estimators)
     frozen = baseline.model
-    whole = RefreshedRows(baseline, arrival, earlier, arrival.data.in_scope)
-    newer = whole.newer
-    windows = {"All rows": whole}
+    freshness = Freshness(baseline, arrival, earlier)
+    windows = _windows(freshness)
+    whole, *parts = windows.values()
     with ThreadPoolExecutor(1) as aside:
         # A head start for the one measurement that uses a single core. If it fails, its check will fail again.
         aside.submit(lambda: whole.reranking)
         findings = run_checks(CHECKS, whole, frozen.name, whole.n, plan.thresholds)
-    if newer and 0 < newer.n < whole.n:
-        windows["Rows newer than sign-off"] = newer
-        findings = _with_newer(findings, newer)
+    findings = [_unless_blind(finding, whole) for finding in findings]
+    for label, part in list(windows.items())[1:]:
+        findings = _with_part(findings, part, label)
     findings, waivers = _waived(findings, baseline)
     verdict, reason = decide(findings, frozen.name)
+    if verdict != "fail" and not whole.scored_rows:
+        reason = f"No outcomes were judged, only inputs and predictions. {reason}"
     statuses = {finding.check: finding.status for finding in findings}
 
     scores = [measures.score_of(each, label) for label, each in windows.items() if arrival.predictable]
-    columns = [] if statuses["input-drift"] == "error" else measures.column_changes(whole)
+    columns = [] if statuses["input-drift"] == "error" or whole.lacks_rows() else whole.new_and_old.changes
     coefficients = [] if statuses["coefficient-drift"] == "error" else measures.coefficient_changes(whole)
     advice = next(finding for finding in findings if finding.check == "recommendation")
-    favoured = whole.reranking.ranking.recommended if advice.status == "info" and whole.reranking else None
     origin = provenance(plan, command, {})
     table = arrival.data.table
+    standing = standing_after(earlier, findings, origin.created)
+    newer = freshness.since_sign_off
     run = Run(
         created=origin.created,
         data_name=table.name,
@@ -61,12 +74,18 @@ def judge_night(
         verdict=verdict,
         statuses=statuses,
         loss=scores[0].loss if scores else None,
-        newer_loss=scores[1].loss if scores[1:] else None,
+        newer_loss=scores[-1].loss if scores[1:] else None,
         psi={column.name: column.psi for column in columns},
         coefficients={each.name: each.refit for each in coefficients},
+        digest=freshness.digest,
+        outcomes_digest=freshness.outcomes_digest,
+        latest_time=freshness.latest_time,
+        scored=whole.scored_rows,
+        known_share=[whole, *parts][-1].known_share,
+        standing=standing,
     )
     loss_name = frozen.loss
-    summaries = list(whole.summaries.values())
+    summaries = list(whole.new_and_old.summaries.values())
     return MonitorReport(
         verdict=verdict,
         reason=reason,
@@ -80,27 +99,43 @@ def judge_night(
         provenance=origin,
         baseline=_sign_off(baseline, sha256),
         likely_cause=narrative.likely_cause(findings),
-        since_sign_off=narrative.since_sign_off(findings, newer.n if newer else None),
+        since_sign_off=narrative.since_sign_off(findings, None if newer is None else int(newer.sum())),
         previous_run=earlier[-1].created if earlier else None,
-        changes=changes_since(earlier, findings),
-        recommended=favoured.name if favoured else frozen.name if advice.status == "pass" else None,
-        recommendation=advice.consequence if favoured else None,
+        changes=changes_since(earlier, findings, standing),
+        recommended=_favoured(whole, advice),
+        recommendation=advice.consequence if advice.status == "info" else None,
         loss=loss_name,
         baseline_loss=baseline_loss(baseline),
         scores=scores,
         columns=columns,
         coefficients=coefficients,
+        outcomes=measures.outcomes_in(whole),
         history=[*earlier, run],
         figures=trend_figures([*earlier, run], baseline, loss_name),
-        methods=narrative.methods(whole, len(windows) > 1),
+        methods=narrative.methods(whole, bool(parts)),
     )
 
 
 def _check_whole(baseline: Baseline) -> None:
     frozen = baseline.model
     planned = [spec.name for spec in baseline.plan.spec]
-    if frozen.name not in planned or design_width(frozen.encoding) != len(frozen.coefficients):
+    if frozen.name not in planned or design_width(frozen.encoding) != len(frozen.encoding.fixed or frozen.coefficients):
         raise AuditError("The baseline has been edited: its model and coefficients disagree. Sign the audit again.")
+
+
+def _favoured(window: RefreshedRows, advice: Finding) -> str | None:
+    """A tie that only comes of having fewer rows does not count against the signed model."""
+    if (
+        advice.status not in ("pass", "info")
+        or not window.reranking
+        or not (chosen := window.reranking.ranking.recommended)
+    ):
+        return None
+    return (
+        chosen.name
+        if advice.status == "info" or chosen.name == window.baseline.recommended
+        else window.baseline.model.name
+    )
 
 
 def _sign_off(baseline: Baseline, sha256: str) -> SignOff:
@@ -109,13 +144,52 @@ def _sign_off(baseline: Baseline, sha256: str) -> SignOff:
     return SignOff(sha256=sha256, spec=model.name, formula=model.formula, rows=baseline.rows, **who)
 
 
-def _with_newer(findings: list[Finding], newer: RefreshedRows) -> list[Finding]:
-    """For each check, the alarm of the newer rows where it is the graver."""
-    baseline = newer.baseline
-    lead = f"In the {prose.count(newer.n, 'row')} newer than sign-off: "
+def _windows(freshness: Freshness) -> dict[str, RefreshedRows]:
+    """All rows, then each newer part of them that is smaller than the last."""
+    parts = {"All rows": freshness.arrival.data.in_scope}
+    for label, rows in (
+        ("Rows newer than sign-off", freshness.since_sign_off),
+        ("Rows since the previous run", freshness.since_previous_run),
+    ):
+        if rows is not None and 0 < rows.sum() < min(each.sum() for each in parts.values()):
+            parts[label] = rows
+    newest = list(parts)[-1]
+    return {
+        label: RefreshedRows(freshness.baseline, freshness.arrival, freshness, rows, label == newest)
+        for label, rows in parts.items()
+    }
+
+
+def _unless_blind(finding: Finding, window: RefreshedRows) -> Finding:
+    """A quiet check that could not look at every input has not shown that all is well."""
+    if (
+        finding.check not in _OF_INPUTS
+        or finding.status not in ("pass", "info")
+        or not (unseen := window.new_and_old.unseen)
+    ):
+        return finding
+    consequence = f"It could not look at {prose.listing(unseen, 4)}."
+    return Finding(
+        check=finding.check,
+        spec=finding.spec,
+        status="inconclusive",
+        value=None,
+        message=consequence,
+        consequence=consequence,
+    )
+
+
+def _with_part(findings: list[Finding], part: RefreshedRows, label: str) -> list[Finding]:
+    """For each check, the alarm of these rows where it is the graver."""
+    baseline = part.baseline
+    lead = f"In the {prose.count(part.n, 'row')} {label.removeprefix('Rows ')}: "
+
+    def placed(text: str) -> str:
+        return lead + text.removeprefix(f"{THIS_RUN}, ")
+
     alarms = {
-        own.check: own.model_copy(update={"consequence": lead + own.consequence, "message": lead + own.message})
-        for own in run_checks(ROW_CHECKS, newer, baseline.model.name, newer.n, baseline.plan.thresholds)
+        own.check: own.model_copy(update={"consequence": placed(own.consequence), "message": placed(own.message)})
+        for own in run_checks(ROW_CHECKS, part, baseline.model.name, part.n, baseline.plan.thresholds)
         if own.is_alarm
     }
     return [min(alarms.get(finding.check, finding), finding, key=_gravity) for finding in findings]

@@ -8,9 +8,9 @@ from scipy import special
 
 from audit.common.arrays import Floats, Mask
 from audit.common.errors import EmptyDesignError
+from audit.drift import dependence
 from audit.fitting.fit import Fit, fit_together
 from audit.models.model import Model
-from audit.monitoring import dependence
 from audit.records.monitoring import Baseline, FrozenModel
 from audit.records.plan import Penalty
 from audit.records.reference import ByGrouping
@@ -19,6 +19,7 @@ from audit.sampling.sample import Sample
 REFIT_ROWS = 50_000
 _FEWEST_SPARE_ROWS = 10
 _FEWEST_GROUPS = 20
+_SKEWED = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,11 @@ def _noise(plain: Fit, baseline: Baseline) -> tuple[Floats, Floats]:
     else:
         before = np.maximum(before, before_classical * _moulton(plain, baseline, reference.companions))
     share = now**2 / (now**2 + before**2)
-    return np.hypot(now, before), 1 / np.maximum(share**2 / df_now + (1 - share) ** 2 / df_before, 1e-9)
+    # Amounts are skewed, so a sample's errors run small just when its estimate runs low.
+    skewed = plain.family.free_dispersion and not plain.family.least_squares
+    return np.hypot(now, before) * (_SKEWED if skewed else 1), 1 / np.maximum(
+        share**2 / df_now + (1 - share) ** 2 / df_before, 1e-9
+    )
 
 
 def _moulton(plain: Fit, baseline: Baseline, others: ByGrouping) -> Floats:

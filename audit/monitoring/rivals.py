@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit.common.errors import EmptyDesignError
-from audit.comparison.contender import contender_of
+from audit.comparison.common_rows import in_the_folds
+from audit.comparison.contender import fitted_contender, given_contender
 from audit.comparison.ranking import Ranking, rank
-from audit.diagnostics.units import common_units
 from audit.fitting.fit import fit_together
 from audit.models.families import family_named
 from audit.models.model import Model
@@ -15,7 +15,9 @@ from audit.monitoring.arrival import Arrival
 from audit.records.monitoring import Baseline, Encoded
 from audit.records.plan import Plan, Spec
 from audit.sampling.data import Data
+from audit.scoring.folding import folds_for
 from audit.scoring.new_rows import NewRows
+from audit.scoring.units import common_units
 from audit.study.scope import under_plan
 
 COMPARED_ROWS = 20_000
@@ -41,14 +43,24 @@ def reranking(baseline: Baseline, arrival: Arrival) -> Reranking | None:
     sample = data.sample(np.logical_and.reduce([m.usable.mask for m in models])).at_most(COMPARED_ROWS)
     if sample.n < _ROWS_PER_COLUMN * max(m.design.width for m in models) or np.ptp(sample.take(models[0].y)) == 0:
         return None
+    refitted = [model for model in models if not model.is_given]
+    se_type = plan.se_type if plan.purpose == "inference" else "classical"
     try:
-        fits = fit_together(models, sample, plan.se_type if plan.purpose == "inference" else "classical", plan.hac_lags)
+        fits = dict(
+            zip(refitted, fit_together(refitted, sample, se_type, plan.hac_lags) if refitted else [], strict=True)
+        )
     except EmptyDesignError:
         return None
     units = common_units(models, data.frame)
-    contenders = [contender_of(fit, units) for fit in fits]
+    folds = folds_for(models, sample)
+    contenders = [
+        fitted_contender(fits[model], units)
+        if model in fits
+        else given_contender(model, data, sample, folds, units, may_be_flattered=False)
+        for model in models
+    ]
     absent = [rival.name for rival in baseline.rivals if rival.name not in able]
-    return Reranking(rank(contenders, units, dict.fromkeys(able, ()), plan), sample.n, absent)
+    return Reranking(rank(contenders, in_the_folds(contenders, units), dict.fromkeys(able, ()), plan), sample.n, absent)
 
 
 def _model(data: Data, encoded: Encoded, spec: Spec) -> Model:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+from audit.checks.outcomes.input_drift import CHECK as INPUT_DRIFT
 from audit.common import prose
-from audit.monitoring.checks.input_drift import CHECK as INPUT_DRIFT
 from audit.monitoring.window import baseline_loss
 from audit.plots import marks
 from audit.records.figures import Figure, Layer, Panel
@@ -40,7 +40,7 @@ def _panels(runs: Sequence[Run], y_label: str, series: Mapping[str, tuple[Series
 def _error(runs: Sequence[Run], baseline: Baseline, loss_name: str) -> Figure:
     before = baseline_loss(baseline)
     losses = [run.loss for run in runs]
-    series = {"All rows": (losses, before), "Rows newer than sign-off": ([run.newer_loss for run in runs], before)}
+    series = {"All rows": (losses, before), "The newest rows": ([run.newer_loss for run in runs], before)}
     known = [loss for loss in losses if loss is not None]
     return Figure(
         name="error-over-time",

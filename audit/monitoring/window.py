@@ -3,43 +3,44 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
 from audit.checks.framework.check import Skip
-from audit.common import prose
-from audit.common.arrays import Mask, Rows
-from audit.common.errors import AuditError
+from audit.common.arrays import Mask
+from audit.drift.comparison import NewAndOld
 from audit.formula.completeness import Usable
 from audit.formula.frame import Frame
-from audit.formula.syntax import Name
 from audit.models.families import family_named
 from audit.models.loss import RMSE, Loss
-from audit.monitoring import dependence, drift
 from audit.monitoring.arrival import Arrival
-from audit.monitoring.drift import Drift
+from audit.monitoring.freshness import Freshness
 from audit.monitoring.refit import REFIT_ROWS, Refit, refit
 from audit.monitoring.rivals import Reranking, reranking
-from audit.numerics.blocks import parallel_map
+from audit.records.findings import Status
 from audit.records.monitoring import Baseline, FrozenModel, Run
-from audit.records.reference import ByGrouping
+from audit.records.plan import Plan
 from audit.records.report import ColumnSummary
+from audit.scoring.backtest import Backtest
 from audit.scoring.new_rows import Scored
-from audit.summary.data import summarise_columns
 
-PREDICTIONS = "the predictions"
-# A column this alike within each stretch of time, such as a trend's index, is expected to move on.
-_FOLLOWS_TIME = 0.9
+THIS_RUN = "In this run"
+_NIGHTLY = 4  # a test that runs every night must be this many times as sure
 
 
 @dataclass(frozen=True, eq=False)
 class RefreshedRows:
     baseline: Baseline
     arrival: Arrival
-    earlier: Sequence[Run]  # oldest first
+    freshness: Freshness
     rows: Mask  # all in scope
+    is_newest: bool = True  # no later part of them is judged apart
+
+    @property
+    def earlier(self) -> Sequence[Run]:
+        """Oldest first."""
+        return self.freshness.earlier
 
     @property
     def frame(self) -> Frame:
@@ -49,35 +50,27 @@ class RefreshedRows:
     def n(self) -> int:
         return int(np.count_nonzero(self.rows))
 
-    @cached_property
-    def index(self) -> Rows | Mask:
-        return slice(None) if self.rows.all() else self.rows
-
-    @cached_property
-    def newer(self) -> "RefreshedRows | None":
-        """The rows later than any that were signed; if the audit had no such column, than the signing."""
-        time = self.frame.time
-        name = self.arrival.time
-        if time is None or not self.arrival.scoped:
-            return None
-        last = next((column.maximum for column in self.baseline.columns if column.name == name), None)
-        if last is None and not time.is_date:
-            raise AuditError(
-                f"The audit did not read {name}, and it holds no dates to set against the day of signing. "
-                "Audit and sign with --time."
-            )
-        if last is None:
-            last = datetime.fromisoformat(self.baseline.signed).timestamp() / 86_400
-            # Data lags its signing, so in a file that has grown the signed rows are taken to be the earliest.
-            times = time.values[self.rows & ~time.missing]
-            if len(times) > self.baseline.rows:
-                last = min(last, float(np.partition(times, self.baseline.rows - 1)[self.baseline.rows - 1]))
-        return replace(self, rows=self.rows & (time.values > last))
-
     def lacks_rows(self) -> Skip | None:
         if not self.arrival.scoped:
             return Skip("The rows in scope cannot be told, for want of a column.", "inconclusive")
         return None if self.n else Skip("No row is in scope.", "inconclusive")
+
+    def lacks_new_rows(self) -> Skip | None:
+        return self.lacks_rows()
+
+    def lacks_predictions(self) -> Skip | None:
+        return self.lacks_outcomes()
+
+    def with_term(self, text: str) -> None:
+        """A signed model is never changed."""
+
+    @property
+    def plan(self) -> Plan:
+        return self.baseline.plan
+
+    @property
+    def gravest_drift(self) -> Status:
+        return "fail"
 
     def lacks_outcomes(self) -> Skip | None:
         if skip := self.lacks_rows():
@@ -96,7 +89,11 @@ class RefreshedRows:
     def _has_outcomes(self) -> bool:
         response = self.baseline.model.encoding.response_columns
         arrival = self.arrival
-        return arrival.has_response and not arrival.faults and all(self.summaries[c].missing < self.n for c in response)
+        return (
+            arrival.has_response
+            and not arrival.faults
+            and all(self.new_and_old.summaries[c].missing < self.n for c in response)
+        )
 
     @cached_property
     def columns(self) -> dict[str, ColumnSummary]:
@@ -107,30 +104,44 @@ class RefreshedRows:
         return {c.name: c for c in self.baseline.columns if c.name in used and c.name in self.arrival.sound}
 
     @cached_property
-    def inputs(self) -> list[ColumnSummary]:
-        used = self.baseline.model.encoding.predictor_columns
-        return [column for column in self.columns.values() if column.name in used]
+    def new_and_old(self) -> NewAndOld:
+        baseline = self.baseline
+        return NewAndOld(
+            before=list(self.columns.values()),
+            rows_before=baseline.rows,
+            reference=baseline.reference,
+            when="at sign-off",
+            encoding=baseline.model.encoding,
+            data=self.arrival.data,
+            rows=self.rows,
+            time=self.arrival.time,
+            predicted=self.scored.predicted if self.arrival.predictable else None,
+        )
 
     @cached_property
-    def summaries(self) -> dict[str, ColumnSummary]:
-        """The same columns on these rows."""
-        roles = {name: column.role for name, column in self.columns.items()}
-        return {each.name: each for each in summarise_columns(self.frame.table, self.rows, roles, None)}
+    def backtests(self) -> list[Backtest]:
+        frozen = self.baseline.model
+        fitted_rows = frozen.rows if frozen.encoding.fixed is None else math.inf
+        chance = self.new_and_old.chance_in_outcomes(self.scored.model.usable.mask, fitted_rows)
+        gini = None if frozen.gini is None or frozen.gini_se is None else (frozen.gini, frozen.gini_se)
+        predictions = self.scored.predictions.under(self.scored.family.loss).bounded
+        return [
+            Backtest(THIS_RUN, predictions, frozen.encoding, earlier_gini=gini, is_new=True, repeats=_NIGHTLY, **chance)
+        ]
 
-    def companions_of(self, rows: Mask) -> ByGrouping:
-        if not rows.any():
-            return dependence.INDEPENDENT
-        sample = self.arrival.data.sample(rows)
-        return dependence.companions(dependence.groupings(sample, self.baseline.reference.stretch))
+    @property
+    def scored_rows(self) -> int:
+        return 0 if self.lacks_outcomes() else self.scored.predictions.n
 
-    @cached_property
-    def companions(self) -> ByGrouping:
-        return self.companions_of(self.rows & self.arrival.data.usable.mask)
-
-    def inflations(self, likeness: ByGrouping) -> tuple[float, float]:
-        """The design effects at sign-off and now."""
-        before = dependence.inflation(self.baseline.reference.companions, likeness)
-        return before, dependence.inflation(self.companions, likeness)
+    @property
+    def known_share(self) -> float | None:
+        """Of the rows that have an outcome; None if that cannot be told."""
+        response = self.baseline.model.encoding.response_columns
+        if not self.arrival.has_response:
+            return 0.0
+        if self.lacks_rows() or not self.arrival.sound >= set(response):
+            return None
+        return 1 - max(self.new_and_old.summaries[name].missing for name in response) / self.n
 
     @cached_property
     def _scope(self) -> Usable:
@@ -142,7 +153,7 @@ class RefreshedRows:
         frozen = self.baseline.model
         spec = next(spec for spec in self.baseline.plan.spec if spec.name == frozen.name)
         family = family_named(frozen.family, frozen.link)
-        beta = np.array([each.estimate for each in frozen.coefficients])
+        beta = np.array(frozen.encoding.fixed or [each.estimate for each in frozen.coefficients])
         return Scored(self.arrival.data, self._scope, spec, family, frozen.encoding, beta, signed_loss(frozen))
 
     @property
@@ -160,48 +171,6 @@ class RefreshedRows:
     @cached_property
     def reranking(self) -> Reranking | None:
         return reranking(self.baseline, self.arrival)
-
-    @cached_property
-    def advancing(self) -> list[str]:
-        """The inputs that move on with time by their nature."""
-        following = {name for name, alike in self.baseline.reference.values.items() if alike.stretch >= _FOLLOWS_TIME}
-        return [c.name for c in self.inputs if c.type == "date" or c.name in {*following, self.arrival.time}]
-
-    @cached_property
-    def drifts(self) -> list[Drift]:
-        _ = self.summaries, self.companions  # before the threads would each compute them
-        found = [*parallel_map(self._drift_of, self.inputs, self.n), self._drift_of_predictions()]
-        return [each for each in found if each is not None]
-
-    def _drift_of(self, before: ColumnSummary) -> Drift | None:
-        name = before.name
-        now = self.summaries[before.name]
-        inflations = self.inflations(self.baseline.reference.values.get(name, dependence.INDEPENDENT))
-        far = before.type == "number" and name != self.arrival.time and drift.far_out(before, now)
-        if now.missing == self.n or (name in self.advancing and not far):
-            return None
-        if before.levels and not (before.cuts and now.cuts):
-            labels = self.frame.labels(Name(name))
-            counts = drift.level_counts(before, labels, labels.codes[self.index])
-            return Drift(name, drift.shift_of(*counts, inflations), drift.level_words(before, *counts))
-        if not (before.cuts and now.cuts):
-            return None
-        counts = drift.number_counts(before, self.frame.numbers(Name(name))[self.index])
-        shift = drift.shift_of(*counts, (1, 1) if far else inflations)
-        return Drift(name, shift, drift.number_words(before, now), before.mean, now.mean)
-
-    def _drift_of_predictions(self) -> Drift | None:
-        before = self.baseline.reference.predictions
-        if before is None or not self.arrival.predictable or self.advancing or not len(self.scored.predicted):
-            return None
-        counts = np.array(before.counts, dtype=float), drift.counts_between(self.scored.predicted, before.cuts)
-        shift = drift.shift_of(*counts, self.inflations(before.likeness))
-        mean = float(self.scored.predicted.mean())
-        words = (
-            f"The predictions have shifted: their mean is {prose.number(mean)}, against "
-            f"{prose.number(before.mean)} at sign-off."
-        )
-        return Drift(PREDICTIONS, shift, words, before.mean, mean, is_input=False)
 
 
 def signed_loss(frozen: FrozenModel) -> Loss:

@@ -4,7 +4,8 @@ from audit.checks import battery
 from audit.checks.framework.check import AnyCheck
 from audit.monitoring import battery as monitoring
 
-GROUPS: dict[str, list[AnyCheck]] = {**battery.GROUPS, "Has it changed since sign-off?": monitoring.CHECKS}
+_ONLY_AT_NIGHT = [check for check in monitoring.CHECKS if check not in battery.CHECKS]
+GROUPS: dict[str, list[AnyCheck]] = {**battery.GROUPS, "Has it changed since sign-off?": _ONLY_AT_NIGHT}
 CHECKS = [check for group in GROUPS.values() for check in group]
 
 _INTRODUCTION = """# Checks
@@ -33,6 +34,8 @@ def facts(check: AnyCheck) -> dict[str, str]:
     rule = check.rule.format(**check.thresholds)
     if check.disqualifies:
         rule += " A candidate that fails it cannot be recommended."
+    if check in battery.CHECKS and check in monitoring.CHECKS:
+        rule += " `audit monitor` runs it too."
     if check.powered_from:
         rule += f" Below {check.powered_from} rows, finding nothing is inconclusive."
     thresholds = ", ".join(f"{name} = {value:g}" for name, value in check.thresholds.items()) or "none"

@@ -12,16 +12,18 @@ import numpy as np
 from audit.checks.battery import CHECKS, DATA_CHECKS, SPECIFICATION_CHECKS
 from audit.checks.data.data_quality import Dataset
 from audit.checks.framework.fitted import Fitted
+from audit.checks.framework.given import Given
 from audit.checks.framework.running import run_checks
 from audit.checks.framework.verdict import apply_waivers, decide
-from audit.common.arrays import Mask
+from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError, did_you_mean
 from audit.common.files import file_sha256
 from audit.comparison.compare import compare
-from audit.comparison.contender import Contender, contender_of
+from audit.comparison.contender import Contender, fitted_contender, given_contender
 from audit.diagnostics.hidden_terms import hidden_terms
-from audit.diagnostics.units import Units, common_units
 from audit.diagnostics.weights import with_natural_weights
+from audit.drift.columns import Role, summarise_columns
+from audit.drift.reference import reference_of
 from audit.fitting.fit import Fit, fit_together
 from audit.formula.lookup import columns_named
 from audit.models.model import Model
@@ -31,10 +33,15 @@ from audit.records.findings import Finding, Override
 from audit.records.provenance import provenance
 from audit.records.report import Audit, ColumnSummary, DataSummary
 from audit.records.specification import Specification
-from audit.sampling.data import Data
+from audit.sampling.sample import Sample
+from audit.scoring.folding import folds_for
+from audit.scoring.holdout import Holdout
+from audit.scoring.naive import Naive
+from audit.scoring.new_rows import Scored
+from audit.scoring.units import Units, common_units
 from audit.study.holdout import read_holdout, score_holdout
 from audit.study.models import Study
-from audit.summary.data import Role, summarise_columns, summarise_data
+from audit.summary.data import summarise_data
 from audit.summary.methods import methods, not_assessed
 from audit.summary.specification import summarise
 
@@ -46,6 +53,7 @@ class _Examined:
     specification: Specification
     findings: list[Finding]
     contender: Contender | None  # if its own rows are the common rows
+    beta: Floats
 
 
 def audit_study(
@@ -66,7 +74,9 @@ def audit_study(
     common = np.logical_and.reduce([model.usable.mask for model in models])
     if (shared_rows := int(common.sum())) < 3:
         raise AuditError(f"Too few rows: {shared_rows} are complete for every specification. Audit them separately.")
-    if all(model.design.width > model.usable.mask.sum() and not model.spec.penalty for model in models):
+    if all(
+        model.design.width > model.usable.mask.sum() and not (model.spec.penalty or model.is_given) for model in models
+    ):
         fewest = min(model.design.width for model in models)
         raise AuditError(
             f"Too few rows: {shared_rows:,} cannot fit {fewest:,} coefficients. Use fewer terms, or a penalty."
@@ -76,34 +86,39 @@ def audit_study(
     progress(f"Fitting {study.data.table.rows:,} rows")
     # Ordering the rows takes one core, so the columns are summarised meanwhile.
     with ThreadPoolExecutor(1) as aside:
-        columns = aside.submit(summarise_columns, study.data.table, study.data.in_scope, column_roles(study), units.y)
+        summarised = aside.submit(
+            summarise_columns, study.data.table, study.data.in_scope, column_roles(study), units.y
+        )
         fits, on_common = _fit(study, common)
-
+    columns = summarised.result()
     begun = count(1)
 
-    def examine(index: int) -> _Examined:
-        progress(f"Checking {models[index].spec.name} ({next(begun)} of {len(models)})")
-        return _examine(study, fits, index, holdout, units if on_common[index] is fits[index] else None)
+    def examine(model: Model) -> _Examined:
+        progress(f"Checking {model.spec.name} ({next(begun)} of {len(models)})")
+        if model.is_given:
+            return _examine_given(study, model, holdout, columns)
+        return _examine(study, fits, model, holdout, columns, units if on_common[model] is fits[model] else None)
 
     examined = _widest_first(examine, models)
     progress("Comparing")
-    contenders = [
-        each.contender or contender_of(fit.afresh(), units) for each, fit in zip(examined, on_common, strict=True)
-    ]
+    contenders = _contenders(study, examined, on_common, common, units)
     today = today or datetime.now(UTC).date()
-    findings = [finding for each in examined for finding in each.findings]
-    comparison, recommended = compare(contenders, units, _barred(apply_waivers(findings, plan.waiver, today)[0]), plan)
+    findings = [finding for each in examined.values() for finding in each.findings]
+    barred = _barred(apply_waivers(findings, plan.waiver, today)[0])
+    comparison, recommended = compare(
+        contenders, units, barred, plan, holdout.data if holdout and holdout.is_fresh else None
+    )
 
     proposed = plan.proposed or recommended or models[0].spec.name
-    data, data_findings = _describe_data(
-        study, fits[[m.spec.name for m in models].index(proposed)], units, columns.result()
-    )
+    model = next(each for each in models if each.spec.name == proposed)
+    sample = fits[model].sample if model in fits else study.data.sample(model.usable.mask)
+    data, data_findings = _describe_data(study, model, sample, units, columns)
     findings, waivers = apply_waivers([*findings, *data_findings], plan.waiver, today)
     verdict, reason = decide(findings, proposed, any_eligible=recommended is not None)
-    specifications = [each.specification for each in examined]
-    inputs = {**files, **{spec.claimed: file_sha256(Path(spec.claimed)) for spec in plan.spec if spec.claimed}}
+    specifications = [each.specification for each in examined.values()]
+    inputs = {**files, **{path: file_sha256(Path(path)) for spec in plan.spec for path in spec.files.values()}}
     if holdout is not None:
-        inputs[plan.test or "test data"] = holdout.table.sha256
+        inputs[plan.test or "test data"] = holdout.data.table.sha256
     return Audit(
         verdict=verdict,
         reason=reason,
@@ -113,7 +128,7 @@ def audit_study(
         recommended=recommended,
         proposed=proposed,
         findings=findings,
-        not_assessed=not_assessed(plan, holdout is not None),
+        not_assessed=not_assessed(plan, holdout is not None, examined[model].specification),
         waivers=waivers,
         overrides=list(overrides),
         data=data,
@@ -122,6 +137,7 @@ def audit_study(
         comparison=comparison,
         methods=methods(plan, specifications, comparison),
         plan=study.stated.model_copy(update={"out": None}),
+        reference=reference_of(model, examined[model].beta, study.data, columns),
     )
 
 
@@ -136,38 +152,86 @@ def _check_named_terms(study: Study) -> None:
             raise AuditError(f"'{name}' in {key} is no term or coefficient.{did_you_mean(name, known)}")
 
 
-def _fit(study: Study, common: Mask) -> tuple[list[Fit], list[Fit]]:
+def _fit(study: Study, common: Mask) -> tuple[dict[Model, Fit], dict[Model, Fit]]:
     """Each model on its own rows, and on the common rows. Models with the same rows share one pass."""
 
     def fitted(models: Sequence[Model], rows: Mask) -> dict[Model, Fit]:
-        fits = fit_together(models, study.data.sample(rows), study.plan.se_type, study.plan.hac_lags)
+        fits = fit_together(models, study.data.sample(rows), study.plan.se_type, study.plan.hac_lags) if models else []
         return dict(zip(models, fits, strict=True))
 
-    on_common = fitted(study.models, common)
+    models = [model for model in study.models if not model.is_given]
+    on_common = fitted(models, common)
     own = {model: fit for model, fit in on_common.items() if np.array_equal(model.usable.mask, common)}
-    for model in study.models:
+    for model in models:
         if model not in own:
-            alike = [other for other in study.models if np.array_equal(other.usable.mask, model.usable.mask)]
+            alike = [other for other in models if np.array_equal(other.usable.mask, model.usable.mask)]
             own |= fitted(alike, model.usable.mask)
-    return [own[model] for model in study.models], list(on_common.values())
+    return {model: own[model] for model in models}, on_common
 
 
-def _widest_first(examine: Callable[[int], _Examined], models: Sequence[Model]) -> list[_Examined]:
-    order = sorted(range(len(models)), key=lambda index: -models[index].design.width)
+def _widest_first(examine: Callable[[Model], _Examined], models: Sequence[Model]) -> dict[Model, _Examined]:
+    order = sorted(models, key=lambda model: -model.design.width)
     done = dict(zip(order, parallel_map(examine, order, len(models[0].y)), strict=True))
-    return [done[index] for index in range(len(models))]
+    return {model: done[model] for model in models}
 
 
-def _examine(study: Study, fits: list[Fit], index: int, holdout: Data | None, units: Units | None) -> _Examined:
+def _examine(
+    study: Study,
+    fits: Mapping[Model, Fit],
+    model: Model,
+    holdout: Holdout | None,
+    columns: Sequence[ColumnSummary],
+    units: Units | None,
+) -> _Examined:
     """Everything that needs the fit's rows happens here, so that they can be let go."""
-    fit = fits[index].afresh()
-    test = None if holdout is None else score_holdout(fit.model, fit.beta, holdout)
-    subject = Fitted.of(fit, study.plan, study.data, test, peers=[other for other in fits if other is not fits[index]])
+    fit = fits[model].afresh()
+    test = None if holdout is None else score_holdout(model, fit.beta, holdout)
+    peers = [other for other in fits.values() if other is not fits[model]]
+    subject = Fitted.of(fit, study.plan, study.data, test, peers, columns)
     natural = with_natural_weights(fit)
     checked = subject if natural is fit else replace(subject, fit=natural)
     findings = run_checks(SPECIFICATION_CHECKS, checked, subject.spec.name, fit.n, study.plan.thresholds)
-    contender = None if units is None else contender_of(fit, units, hidden_terms(natural))
-    return _Examined(summarise(subject), findings, contender)
+    contender = None if units is None else fitted_contender(fit, units, hidden_terms(natural))
+    specification = summarise(subject)
+    frozen = [
+        each.penalised_estimate if each.estimate is None else each.estimate for each in specification.coefficients
+    ]
+    return _Examined(specification, findings, contender, np.array([each or 0.0 for each in frozen]))
+
+
+def _examine_given(study: Study, model: Model, holdout: Holdout | None, columns: Sequence[ColumnSummary]) -> _Examined:
+    name = model.spec.name
+    beta = np.array(model.encoding.fixed)
+    own = Scored.of(model, beta, study.data, model.usable).predictions
+    sample = own.sample
+    as_given = study.cloned.get(name)
+    subject = Given(
+        plan=study.plan,
+        data=study.data,
+        model=model,
+        held_out=own,
+        naive=Naive.beside(model, sample, folds_for([model], sample)),
+        test=None if holdout is None else score_holdout(model, beta, holdout),
+        columns=columns,
+        is_cloned=name in study.cloned,
+        as_given=None if as_given is None else own.instead(model.family.inside_its_range(sample.take(as_given))),
+    )
+    findings = run_checks(SPECIFICATION_CHECKS, subject, name, sample.n, study.plan.thresholds)
+    return _Examined(summarise(subject), findings, None, beta)
+
+
+def _contenders(
+    study: Study, examined: Mapping[Model, _Examined], on_common: Mapping[Model, Fit], common: Mask, units: Units
+) -> list[Contender]:
+    first = next(iter(on_common.values()), None)
+    sample = first.sample if first else study.data.sample(common)
+    folds = first.folds if first else folds_for(study.models, sample)
+    return [
+        given_contender(model, study.data, sample, folds, units, may_be_flattered=model.spec.name not in study.cloned)
+        if model.is_given
+        else each.contender or fitted_contender(on_common[model].afresh(), units)
+        for model, each in examined.items()
+    ]
 
 
 def _barred(findings: Sequence[Finding]) -> dict[str, list[str]]:
@@ -186,6 +250,7 @@ def column_roles(study: Study) -> dict[str, Role]:
     encodings = [model.encoding for model in study.models]
     claims: list[tuple[str | None, Role]] = [(name, "response") for e in encodings for name in e.response_columns]
     claims += [(name, "predictor") for e in encodings for v in (*e.variables, *e.offsets) for name in v.columns]
+    claims += [(name, "predictor") for e in encodings for name in e.inputs]
     claims += [(plan.weights, "weights"), (plan.cluster, "cluster"), (plan.time, "time")]
     claims += [(name, "scope") for name in study.data.scope_columns]
     roles: dict[str, Role] = {}
@@ -196,11 +261,9 @@ def column_roles(study: Study) -> dict[str, Role]:
 
 
 def _describe_data(
-    study: Study, proposed: Fit, units: Units, columns: list[ColumnSummary]
+    study: Study, model: Model, sample: Sample, units: Units, columns: list[ColumnSummary]
 ) -> tuple[DataSummary, list[Finding]]:
     data = study.data
-    model = proposed.model
-    sample = proposed.sample
     used = model.encoding.predictor_columns
     judged = [column for column in columns if column.role in ("response", "weights") or column.name in used]
     dataset = Dataset(

@@ -82,6 +82,8 @@ class Rowset:
 
 
 def why_not_refitted(fitted: Specification) -> str | None:
+    if fitted.encoding.fixed is not None:
+        return "it was not fitted here"
     if fitted.penalty:
         return "it is penalised, and statsmodels has no fit with the same penalty"
     if not fitted.fit.converged:

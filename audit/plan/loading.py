@@ -23,11 +23,12 @@ Keys = tuple[str | int, ...]
 
 _AT_THE_TOP = " It belongs at the top, above the first table."
 _TABLES: dict[str, type[Record]] = {"spec": Spec, "waiver": Waiver, "penalty": Penalty}
-_LISTS = ("focal", "unavailable", "missing", "names", "format")
+_LISTS = ("focal", "unavailable", "missing", "names", "format", "segment")
 _EXPECTED = {
     "tuple_type": "It should be a list in [ ]",
     "string_type": "It should be text in quotes",
     "string_too_short": "It should not be empty",
+    "table_type": "It should be a file's path, or a table of numbers by term",
     "too_short": "It should not be empty",
     **dict.fromkeys(("dict_type", "model_type"), "It should be a table, as in { key = value }"),
 }
@@ -92,6 +93,9 @@ def _described(fault: Mapping[str, Any], record: type[Record]) -> str:
     keys = fault["loc"]
     if "penalty" in keys:  # what follows its key names a member of a union
         keys = keys[: keys.index("penalty") + 2]
+    if keys[2:3] in (("claimed",), ("coefficients",)):
+        keys = keys[:3]
+        fault = {**fault, "type": "table_type"}
     within = f" in {_place(keys[:-1])}" if keys[:-1] else ""
     if fault["type"] == "extra_forbidden":
         owner = next((_TABLES[key] for key in reversed(keys[:-1]) if key in _TABLES), record)
@@ -127,7 +131,7 @@ def make_plan(path: Path | None, specifications: Specifications, options: Mappin
     if isinstance(stored.get("types"), dict):  # typing one column must not forget the others
         settings["types"] = stored["types"] | dict(given.get("types", {}))
     if isinstance(listed := settings.get("spec", []), list | tuple):
-        settings["spec"] = _named([*listed, *specifications])
+        settings["spec"] = with_names([*listed, *specifications])
     plan = checked(Plan, settings, str(path) if path else "The options")
     _check_consistency(plan)
     return plan
@@ -150,13 +154,13 @@ def _relative_to(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
     """A plan's paths count from the plan, so that it runs from anywhere."""
     specs = settings.get("spec")
     for owner in (settings, *(specs if isinstance(specs, list) else [])):
-        for key in ("test", "templates", "out", "claimed"):
+        for key in ("test", "templates", "out", "claimed", "coefficients"):
             if isinstance(owner, dict) and isinstance(owner.get(key), str):
                 owner[key] = str(folder / owner[key])
     return settings
 
 
-def _named(specifications: Specifications) -> list[Any]:
+def with_names(specifications: Specifications) -> list[Any]:
     listed = [{"formula": spec} if isinstance(spec, str) else spec for spec in specifications]
     if len(listed) > limits.SPECIFICATIONS:
         raise AuditError(f"There are {len(listed):,} specifications; the limit is {limits.SPECIFICATIONS}.")

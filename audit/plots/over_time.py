@@ -1,10 +1,18 @@
 """A fit along its time column."""
 
+from typing import Literal
+
 import numpy as np
 
+from audit.common import prose
+from audit.common.arrays import Floats
 from audit.fitting.fit import Fit
 from audit.plots import marks
 from audit.records.figures import Figure, Panel
+from audit.sampling.folds import stretches
+from audit.scoring.predictions import Predictions
+
+_MOST_POINTS = 250
 
 
 def residuals_over_time(fit: Fit, mark: float | None = None) -> Figure:
@@ -21,3 +29,46 @@ def residuals_over_time(fit: Fit, mark: float | None = None) -> Figure:
         shows=f"The smoother strays up to {drift:.2f} SD from zero.",
         panels=[Panel(x_label="Time", y_label="Residual", x_scale="date" if time.is_date else "linear", layers=layers)],
     )
+
+
+def actual_and_fitted(
+    own: Predictions, tested: Predictions | None, dynamic: Predictions | None, response: str
+) -> Figure:
+    """Each point is the mean of a period or, in a long series, of a stretch of them."""
+    time = own.sample.frame.time
+    assert time is not None
+    when, actual, fitted = _by_period(own)
+    above = [marks.line(when, fitted, label="Fitted"), marks.points(when, actual, label="Actual")]
+    below = [marks.level(), marks.points(when, actual - fitted)]
+    if tested and tested.sample.frame.time is not None:
+        later, outcomes, predicted = _by_period(tested)
+        start = marks.upright(float(later[0]), "Test file")
+        above += [marks.line(later, predicted, label="Predicted"), marks.points(later, outcomes), start]
+        below += [marks.points(later, outcomes - predicted), start]
+    if dynamic:
+        later, _, predicted = _by_period(dynamic)
+        above.append(marks.line(later, predicted, label="On its own forecasts"))
+    scale: Literal["date", "linear"] = "date" if time.is_date else "linear"
+    return Figure(
+        name="over-time",
+        title="Actual and fitted over time",
+        look_for="The fit should follow the outcomes, and the residuals should show no runs or steps.",
+        shows=f"The largest gap in the audited rows is {prose.number(float(np.abs(actual - fitted).max()))}.",
+        panels=[
+            Panel(x_label="Time", y_label=response, x_scale=scale, layers=above),
+            Panel(x_label="Time", y_label="Residual", x_scale=scale, layers=below),
+        ],
+    )
+
+
+def _by_period(predictions: Predictions) -> tuple[Floats, Floats, Floats]:
+    """The mean time, outcome and prediction."""
+    sample = predictions.sample
+    assert sample.periods is not None and sample.frame.time is not None
+    bins = stretches(sample.periods, _MOST_POINTS)[predictions.positions]
+    weights = np.bincount(bins, predictions.weights)
+    series = (sample.frame.time.values[predictions.table_rows], predictions.y, predictions.predicted)
+    when, actual, predicted = (
+        np.bincount(bins, predictions.weights * each)[weights > 0] / weights[weights > 0] for each in series
+    )
+    return when, actual, predicted

@@ -33,7 +33,10 @@ class Encoding(Record):
     offsets: tuple[Variable, ...] = ()
     variables: tuple[Variable, ...]
     terms: tuple[TermCoding, ...]
+    fixed: tuple[float, ...] | None = None  # the coefficients, if they were given and nothing is fitted
+    is_score: bool = False  # its one variable is the prediction itself
+    inputs: tuple[str, ...] = ()  # the columns that a score was made from; they are watched, and need not be complete
 
     @property
     def predictor_columns(self) -> set[str]:
-        return {name for variable in (*self.variables, *self.offsets) for name in variable.columns}
+        return {*self.inputs, *(name for variable in (*self.variables, *self.offsets) for name in variable.columns)}

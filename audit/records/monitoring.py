@@ -6,6 +6,7 @@ from audit.records.base import SCHEMA_VERSION, FamilyName, LinkName, Number, Rec
 from audit.records.encoding import Encoding
 from audit.records.figures import Figure
 from audit.records.findings import Status, Verdict
+from audit.records.outcomes import ColumnChange, Outcomes
 from audit.records.plan import Plan
 from audit.records.reference import Reference
 from audit.records.report import ColumnSummary, Provenance, Report
@@ -42,6 +43,9 @@ class FrozenModel(Encoded):
     mean_loss: Number  # held out, per row; for RMSE, the squared error
     mean_loss_se: Number
     naive_loss: Number  # of predicting the mean
+    gini: Number = None  # held out
+    gini_se: Number = None
+    smearing: Number = None  # as in FitSummary
 
 
 class Baseline(Record):
@@ -85,31 +89,25 @@ class Change(Record):
     status: Status  # in this run
     previous: Status | None  # null on the first run
     waived: bool
-    runs: int  # in a row that have alarmed, this one included; 0 unless new or persisting
+    runs: int  # that have alarmed since it was last found quiet, this one included; 0 unless new or persisting
+    since: str | None = None  # the time of the run in which the alarm began
+
+    @property
+    def in_words(self) -> str:
+        since = f" (since {self.since[:10]})" if self.since and self.state in ("persisting", "unjudged") else ""
+        return f"{self.check} is {'not judged' if self.state == 'unjudged' else self.state}{since}"
 
 
 class Score(Record):
     """The frozen model on some of the rows."""
 
-    label: str  # "All rows" or "Rows newer than sign-off"
+    label: str  # "All rows", "Rows newer than sign-off" or "Rows since the previous run"
     rows: int  # in scope
     predicted: int  # of those, the rows that get a prediction
     scored: int  # of those, the rows whose outcome is known
     mean_prediction: Number
     loss: Number  # null before outcomes are known
     ratio: Number  # to MonitorReport.baseline_loss
-
-
-class ColumnChange(Record):
-    """One input, or the predictions, beside the baseline. Means are null for labels and dates."""
-
-    name: str
-    psi: Number  # less its mean under no change; null where drift is not judged
-    p_value: Number  # before the allowance for many columns
-    baseline_mean: Number
-    mean: Number
-    baseline_missing: Number  # shares of the rows
-    missing: Number
 
 
 class CoefficientChange(Record):
@@ -133,6 +131,12 @@ class Run(Record):
     newer_loss: Number  # on the rows newer than sign-off, where those are only some of the rows
     psi: dict[str, Number]  # by column
     coefficients: dict[str, Number]
+    digest: str | None = None  # of the inputs of the rows in scope, in any order
+    outcomes_digest: str | None = None  # the same, with their outcomes
+    latest_time: Number = None
+    scored: int | None = None  # rows with an outcome
+    known_share: Number = None  # of the newest rows that are judged apart, or else of all: those with an outcome
+    standing: dict[str, tuple[str, int]] = {}  # for each alarm that is not resolved: its first run's time, and its runs
 
 
 class MonitorReport(Report):
@@ -146,11 +150,12 @@ class MonitorReport(Report):
     changes: list[Change]  # since the previous run: new first, then persisting, unjudged and resolved
     recommended: str | None  # the candidate that these rows favour; null if none was compared
     recommendation: str | None  # a sentence, only if another candidate would now be recommended
-    loss: str  # "RMSE" or "log loss"
+    loss: str  # as at sign-off
     baseline_loss: Number  # held out, at sign-off
     scores: list[Score]  # empty if the model could not be scored
     columns: list[ColumnChange]  # most drifted first, over all rows
     coefficients: list[CoefficientChange]  # in the model's order, over all rows; empty without a refit
+    outcomes: Outcomes | None = None  # over all rows
     history: list[Run]  # the latest runs, oldest first, ending with this one
     figures: list[Figure]  # error, drift and coefficients over those runs; none on the first run
     methods: list[str]  # what this run assumed and sampled

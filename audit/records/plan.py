@@ -45,6 +45,11 @@ class Penalty(Record):
     C: Positive | Literal["cv"] | None = None
 
 
+def score_column(name: str) -> str:
+    """Where the predictions of a fitted Python object go."""
+    return f"{name}_score"
+
+
 class Spec(Record):
     name: Text
     formula: Text
@@ -52,7 +57,15 @@ class Spec(Record):
     link: LinkName | None = None
     penalty: Penalty | None = None
     expected_signs: dict[str, Literal["+", "-"]] = Field(default_factory=dict)
-    claimed: str | None = None
+    claimed: str | dict[str, tuple[Finite | None, Finite | None]] | None = None  # a path, or (estimate, se) by term
+    coefficients: str | dict[str, Finite] | None = None  # a path, or the estimate by term
+    inputs: tuple[str, ...] = ()  # the columns that a score was made from
+    estimator: str | None = None  # the class of the Python object that made the score
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The paths that it names, by key."""
+        return {key: path for key in ("claimed", "coefficients") if isinstance(path := getattr(self, key), str)}
 
 
 class Waiver(Record):
@@ -81,6 +94,8 @@ class Plan(Reading, Layout):
     cluster: str | None = None
     time: str | None = None
     id: str | None = None
+    segment: tuple[str, ...] = ()
+    grade: str | None = None
     se: SeType | None = None
     hac_lags: Annotated[int, Field(ge=0, le=10_000)] | None = None
     test: str | None = None
@@ -103,7 +118,14 @@ class Plan(Reading, Layout):
 
     @property
     def reserved_columns(self) -> list[str]:
-        return list(dict.fromkeys(self.roles.values()))
+        return list(
+            dict.fromkeys((*self.roles.values(), *(score_column(spec.name) for spec in self.spec if spec.estimator)))
+        )
+
+    @property
+    def breakdowns(self) -> list[str]:
+        """The columns by which outcomes are reported."""
+        return list(dict.fromkeys(filter(None, (*self.segment, self.grade))))
 
     @property
     def declares_errors(self) -> bool:

@@ -72,7 +72,7 @@ class Compared(Record):
 
 class Candidate(Record):
     name: str
-    parameters: float  # effective degrees of freedom for a penalised fit
+    parameters: Number  # effective degrees of freedom for a penalised fit; null for a score
     r2: Number
     adj_r2: Number
     aic: Number
@@ -97,6 +97,7 @@ class Pair(Record):
     df: int | None = None
     p_value: Number = None
     robust_p_value: Number = None
+    auc_p_value: Number = None  # DeLong's paired test, on the rows that are compared
     # Non-nested pairs: does each, in turn, gain from the other's columns?
     small_encompasses: Encompassing | None = None
     large_encompasses: Encompassing | None = None

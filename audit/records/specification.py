@@ -3,6 +3,7 @@
 from audit.records.base import FamilyName, LinkName, Number, Record, SeType
 from audit.records.encoding import Encoding
 from audit.records.figures import Figure
+from audit.records.outcomes import ColumnChange, Forecast, OutcomesBySample
 
 Interval = tuple[Number, Number]
 
@@ -20,6 +21,7 @@ class FitSummary(Record):
     bic: Number = None
     deviance: Number = None
     dispersion: Number = None
+    smearing: Number = None  # what undoing a log multiplies predictions by, or undoing a root adds
     condition_number: Number = None
     converged: bool = True
     events: int | None = None
@@ -102,6 +104,13 @@ class TestScore(Record):
     log_loss: Number = None
     baseline_log_loss: Number = None
     auc: Number = None
+    mean_loss: Number = None  # as in Validation
+    mean_loss_se: Number = None
+    dynamic_rmse: Number = None  # with the response's lags taken from the model's own forecasts
+    repeated: int = 0  # rows that are also training rows, beyond chance
+    drift: list[ColumnChange] = []
+    forecasts: list[Forecast] = []  # for the first rows that have no outcome
+    without_outcome: int = 0
 
 
 class Validation(Record):
@@ -137,6 +146,19 @@ class PenaltySummary(Record):
     description: str
 
 
+class EvidenceBin(Record):
+    label: str
+    n: int
+    events: int
+    woe: float  # the log of its share of the non-events over its share of the events
+
+
+class WeightOfEvidence(Record):
+    term: str
+    information_value: float
+    bins: list[EvidenceBin]
+
+
 class Specification(Record):
     name: str
     formula: str
@@ -152,6 +174,8 @@ class Specification(Record):
     tests: Tests
     influence: Influence
     validation: Validation
+    outcomes: OutcomesBySample = OutcomesBySample()
+    woe: list[WeightOfEvidence] = []
     penalty: PenaltySummary | None = None
     dropped: dict[str, int]  # rows of the table that this specification does not use, by reason
     notes: list[str]

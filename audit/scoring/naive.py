@@ -8,6 +8,7 @@ import numpy as np
 
 from audit.common.arrays import Floats
 from audit.models.families import LOG, Family
+from audit.models.model import Model
 from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
 
@@ -21,6 +22,11 @@ class Naive:
     family: Family
     y: Floats
     offset: Floats | None
+
+    @classmethod
+    def beside(cls, model: Model, sample: Sample, folds: Folds) -> "Naive":
+        offset = None if model.offset is None else sample.take(model.offset)
+        return cls(sample, folds, model.family, sample.take(model.y), offset)
 
     @property
     def uses_offset(self) -> bool:
@@ -58,7 +64,7 @@ class Naive:
         sums = np.bincount(self.folds.of_row, weights * y if self.sample.weighted else y)
         sizes = np.bincount(self.folds.of_row, exposure)
         levels = np.array([sums[list(training)].sum() / sizes[list(training)].sum() for training in trainings])
-        return levels if self.family.least_squares else levels.clip(1e-13, 1 - 1e-13 if self.family.binary else None)
+        return self.family.inside_its_range(levels)
 
     def _with_offset(self, level: Floats, offset: Floats | None) -> Floats:
         if offset is None or not self.uses_offset:

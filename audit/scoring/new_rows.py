@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -44,7 +45,11 @@ class NewRows:
 
     @cached_property
     def predictable(self) -> Usable:
-        return scorable(self.encoding, self.design, self.data.frame, self.scope)
+        usable = scorable(self.encoding, self.design, self.data.frame, self.scope)
+        if self.encoding.is_score:
+            (score,) = self.design.parts
+            usable.drop(self.family.impossible_mean(score.values), Reason("impossible", score.variable.name))
+        return usable
 
     @cached_property
     def model(self) -> Model:
@@ -66,6 +71,10 @@ class Scored(NewRows):
     beta: Floats
     loss: Loss
 
+    @classmethod
+    def of(cls, model: Model, beta: Floats, data: Data, scope: Usable) -> Self:
+        return cls(data, scope, model.spec, model.family, model.encoding, beta, model.family.loss)
+
     @cached_property
     def sample(self) -> Sample:
         """The predictable rows."""
@@ -80,16 +89,25 @@ class Scored(NewRows):
             eta[rows] = self.beta @ self.design.block(sample.in_table(rows))
 
         list(parallel_map(visit, slices(sample.n, self.design.width), sample.n))
+        if self.encoding.is_score:
+            mean = self.family.inside_its_range(eta)
+            if self.offset is None:
+                return mean
+            eta = self.family.link.link(mean)
         return self.family.link.mean(eta if self.offset is None else eta + sample.take(self.offset))
 
     @cached_property
     def predictions(self) -> Predictions:
         """On the rows that have an outcome."""
         known = self.sample.take(self.model.usable.mask)
-        whole = Predictions(
-            self.sample, slice(None), self.sample.take(self.model.y), self.predicted, self.family, self.loss
-        )
-        return whole.where(known)
+        return Predictions.by(self.model, self.sample, np.where(known, self.predicted, np.nan)).under(self.loss)
+
+    @property
+    def by_table_row(self) -> Floats:
+        """NaN where there is no prediction."""
+        predicted = np.full(self.data.table.rows, np.nan)
+        predicted[self.predictable.mask] = self.predicted
+        return predicted
 
     @property
     def unscored(self) -> int:

@@ -7,10 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from audit.common.arrays import Floats, Ints, Mask, Rows
-from audit.models.families import Family
+from audit.models.families import LOG, Family
 from audit.models.loss import RMSE, Loss
-from audit.numerics.roc import area_under, roc_curve
+from audit.models.model import Model
+from audit.numerics.roc import Concordance, error_from
 from audit.sampling.sample import Sample
+
+_WILD = 1e20  # times the largest outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,22 +26,35 @@ class Predictions:
     predicted: Floats
     family: Family
     loss: Loss
+    sample_exposure: Floats | None = None  # of a log offset, for each row of the sample
 
     @classmethod
-    def of(cls, sample: Sample, y: Floats, predicted: Floats, family: Family, loss: Loss) -> "Predictions":
+    def of(
+        cls, sample: Sample, y: Floats, predicted: Floats, family: Family, loss: Loss, exposure: Floats | None = None
+    ) -> "Predictions":
         """From a value for each row of the sample. A row that lacks its outcome or prediction is not scored."""
-        whole = cls(sample, slice(None), y, predicted, family, loss)
+        whole = cls(sample, slice(None), y, predicted, family, loss, exposure)
         return whole.where(~(np.isnan(y) | np.isnan(predicted)))
+
+    @classmethod
+    def by(cls, model: Model, sample: Sample, predicted: Floats) -> "Predictions":
+        exposure = None if model.exposure is None else sample.take(model.exposure)
+        return cls.of(sample, sample.take(model.y), predicted, model.family, model.family.loss, exposure)
 
     def where(self, chosen: Mask) -> "Predictions":
         return self if chosen.all() else self._taken(np.flatnonzero(chosen))
 
-    def at_most(self, rows: int) -> "Predictions":
-        """Those among the first so many of the sample's seeded order, in that order."""
+    def drawn(self, rows: int) -> Ints:
+        """The places of those among the first so many of the sample's seeded order, in that order."""
+        if isinstance(self.positions, slice):
+            return self.sample.shuffled[:rows]
         places = np.full(self.sample.n, -1, dtype=np.int32)
         places[self.positions] = np.arange(self.n, dtype=np.int32)
         drawn = places[self.sample.shuffled[:rows]]
-        return self._taken(drawn[drawn >= 0])
+        return drawn[drawn >= 0]
+
+    def at_most(self, rows: int) -> "Predictions":
+        return self._taken(self.drawn(rows))
 
     def _taken(self, places: Ints) -> "Predictions":
         positions = places if isinstance(self.positions, slice) else self.positions[places]
@@ -120,14 +136,52 @@ class Predictions:
         return 1 - self.squared_error / variance if variance > 0 else math.nan
 
     @cached_property
-    def roc(self) -> tuple[Floats, Floats]:
-        return roc_curve(self.y, self.predicted, self.weights)
+    def exposure(self) -> Floats:
+        return self.weights if self.sample_exposure is None else self.weights * self.sample_exposure[self.positions]
+
+    @cached_property
+    def rates(self) -> Floats:
+        """The predictions for a unit of exposure."""
+        if self.sample_exposure is None:
+            return self.predicted
+        # Dividing leaves equal rates a few bits apart.
+        return (self.predicted / self.sample_exposure[self.positions]).astype(np.float32).astype(float)
+
+    @property
+    def table_rows(self) -> Rows:
+        return self.sample.in_table(self.positions)
+
+    @cached_property
+    def concordance(self) -> Concordance:
+        if self.family.binary:
+            return Concordance.of_events(self.predicted, self.y, self.weights)
+        return Concordance.of(self.rates, self.weights * self.y, self.exposure)
 
     @property
     def auc(self) -> float:
-        return area_under(*self.roc)
+        return self.concordance.area
+
+    @cached_property
+    def gini(self) -> tuple[float, float]:
+        """With its standard error, which allows for dependent rows."""
+        influence = self.concordance.influence
+        return 2 * self.auc - 1, 2 * max(error_from(influence), error_from(influence, self.groups))
+
+    @cached_property
+    def recalibrated(self) -> "Predictions":
+        """With the one shift of the linear predictor under which the outcomes add up."""
+        link = self.family.link
+        eta = link.link(self.predicted)
+        wanted = self.family.inside_its_range(np.array([self.mean(self.y)]))
+        for _ in range(4 if self.family.binary else 1):
+            eta = eta + (link.link(wanted) - link.link(np.array([self.mean(link.mean(eta))])))
+        return replace(self, predicted=link.mean(eta))
 
     @property
-    def ks(self) -> float:
-        false_alarms, hits = self.roc
-        return float(np.abs(hits - false_alarms).max())
+    def bounded(self) -> "Predictions":
+        """Under a log link, one remote row can have a prediction whose square would overflow."""
+        if self.family.link is not LOG or not self.n:
+            return self
+        low, high = (float(self.y.max()) or 1.0) * np.array([1 / _WILD, _WILD])
+        within = low <= self.predicted.min() and self.predicted.max() <= high
+        return self if within else replace(self, predicted=self.predicted.clip(low, high))

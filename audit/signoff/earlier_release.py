@@ -24,6 +24,8 @@ _JUDGED = {
     "coefficients": {"note"},
     "terms": {"focal"},
     "validation": {"folds"},
+    "test": {"drift", "repeated", "figures"},
+    "development": {"figures"},
     "penalty": {"description"},
     "comparison": {"folds", "baseline", "runner_up", "reason", "deciding_row", "figures"},
     "candidates": {"eligible", "tied", "standing"},

@@ -19,6 +19,7 @@ from audit.tables.table import loose
 
 # One audit's `--fail-on never` or `--out` must not rule every night that follows. Row labels are never needed.
 _NOT_SIGNED = ("out", "format", "fail_on", "templates", "id")
+_FEWEST_TEST_ROWS = 100
 
 
 def sign(report: Saved, *, by: str, out: str | os.PathLike[str], force: bool = False) -> Baseline:
@@ -109,15 +110,25 @@ def _frozen(fitted: Specification) -> FrozenModel:
         raise AuditError(f"{fitted.name} has no finite coefficients to freeze. Merge rare levels, or add a penalty.")
     focal = {term.name for term in fitted.terms if term.focal}
     validation = fitted.validation
+    is_given = fitted.encoding.fixed is not None
+    # A given model may have been trained on the audited rows, so nights are held to its test file.
+    test = validation.test
+    tested = test if is_given and test and test.n >= _FEWEST_TEST_ROWS and not test.repeated else None
+    outcomes = fitted.outcomes.test if tested else fitted.outcomes.development
     return FrozenModel(
         **fitted.model_dump(include={*Encoded.model_fields, "se_type", "penalty"}),
         rows=fitted.fit.n,
         df_inference=fitted.fit.df_inference,
-        coefficients=[_coefficient(each, fitted, each.term in focal) for each in fitted.coefficients],
-        rows_scored=validation.rows_scored,
+        coefficients=[]
+        if is_given
+        else [_coefficient(each, fitted, each.term in focal) for each in fitted.coefficients],
+        rows_scored=tested.n if tested else validation.rows_scored,
         loss=validation.loss,
-        mean_loss=validation.mean_loss,
-        mean_loss_se=validation.mean_loss_se,
+        mean_loss=(tested or validation).mean_loss,
+        mean_loss_se=(tested or validation).mean_loss_se,
+        gini=outcomes.gini if outcomes else None,
+        gini_se=outcomes.gini_se if outcomes else None,
+        smearing=fitted.fit.smearing,
         naive_loss=validation.baseline_deviance or validation.baseline_rmse or validation.baseline_log_loss,
     )
 

@@ -1,7 +1,7 @@
 """Proving that a report follows from its data."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,7 +12,9 @@ from audit.common import prose
 from audit.common.clock import today
 from audit.common.errors import AuditError
 from audit.common.files import file_sha256
+from audit.models.estimator import Estimator
 from audit.pipeline.statsmodels_fit import Rowset, why_not_refitted
+from audit.plan.fitted_objects import estimator_of
 from audit.records.plan import Plan
 from audit.records.provenance import plan_sha256
 from audit.records.report import Audit
@@ -41,17 +43,23 @@ class Verification:
 
 
 def verify(
-    report: Saved, data: object, *, files: str | os.PathLike[str] | None = None, test: object | None = None
+    report: Saved,
+    data: object,
+    *,
+    files: str | os.PathLike[str] | None = None,
+    test: object | None = None,
+    models: Mapping[str, Any] | None = None,
 ) -> Verification:
     """Rerun a saved report.json or a `Result` on the data, compare everything, and refit with statsmodels.
 
     `files` is a folder that holds the test file and claimed tables, if they have moved. `test` is the test sample,
-    where the audit was given a frame.
+    where the audit was given a frame. `models` are the fitted estimators that it was given, by name.
     """
     stated, stored = load_audit(report)
     faults = list(_provenance_faults(stated))
     near = [Path(given).parent for given in (data, report) if isinstance(given, str | os.PathLike)]
     plan, moved = _relocated(stated, near if files is None else [Path(files), *near], has_test=test is not None)
+    estimators = _estimators(stated, report, models or {})
     is_earlier = earlier_release.made_by_another_release(stated, stored)
     try:
         rerun = run_plan(
@@ -59,6 +67,7 @@ def verify(
             earlier_release.as_it_was_read(plan, stated) if is_earlier else plan,
             command=stated.provenance.command,
             test=test,
+            estimators=estimators,
             today=_day_of(stated),
             weights_may_be_counts=not is_earlier or bool(stated.data.frequency),
         )
@@ -85,6 +94,18 @@ def verify(
     return Verification([*faults, *mismatches], [*notes, *_caveats(stated, found)], rejudged)
 
 
+def _estimators(stated: Audit, report: Saved, models: Mapping[str, Any]) -> list[Estimator]:
+    fitted = {each.name: each.fitted for each in report.study.estimators} if isinstance(report, Result) else {}
+    fitted |= models
+    needed = [spec for spec in stated.plan.spec if spec.estimator]
+    if lacking := [spec.name for spec in needed if spec.name not in fitted]:
+        raise AuditError(
+            f"{prose.listing(lacking)} came from a fitted Python object, which no report holds. Verify it in Python, "
+            f'with audit.verify(report, data, models={{"{lacking[0]}": fitted}}).'
+        )
+    return [estimator_of(spec.name, fitted[spec.name]) for spec in needed]
+
+
 def _compared(report: Audit) -> dict[str, Any]:
     """The data may be renamed or moved, and a rerun cannot confirm when or how a report was made."""
     return report.model_dump(mode="json", exclude={"provenance": True, "plan": True, "data": {"name", "sha256"}})
@@ -109,9 +130,11 @@ def _relocated(stated: Audit, near: Sequence[Path], *, has_test: bool) -> tuple[
     hashes = stated.provenance.files
     if _TEST_FRAME in hashes and not plan.test and not has_test:
         raise AuditError("The audit had a data frame as its test sample. Pass it to audit.verify() as `test`.")
-    paths = filter(None, (None if has_test else plan.test, *(spec.claimed for spec in plan.spec)))
+    paths = filter(
+        None, (None if has_test else plan.test, *(path for spec in plan.spec for path in spec.files.values()))
+    )
     moved = {path: str(find_again(path, hashes.get(path), near)) for path in paths}
-    specs = tuple(spec.model_copy(update={"claimed": moved.get(spec.claimed or "")}) for spec in plan.spec)
+    specs = tuple(spec.model_copy(update={key: moved[path] for key, path in spec.files.items()}) for spec in plan.spec)
     if has_test:
         moved[plan.test or _TEST_FRAME] = plan.test or _TEST_FRAME
     return plan.model_copy(update={"spec": specs, "test": moved.get(plan.test or "")}), moved

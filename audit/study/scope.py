@@ -9,7 +9,7 @@ from audit.common.errors import AuditError, about
 from audit.formula import syntax
 from audit.formula.completeness import Reason, Usable, drop_incomplete, refuse_rows
 from audit.formula.frame import Frame, wanted_by
-from audit.formula.functions import SHIFTS, function_of
+from audit.formula.functions import longest_lag
 from audit.formula.parser import parse_expression, parse_sides
 from audit.formula.syntax import Name, Node
 from audit.formula.terms import bind
@@ -27,15 +27,18 @@ def condition_of(plan: Plan) -> Node | None:
 
 def columns_for(plan: Plan, expressions: Iterable[Node]) -> Wanted:
     """What to read for these expressions and the plan's own columns."""
-    own = [Name(name) for name in (plan.weights, plan.frequency, plan.time) if name]
+    own = [Name(name) for name in (plan.weights, plan.frequency, plan.time, *plan.breakdowns) if name]
     wanted = wanted_by([*expressions, *own, *filter(None, [condition_of(plan)])])
     labels = wanted.labels.union(filter(None, (plan.cluster, plan.id)))
     return replace(wanted, labels=labels, dates=wanted.dates.union(filter(None, [plan.time])))
 
 
-def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
-    """Other than for training, a column that only weighs, groups or names rows may be absent."""
-    needed = (plan.time, plan.cluster) if not training and _has_lags(plan) else ()
+def under_plan(table: Table, plan: Plan, *, training: bool = True, history: int = 0) -> Data:
+    """Other than for training, a column that only weighs, groups or names rows may be absent.
+
+    The first `history` rows only lend their values to lags.
+    """
+    needed = (plan.time, plan.cluster) if not training and memory_of(plan) else ()
 
     def present(name: str | None) -> str | None:
         return table.resolve(name) if name and (training or name in needed or matches(name, table.header)) else None
@@ -45,6 +48,8 @@ def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
     weights_name, cluster, time, id_name = map(present, (plan.weights, plan.cluster, plan.time, plan.id))
     frame = Frame(table, time, cluster, strict=training)
     usable = Usable(np.ones(table.rows, dtype=bool))
+    if history:
+        usable.drop(np.arange(table.rows) < history, Reason("scope"))
     if (condition := condition_of(plan)) is not None:
         with about("The plan's `where`"):
             condition = bind(condition, table)
@@ -66,13 +71,16 @@ def under_plan(table: Table, plan: Plan, *, training: bool = True) -> Data:
 
 def _expressions(plan: Plan) -> Iterator[Node]:
     sides = [side for spec in plan.spec for side in parse_sides(spec.formula)]
-    return (node for tree in filter(None, (*sides, condition_of(plan))) for node in syntax.walk(tree))
+    return filter(None, (*map(vet, sides), condition_of(plan)))
 
 
-def _has_lags(plan: Plan) -> bool:
-    return any(function_of(node) in SHIFTS for node in _expressions(plan))
+def memory_of(plan: Plan) -> int:
+    """How many periods back its lags read."""
+    return max(map(longest_lag, _expressions(plan)), default=0)
 
 
 def _is_read_elsewhere(column: str, plan: Plan) -> bool:
-    names = [node.name for node in _expressions(plan) if isinstance(node, Name)]
-    return any(matches(name, [column]) for name in (*names, plan.weights or "", plan.time or "") if name)
+    names = [node.name for tree in _expressions(plan) for node in syntax.walk(tree) if isinstance(node, Name)]
+    return any(
+        matches(name, [column]) for name in (*names, plan.weights or "", plan.time or "", *plan.breakdowns) if name
+    )

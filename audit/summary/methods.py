@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 
 from audit.common import limits, prose
-from audit.comparison.ranking import FLOOR, NEGLIGIBLE, NEGLIGIBLE_SKILL, WIDEST_TIE
+from audit.comparison.common_rows import FLOOR, TEST_FILE
+from audit.comparison.ranking import NEGLIGIBLE, NEGLIGIBLE_SKILL, WIDEST_TIE
 from audit.fitting.refitting.subsample import SUBSAMPLE_ROWS
 from audit.records.plan import Plan
 from audit.records.report import Comparison
 from audit.records.specification import Specification
 
 
-def not_assessed(plan: Plan, has_test: bool) -> list[str]:
+def not_assessed(plan: Plan, has_test: bool, proposed: Specification) -> list[str]:
     undeclared = {
         "dependence and breaks over time (no time column)": not plan.time,
         "dependence within groups (no cluster column)": not plan.cluster,
         "whether each column is known when the model is used (no `unavailable` list)": plan.unavailable is None,
         "new data (no test file)": not has_test,
+        "error on new data (the test file has no outcomes)": has_test and proposed.outcomes.test is None,
+        "its terms, intervals and unusual rows (it was not fitted here)": proposed.encoding.fixed is not None,
     }
     return [topic for topic, applies in undeclared.items() if applies]
 
@@ -26,6 +29,12 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
     iterated = any(spec.family != "gaussian" for spec in specifications)
     kinds = {variable.kind for spec in specifications for variable in spec.encoding.variables}
     shifted = any(word in spec.formula for spec in specifications for word in ("lag(", "diff(", "shift("))
+    any_fitted = any(spec.encoding.fixed is None for spec in specifications)
+    compared = (
+        f"rows of {TEST_FILE} that all can score"
+        if comparison.folds == TEST_FILE
+        else f"rows complete for all, with {comparison.folds}"
+    )
     errors = {
         "classical": "classical standard errors, which assume independent rows of equal spread",
         "cluster": f"standard errors clustered by {plan.cluster}, with t on one less than the number of clusters",
@@ -33,11 +42,11 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
     }.get(plan.se_type, f"{plan.se_type} standard errors, which allow unequal spread but assume independent rows")
     applicable = {
         f"Intervals are 95%. They and the p-values use {errors}. "
-        "Neither allows for having chosen among candidates.": True,
+        "Neither allows for having chosen among candidates.": any_fitted,
         "Coefficients describe association in these rows, with the other terms held fixed. Nothing here shows what "
-        "would happen if a predictor were changed.": True,
-        f"Each specification is fitted and checked on its own complete rows. The comparison uses the "
-        f"{comparison.rows:,} rows complete for all, with {comparison.folds}. Candidates tie with the best when the "
+        "would happen if a predictor were changed.": any(spec.coefficients for spec in specifications),
+        f"Each specification is checked on its own complete rows. The comparison uses the "
+        f"{comparison.rows:,} {compared}. Candidates tie with the best when the "
         f"gap is within one paired standard error and {WIDEST_TIE:.0%} of the loss, or is under both {NEGLIGIBLE:.0%} "
         f"of the loss and {NEGLIGIBLE_SKILL:.0%} of what the best explains. Of those, the smallest is "
         "recommended.": True,
@@ -65,7 +74,7 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
         f"seeded sample of at most {SUBSAMPLE_ROWS:,} rows; figures add the extreme rows.": rows > SUBSAMPLE_ROWS,
         "lag() and diff() count rows in time order, within clusters, so they step over any gap in time.": shifted,
         "Each fold's coefficients are one Newton step from the full fit, which at this size is as good as a refit.": (
-            iterated and rows > limits.EXACT_REFIT_ROWS
+            iterated and any_fitted and rows > limits.EXACT_REFIT_ROWS
         ),
     }
     return [sentence for sentence, applies in applicable.items() if applies]

@@ -6,81 +6,119 @@ from typing import Any
 import numpy as np
 
 from audit.checks.framework.fitted import Fitted
+from audit.checks.framework.given import Given
+from audit.checks.framework.subject import Subject
 from audit.common import prose
 from audit.diagnostics.residual_tests import residual_tests
 from audit.fitting.fit import Fit
-from audit.models.loss import RMSE
+from audit.formula import woe
 from audit.numerics.order_statistics import extremes
-from audit.plots.classification import classification_figures
 from audit.plots.paths import path_figure
 from audit.plots.residuals import residual_figures
 from audit.records.specification import (
+    Coefficient,
     FitSummary,
     Influence,
     InfluentialRow,
     PenaltySummary,
     Specification,
     TermSummary,
-    TestScore,
-    Validation,
+    Tests,
 )
-from audit.scoring.new_rows import Scored
-from audit.scoring.predictions import Predictions
 from audit.summary.coefficients import coefficients
+from audit.summary.evidence import weights_of_evidence_tables
 from audit.summary.interpretations import interpretations
+from audit.summary.validation import outcomes_by_sample, validation
 
 
-def summarise(subject: Fitted) -> Specification:
-    fit = subject.fit
-    model = subject.fit.model
-    figures = residual_figures(fit)
-    if fit.family.binary:
-        figures += classification_figures(fit.held_out)
-    if fit.penalised:
-        figures.append(path_figure(fit))
-    listed = coefficients(fit)
+def summarise(subject: Subject) -> Specification:
+    model = subject.model
+    own = _fitted(subject) if isinstance(subject, Fitted) else _given(subject)
     return Specification(
         name=model.spec.name,
         formula=model.spec.formula,
-        family=fit.family.name,
-        link=fit.family.link.name,
-        se_type=fit.se_type,
+        family=model.family.name,
+        link=model.family.link.name,
+        se_type=subject.plan.se_type,
         description=_description(subject),
-        ratio_name=fit.family.ratio_name,
-        fit=_fit_summary(fit),
-        coefficients=listed,
-        terms=[
-            TermSummary(
-                name=term.name,
-                df=int(np.count_nonzero(~fit.aliased[term.columns] | fit.penalised)),
-                gvif=fit.span.inflation.gvif(term.columns),
-                p_value=fit.term_p_values[term.name],
-                p_classical=fit.inference.test_columns(term.columns, "classical"),
-                focal=bool(subject.focal[term.columns].any()),
-            )
-            for term in fit.design.terms
-        ],
-        interpretations=interpretations(fit),
-        tests=residual_tests(subject.fit),
-        influence=_influence(subject),
-        validation=_validation(fit, subject.test),
-        penalty=_penalty(fit),
+        ratio_name=model.family.ratio_name,
+        validation=validation(subject),
+        outcomes=outcomes_by_sample(subject),
+        woe=weights_of_evidence_tables(subject),
         dropped=model.usable.in_words,
-        notes=[*(model.terms.notes if model.terms else ()), *_notes(fit)],
-        figures=figures,
         encoding=model.encoding,
+        **own,
     )
 
 
-def _description(subject: Fitted) -> str:
+def _fitted(subject: Fitted) -> dict[str, Any]:
     fit = subject.fit
+    terms = [
+        TermSummary(
+            name=term.name,
+            df=int(np.count_nonzero(~fit.aliased[term.columns] | fit.penalised)),
+            gvif=fit.span.inflation.gvif(term.columns),
+            p_value=fit.term_p_values[term.name],
+            p_classical=fit.inference.test_columns(term.columns, "classical"),
+            focal=bool(subject.focal[term.columns].any()),
+        )
+        for term in fit.design.terms
+    ]
+    return {
+        "fit": _fit_summary(fit).model_copy(update={"smearing": subject.smearing}),
+        "coefficients": coefficients(fit),
+        "terms": terms,
+        "interpretations": interpretations(fit),
+        "tests": residual_tests(fit),
+        "influence": _influence(subject),
+        "penalty": _penalty(fit),
+        "notes": [*(fit.model.terms.notes if fit.model.terms else ()), *_notes(fit)],
+        "figures": [*residual_figures(fit), *([path_figure(fit)] if fit.penalised else [])],
+    }
+
+
+def _given(subject: Subject) -> dict[str, Any]:
+    model = subject.model
+    given = model.given_coefficients
+    n = subject.sample.n
+    events = int(subject.held_out.y.sum()) if model.family.binary else None
+    term_of = {name: piece.term for piece in model.design.pieces for name in piece.names}
+    unknown = dict.fromkeys(("standardized", "p_value", "p_classical", "vif"))
+    return {
+        "fit": FitSummary(n=n, rank=len(given), df_resid=n, events=events, smearing=subject.smearing),
+        "coefficients": [
+            Coefficient(name=name, term=term_of[name], estimate=value, se={}, ci=(None, None), **unknown)
+            for name, value in given.items()
+        ],
+        "terms": [],
+        "interpretations": [],
+        "tests": Tests(),
+        "influence": Influence(),
+        "notes": [*(model.terms.notes if model.terms else ()), _what_is_judged(subject)],
+        "figures": [],
+    }
+
+
+def _what_is_judged(subject: Subject) -> str:
+    if not (isinstance(subject, Given) and subject.is_cloned):
+        return "If it was trained on these rows, its figures on them flatter it."
+    if subject.as_given is None:
+        return "Its own predictions are judged, as they are no better than those of a clone refitted in the folds."
+    return "It may have been trained on these rows, so there it is judged by a clone that was refitted in the folds."
+
+
+def _description(subject: Subject) -> str:
     plan = subject.plan
-    encoding = subject.fit.model.encoding
-    words = fit.family.title + (f", weighted by {plan.weights}" if plan.weights else "")
-    words += ", with a penalty." if fit.penalised else "."
+    spec = subject.spec
+    encoding = subject.model.encoding
+    words = subject.family.title + (" with given coefficients" if spec.coefficients else "")
+    if encoding.is_score:
+        words = f"The predictions of a fitted {spec.estimator}" if spec.estimator else "A score that was made elsewhere"
+    words += f", weighted by {plan.weights}" if plan.weights else ""
+    words += ", with a penalty." if spec.penalty else "."
     if encoding.classes:
         words += f" It models {encoding.response} = {encoding.classes[1]} (the event) against {encoding.classes[0]}."
-    if fit.family.binary and not (subject.spec.family or plan.family):
+    if subject.family.binary and not (subject.spec.family or plan.family):
         words += " The binomial family was chosen because the response has two values."
     return words
 
@@ -129,38 +167,6 @@ def _influence(subject: Fitted) -> Influence:
     return Influence(max_leverage=fit.residuals.leverage.max(), max_cooks_distance=largest, rows=rows)
 
 
-def _validation(fit: Fit, test: Scored | None) -> Validation:
-    held_out = fit.held_out
-    errors = _errors(held_out, held_out.instead(fit.naive.held_out))
-    if fit.family.binary:
-        errors |= {"brier": held_out.squared_error, "gini": 2 * held_out.auc - 1, "ks": held_out.ks}
-    return Validation(
-        folds=fit.folds.description,
-        rows_scored=held_out.n,
-        loo_rmse=fit.residuals.leave_one_out_rmse,
-        loss=held_out.loss.name,
-        mean_loss=held_out.mean_loss,
-        mean_loss_se=held_out.standard_error(held_out.losses, held_out.groups),
-        test=None if test is None else _test_score(fit, test),
-        **{key if key.startswith("baseline") else f"cv_{key}": value for key, value in errors.items()},
-    )
-
-
-def _errors(own: Predictions, naive: Predictions) -> dict[str, Any]:
-    if own.family.binary:
-        return {"log_loss": own.error, "baseline_log_loss": naive.error, "auc": own.auc}
-    squared = {"rmse": own.under(RMSE).error, "baseline_rmse": naive.under(RMSE).error}
-    deviances = {} if own.family.least_squares else {"deviance": own.error, "baseline_deviance": naive.error}
-    return {**squared, **deviances, "mae": own.absolute_error, "r2": own.r2}
-
-
-def _test_score(fit: Fit, test: Scored) -> TestScore:
-    own = test.predictions
-    offset = None if test.offset is None else test.sample.take(test.offset)
-    naive = own.instead(fit.naive.for_new_rows(test.sample.n, offset))
-    return TestScore(n=own.n, unscored=test.unscored, **(_errors(own, naive) if fit.converged else {}))
-
-
 def _penalty(fit: Fit) -> PenaltySummary | None:
     penalty = fit.model.spec.penalty
     if penalty is None:
@@ -196,6 +202,8 @@ def _notes(fit: Fit) -> list[str]:
         ),
         f"{prose.count(unscored, 'row has', 'rows have')} no held-out prediction: the training folds lack a level, "
         "or have too few rows.": unscored and fit.converged,
+        "Each fold learns its own weights of evidence. The standard errors and p-values take them as known, and so are "
+        "too small.": bool(woe.calls_in(fit.model.encoding)),
         f"Leave-one-out error leaves out {prose.count(pinned, 'row')} of leverage 1.": (
             pinned and math.isfinite(fit.residuals.leave_one_out_rmse)
         ),

@@ -108,6 +108,8 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
         dropped=dict(dropped),
         inferred=tuple(dict.fromkeys(notes)),
         unused=unused,
+        source_rows=None if kept.all() else np.flatnonzero(kept),
+        stored_codes=source.stored_codes,
     )
 
 

@@ -109,6 +109,13 @@ class Table:
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows that are no observations, by reason
     inferred: Sequence[Inferred] = ()
     unused: Mapping[str, Column] = field(default_factory=dict)  # only ever looked at, and never fitted
+    source_rows: Ints | None = None  # each row's position in the source; None if no row was dropped
+    stored_codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # of coded labels, by column
+
+    def find(self, name: str) -> Column | None:
+        """A column that was read, for whatever purpose."""
+        found = matches(name, self.header)
+        return (self.columns.get(found[0]) or self.labels.get(found[0]) or self.unused.get(found[0])) if found else None
 
     def resolve(self, name: str) -> str:
         return resolve(name, self.header, self.name)
@@ -121,6 +128,7 @@ class Table:
             labels={name: column.take(rows) for name, column in self.labels.items()},
             unused={name: column.take(rows) for name, column in self.unused.items()},
             locate=lambda row: self.locate(int(rows[row])),
+            source_rows=rows if self.source_rows is None else self.source_rows[rows],
         )
 
 

@@ -15,7 +15,7 @@ from tests.checks.tools import finding, planted, world
 FAULTS = [(fault, family) for fault in MATERIAL for family in fault.families[:2]]
 ONLY_INFORM = {"redundant-terms", "omitted-variable", "unused-columns"}
 TESTED_APART = {"convergence", "replication"}
-ALWAYS_APPLY = {"missing-rows", "data-quality", "baseline-skill"}
+ALWAYS_APPLY = {"missing-rows", "data-quality", "baseline-skill", "calibration"}
 NAMES = {check.name for check in CHECKS}
 
 
@@ -29,9 +29,9 @@ def sound_report(design, family):
     return design(world(family, seed=0)).audit()
 
 
-def with_familiar_test_rows(w):
-    case = sound_models.plain(w)
-    return case.planned(test=case.frame[:100])
+def with_inner_test_rows(w):
+    case = sound_models.one_predictor(w)
+    return case.planned(test=case.frame[:60].assign(x=lambda rows: rows.x.clip(25, 75) + 0.01))
 
 
 def with_challenger(w):
@@ -41,7 +41,7 @@ def with_challenger(w):
 SOUND = [
     (design, family) for family in sound_models.FAMILIES[:3] for design in sound_models.designs_for(family).values()
 ]
-SOUND += [(with_challenger, "gaussian"), (with_familiar_test_rows, "gaussian")]
+SOUND += [(with_challenger, "gaussian"), (with_inner_test_rows, "gaussian")]
 
 
 @pytest.mark.parametrize(("fault", "family"), FAULTS, ids=[f"{f.check}: {f.form}, {family}" for f, family in FAULTS])
@@ -65,7 +65,7 @@ def test_a_sound_model_passes(design, family):
 
 def test_every_check_judges_some_sound_model_and_passes_it():
     passed = {f.check for sound in SOUND for f in sound_report(*sound).findings if f.status == "pass"}
-    assert passed == NAMES - {"omitted-variable", "replication"}
+    assert passed == NAMES - {"omitted-variable", "replication"}, passed ^ NAMES
 
 
 @pytest.mark.parametrize("fault", TRIVIAL, ids=[f"{fault.check}: {fault.form}" for fault in TRIVIAL])
@@ -84,9 +84,10 @@ def intercept_only(w):
 
 
 INAPPLICABLE = {
-    (sound_models.plain, "gaussian"): "convergence separation events-per-parameter calibration overdispersion "
+    (sound_models.plain, "gaussian"): "convergence separation events-per-parameter overdispersion "
     "penalty-sensitivity structural-break serial-dependence unit-root cluster-dependence expected-signs "
-    "holdout-error extrapolation challenger unused-columns cluster-influence excess-zeros",
+    "holdout-error extrapolation challenger unused-columns cluster-influence excess-zeros "
+    "discrimination input-drift unscored-rows grade-backtest",
     (sound_models.plain, "binomial"): "heteroscedasticity interval-coverage normality omitted-variable",
     (penalised, "gaussian"): "rank influence collinearity redundant-terms sign-reversal stability",
     (intercept_only, "gaussian"): "linearity leakage",

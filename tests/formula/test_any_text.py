@@ -54,7 +54,7 @@ def prepared(monkeypatch, tmp_path):
     """The table is read once, which makes room for thousands of cases."""
     wanted = Wanted(labels=frozenset(COLUMNS), everything=True)
     table = read_table(Path(__file__).with_name("train.csv"), wanted)
-    monkeypatch.setattr(models, "read_table", lambda *_: table)
+    monkeypatch.setattr(models, "read_with_scores", lambda *_: table)
     monkeypatch.chdir(tmp_path)
 
     def prepared(formula, **options):

@@ -38,7 +38,7 @@ def test_design_fit_and_stored_encoding(formula):
     stored = Encoding.model_validate_json(model.encoding.model_dump_json())
     assert stored == model.encoding
     if CASES[formula]["predictions"]:
-        new = read_holdout(HERE / "new.csv", study).frame
+        new = read_holdout(HERE / "new.csv", study).data.frame
         offset = offset_values(stored, new)
         predictions = beta @ Design.of(stored, new).block(slice(0, 6)) + (0 if offset is None else offset)
         assert_allclose(predictions, expected(formula, "predictions"), rtol=1e-7)
@@ -54,5 +54,5 @@ def test_the_report_scores_a_test_file_beyond_the_training_range(formula):
 def test_new_rows_are_scored_with_the_training_summaries(train):
     study = prepare(train, make_plan(None, ["y ~ I(x - mean(x)) + I(scale(z)^2) + I(w / max(k))"], {}))
     new = pd.read_csv(HERE / "new.csv").drop(columns="k")
-    block = Design.of(study.models[0].encoding, read_holdout(new, study).frame).block(slice(0, 6))
+    block = Design.of(study.models[0].encoding, read_holdout(new, study).data.frame).block(slice(0, 6))
     assert_allclose(block[1:], [new.x - train.x.mean(), ((new.z - train.z.mean()) / train.z.std()) ** 2, new.w / 10])

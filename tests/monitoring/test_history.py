@@ -76,7 +76,8 @@ def test_alarms_are_new_then_persisting_then_resolved(draw, signed):
 def test_an_alarm_that_cannot_be_judged_is_not_called_resolved(draw, signed):
     baseline = signed(draw(0))
     audit.monitor(draw(1).assign(y=lambda rows: rows.y + 3), baseline)
-    assert states(audit.monitor(draw(2).drop(columns="y"), baseline)) == {"frozen-error": ("unjudged", 0)}
+    blind = states(audit.monitor(draw(2).drop(columns="y"), baseline))
+    assert blind == {"schema": ("new", 1), "frozen-error": ("unjudged", 0), "calibration": ("unjudged", 0)}
 
 
 def test_the_same_data_twice_is_stale_but_only_against_the_same_baseline(draw, signed):

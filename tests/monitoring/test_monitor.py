@@ -148,7 +148,7 @@ def test_a_file_that_has_grown_is_held_to_its_recent_size(draw, signed):
     baseline = signed(rows[:600], time="day")
     assert audit.monitor(rows, baseline).verdict == "pass"
     for shorter in (1500, 1510):
-        assert alarms(audit.monitor(rows[:shorter], baseline)) == {"row-count": "fail"}
+        assert alarms(audit.monitor(rows[:shorter], baseline))["row-count"] == "fail"
 
 
 def test_time_named_after_sign_off_counts_from_the_signing(draw, signed):

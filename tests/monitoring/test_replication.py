@@ -5,6 +5,8 @@ import statsmodels.formula.api as smf
 from sklearn.linear_model import LogisticRegression
 
 import audit
+from tests.fitting.tools import simulated
+from tests.reference.cases import CASES, expected, load
 
 FORMULA = "y ~ area + rate + C(region)"
 
@@ -107,3 +109,24 @@ def test_a_wrong_standard_error_or_an_unknown_term_fails_and_is_named(draw, repl
 def test_a_table_that_cannot_be_read_is_refused(draw, replicate, table, words):
     with pytest.raises(audit.AuditError, match=words):
         replicate(draw(0), table)
+
+
+def test_the_clustered_errors_of_r_for_a_logistic_model_replicate():
+    case = CASES["logit-clustered"]
+    r = expected()["plain"]["logit-clustered"]
+    frame = load(case["data"])
+    names = [
+        each.name for each in audit.run(frame, case["formula"], **case["options"]).report.specifications[0].coefficients
+    ]
+    claimed = dict(zip(names, zip(r["estimates"], r["default_cluster_se"], strict=True), strict=True))
+    findings = audit.run(frame, [{"formula": case["formula"], "claimed": claimed}], **case["options"]).findings
+    assert next(each.status for each in findings if each.check == "replication") == "info"
+
+
+def test_stata_names_a_level_by_its_stored_code(tmp_path):
+    frame = simulated().assign(k=lambda rows: rows.g.map({"a": 30, "b": 2, "c": 1}))[["y", "k"]]
+    frame.to_stata(tmp_path / "rows.dta", write_index=False, value_labels={"k": {30: "East", 2: "North", 1: "West"}})
+    fitted = smf.ols("y ~ C(k)", frame).fit()
+    claimed = dict(zip(["_cons", "2.k", "30.k"], zip(fitted.params, fitted.bse, strict=True), strict=True))
+    findings = audit.run(tmp_path / "rows.dta", [{"formula": "y ~ k", "claimed": claimed}], se="classical").findings
+    assert next(each.value for each in findings if each.check == "replication") == 0

@@ -37,7 +37,7 @@ def test_the_page_runs_as_written(tmp_path):
 
     (tmp_path / "portfolio.toml").write_text(next(text for _, text in BLOCKS if "[[job]]" in text))
     cron = dict(BLOCKS)["cron"].split(maxsplit=5)[5].replace("/srv/models", ".").replace(".venv/bin/", "")
-    assert shell(cron).stdout == ""
+    assert shell(cron).stdout.startswith("WARN")  # the first night has been seen before
     assert len(list(tmp_path.glob("reports/portfolio-*/*/report.html"))) == 2
 
     shutil.copy(tmp_path / "sample_data/nightly/night-2.csv", tmp_path / "tonight.csv")

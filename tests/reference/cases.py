@@ -67,6 +67,12 @@ PENALISED = {
 }
 
 
+RANKINGS = {
+    "tied": {"data": "anes96", "response": "vote", "scores": ["selfLR / 8", "(8 - ClinLR) / 8"]},
+    "untied": {"data": "modechoice", "response": "choice", "scores": ["1 / (2 + gc / 50)", "1 / (2 + invt / 300)"]},
+}
+
+
 @cache
 def load(name):
     frame = getattr(datasets, name).load_pandas().data.copy()
@@ -96,7 +102,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for name in {entry["data"] for entry in CASES.values()}:
             load(name).to_csv(Path(folder, f"{name}.csv"), index=False)
-        Path(folder, "cases.json").write_text(json.dumps({"plain": CASES, "penalised": PENALISED}))
+        Path(folder, "cases.json").write_text(
+            json.dumps({"plain": CASES, "penalised": PENALISED, "rankings": RANKINGS})
+        )
         subprocess.run(["Rscript", HERE / "fit.R", folder, HERE / "expected.json"], check=True)
 
 

@@ -1,5 +1,5 @@
 # R's answers for cases.py, which runs this script.
-# Debian: r-cran-car r-cran-sandwich r-cran-lmtest r-cran-glmnet r-cran-jsonlite
+# Debian: r-cran-car r-cran-sandwich r-cran-lmtest r-cran-glmnet r-cran-proc r-cran-jsonlite
 suppressMessages({library(car); library(sandwich); library(lmtest); library(splines); library(glmnet); library(jsonlite)})
 invisible(Sys.setlocale("LC_COLLATE", "C"))  # audit sorts levels by code point, whatever the locale
 folder <- commandArgs(TRUE)[1]
@@ -58,6 +58,7 @@ answer <- function(case) {
     nested_statistic = if (linear) nested$F[2] else nested$Deviance[2] / summary(fit)$dispersion,
     nested_p = nested[2, ncol(nested)], nested_robust_p = wald(t(MASS::Null(embedding)))
   )
+  if (!linear && !is.null(options$cluster)) found$default_cluster_se <- sqrt(diag(vcovCL(fit, data[[options$cluster]])))
   if (linear) {
     found$sigma <- sigma(fit)
     found$loo_rmse <- sqrt(weighted.mean((resid(fit) / (1 - hatvalues(fit)))^2, weights(fit)))
@@ -74,6 +75,14 @@ answer <- function(case) {
   found
 }
 
+ranking <- function(case) {
+  data <- read_data(case$data)
+  curves <- lapply(case$scores, function(score)
+    pROC::roc(data[[case$response]], eval(str2lang(score), data), direction = "<", quiet = TRUE))
+  list(auc = sapply(curves, function(curve) as.numeric(curve$auc)), se = sqrt(sapply(curves, pROC::var)),
+       p_value = pROC::roc.test(curves[[1]], curves[[2]], method = "delong")$p.value)
+}
+
 # glmnet divides a linear response by its standard deviation, which rescales the ridge part of the penalty.
 penalised <- function(case) {
   frame <- model.frame(as.formula(case$formula), read_data(case$data))
@@ -85,5 +94,6 @@ penalised <- function(case) {
   as.numeric(coef(glmnet(x, y, case$family, alpha = l1 / (l1 + l2), lambda = l1 + l2, thresh = 1e-22)))
 }
 
-write_json(list(plain = lapply(cases$plain, answer), penalised = lapply(cases$penalised, penalised)),
+write_json(list(plain = lapply(cases$plain, answer), penalised = lapply(cases$penalised, penalised),
+                rankings = lapply(cases$rankings, ranking)),
            commandArgs(TRUE)[2], digits = NA, auto_unbox = TRUE, pretty = TRUE)

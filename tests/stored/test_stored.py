@@ -78,7 +78,7 @@ def test_the_baseline_monitors_and_its_history_goes_on(stored):
     broken = audit.monitor(pd.read_csv(stored / "night.csv"), stored / "baseline.json", record=False).report
     assert {change.check: change.state for change in broken.changes}["input-drift"] == "persisting"
     mended = audit.monitor(stored / "signed.csv", stored / "baseline.json").report
-    assert mended.verdict == "pass"
+    assert [finding.check for finding in mended.alarms] == ["stale-data"]
     assert [run.data_name for run in mended.history] == ["night.csv", "signed.csv"]
 
 

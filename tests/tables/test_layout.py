@@ -77,7 +77,7 @@ def test_gives_the_clean_result(read, plain, text, first_line, dropped, names):
         (b"\0\1\2\3", "not a table"),
         (b"PK\x03\x04 broken", "workbook"),
         (b"PAR1\x15 broken", "Cannot read"),
-        (gzip.compress(CLEAN.encode() * 50)[:-20], "Cannot read"),
+        (gzip.compress(CLEAN.encode() * 50, mtime=0)[:-20], "Cannot read"),
     ],
 )
 def test_refused(read, text, message):

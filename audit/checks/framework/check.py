@@ -25,6 +25,7 @@ class Judgement:
     cause: str = ""  # a phrase for what was found, for the findings that follow from it
     rows: Sequence[str] = ()  # those that it is about; the consequence names none
     explains: tuple[str, ...] = ()  # checks that it voids, as this measurement shows
+    symptom_of: str = ""  # a check whose fault, if it finds one, accounts for this measurement
     is_root: bool = False  # it stands by itself, whatever else would clear it
     row_details: str = ""  # what to say of them, if more than their names
 

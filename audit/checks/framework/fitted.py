@@ -17,8 +17,9 @@ from audit.formula.lookup import all_columns, columns_named
 from audit.formula.writing import Written
 from audit.records.findings import Fix
 from audit.records.plan import Plan
+from audit.records.report import ColumnSummary
 from audit.sampling.data import Data
-from audit.scoring.new_rows import Scored
+from audit.scoring.holdout import Tested
 from audit.scoring.predictions import Predictions
 
 
@@ -29,8 +30,16 @@ class Fitted(Subject):
     peers: Sequence[Fit]  # the other candidates
 
     @classmethod
-    def of(cls, fit: Fit, plan: Plan, data: Data, test: Scored | None = None, peers: Sequence[Fit] = ()) -> "Fitted":
-        return cls(plan, data, fit.model, fit.held_out, fit.naive, test, fit, fit, peers)
+    def of(
+        cls,
+        fit: Fit,
+        plan: Plan,
+        data: Data,
+        test: Tested | None = None,
+        peers: Sequence[Fit] = (),
+        columns: Sequence[ColumnSummary] = (),
+    ) -> "Fitted":
+        return cls(plan, data, fit.model, fit.held_out, fit.naive, test, fit, fit, peers, columns=columns)
 
     def refitted(self, fit: Fit) -> "Fitted":
         """Another fit under the same plan, to see what a change would clear."""
@@ -65,9 +74,20 @@ class Fitted(Subject):
         trials = self.tried([written(self.fit).adding(text)])
         return next((self.remedy(trial, partly=True) for trial in trials if trial.gain > 0), None)
 
-    @cached_property
+    @property
     def in_sample(self) -> Predictions:
-        return Predictions(self.sample, slice(None), self.fit.y, self.fit.residuals.mu, self.family, self.family.loss)
+        return self.fit.in_sample
+
+    @property
+    def is_converged(self) -> bool:
+        return self.fit.converged
+
+    @property
+    def fitted_rows(self) -> float:
+        return self.fit.n
+
+    def leverage_of(self, block: Floats) -> Floats:
+        return self.fit.span.leverage_of(block)
 
     @cached_property
     def declared_focal(self) -> Mask:

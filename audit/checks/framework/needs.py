@@ -3,12 +3,18 @@
 from collections.abc import Callable
 
 from audit.checks.framework.check import Need, Skip
+from audit.checks.framework.samples import Backtested, Drifting
 from audit.checks.framework.subject import Subject
 
 
-def predictions(subject: Subject) -> Skip | None:
+def predictions(subject: Backtested) -> Skip | None:
     """Outcomes beside held-out predictions. Any model has them."""
     return subject.lacks_predictions()
+
+
+def new_rows(subject: Drifting) -> Skip | None:
+    """Those of a test file or a night."""
+    return subject.lacks_new_rows()
 
 
 def inference(subject: Subject) -> Skip | None:
@@ -21,6 +27,11 @@ def refitting(subject: Subject) -> Skip | None:
     return subject.lacks_refitting()
 
 
+def coefficients(subject: Subject) -> Skip | None:
+    """Some that can predict new rows, whether they were given or fitted."""
+    return None if subject.is_converged else Skip("The fit did not converge.")
+
+
 def a_fit(subject: Subject) -> Skip | None:
     """Any attempt to fit, for the checks that say why one went wrong."""
     return subject.lacks_fit()
@@ -30,7 +41,6 @@ def that(holds: Callable[[Subject], object], otherwise: str) -> Need[Subject]:
     return lambda subject: None if holds(subject) else Skip(otherwise)
 
 
-test_file = that(lambda subject: subject.test, "No test file was given.")
 least_squares = that(lambda subject: subject.family.least_squares, "It applies to least squares.")
 two_valued = that(lambda subject: subject.family.binary, "It applies to a two-valued response.")
 counts = that(lambda subject: subject.family.counts, "It applies to counts.")

@@ -62,11 +62,13 @@ def _assess(check: Check[Seen, Any], seen: Seen, thresholds: Thresholds) -> Asse
 
 
 def _cause_of(symptom: Assessment[Seen], roots: Mapping[str, Assessment[Seen]]) -> Cause | None:
+    if symptom.judgement.symptom_of in roots:
+        return Cause(symptom.judgement.symptom_of, "")
+    for name, root in roots.items():
+        if symptom.check.name in (*root.judgement.explains, *(() if symptom.judgement.is_root else root.check.voids)):
+            return Cause(name, "")
     if symptom.judgement.is_root:
         return None
-    for name, root in roots.items():
-        if symptom.check.name in (*root.check.voids, *root.judgement.explains):
-            return Cause(name, "")
     for name in symptom.check.may_follow:
         remedy = roots[name].without_its_fault if name in roots else None
         if remedy and symptom.cleared_by(remedy, leniently=True):

@@ -25,10 +25,13 @@ class Skill:
     rows: int
     for_prediction: bool
     has_terms: bool
+    recalibrated: float  # the loss of a given model, once its overall level is right
 
 
 def measure(subject: Subject) -> Skill | Skip:
-    model = subject.held_out
+    model = subject.held_out.where(np.isfinite(subject.naive.held_out[subject.held_out.positions]))
+    if model.n < 3:
+        return Skip("The rows are too few for a naive forecast.", "inconclusive")
     naive = model.instead(subject.naive.held_out)
     name = _MEAN
     own = np.full(subject.sample.n, np.nan)
@@ -42,7 +45,15 @@ def measure(subject: Subject) -> Skill | Skip:
     chances = model.lead_z(naive), subject.overall_p
     predicts = subject.plan.purpose == "prediction"
     return Skill(
-        model.loss.name, model.error, name, naive.error, *chances, model.n, predicts, bool(subject.model.design.terms)
+        model.loss.name,
+        model.error,
+        name,
+        naive.error,
+        *chances,
+        model.n,
+        predicts,
+        bool(subject.model.design.terms),
+        model.recalibrated.error if subject.model.is_given else math.inf,
     )
 
 
@@ -70,7 +81,8 @@ def judge(skill: Skill, thresholds: Thresholds) -> Judgement:
             f" Yet its terms are jointly significant, and {prose.count(skill.rows, 'held-out row')} cannot settle it."
         )
         return Judgement("inconclusive", consequence + caveat, "", ratio, numbers)
-    return Judgement("warn", consequence, CHECK.remedy, ratio, numbers)
+    cause = "calibration" if skill.recalibrated < skill.baseline_loss else ""
+    return Judgement("warn", consequence, CHECK.remedy, ratio, numbers, symptom_of=cause)
 
 
 CHECK: Check[Subject, Skill] = Check(

@@ -1,100 +1,209 @@
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import special
 
 from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
-from audit.checks.framework.subject import Subject
+from audit.checks.framework.samples import Backtested
 from audit.common import prose
+from audit.formula.design import design_width
 from audit.numerics.added_columns import WorkingRegression
+from audit.numerics.distributions import chi_square_tail
 from audit.numerics.splines import spline_basis
+from audit.records.findings import WORST_FIRST, Status
+from audit.scoring.backtest import Backtest
 from audit.scoring.predictions import Predictions
 
 _MOST_ROWS = 50_000
+_FEWEST_EVENTS = 5
+_FEWEST_ROWS = 10
 # In simulation, the test over a few dependent groups rejects about this many times too often.
 _GROUPED_EXCESS = 5
 _CONFIRMATION = 10
+_REMOTE_ROWS = 2
+_FLOOR = 0.02  # of the mean prediction
+# Where the mean is no yardstick, as of a temperature, this many standard deviations of the outcome stand in.
+_SDS = 2.5
 
 
 @dataclass(frozen=True)
 class Miscalibration:
     where: str
+    is_new: bool
     p_value: float
-    error: float  # the mean gap between predicted and observed rates
-    rate: float  # of the rarer class
-    events: int
+    error: float  # the mean gap between predictions and the outcomes that go with them
+    scale: float  # the rate of the rarer class, or the mean
+    yardstick: str
+    is_overall: bool  # the level is wrong, and not only the shape
+    totals: str  # a clause on actual and expected
+    events: float  # rows, for a continuous response
 
 
-def measure(subject: Subject) -> list[Miscalibration] | Skip:
-    held_out = _miscalibration("Held out", subject.held_out)
-    if held_out and subject.in_sample and (own_fit := _miscalibration("", subject.in_sample)):
+def measure(subject: Backtested) -> list[Miscalibration] | Skip:
+    testable = [
+        each
+        for each in subject.backtests
+        if _events(each.predictions) >= _FEWEST_EVENTS and each.predictions.n >= _FEWEST_ROWS
+    ]
+    found = [_miscalibration(each, len(testable)) for each in testable]
+    return [each for each in found if each.scale > 0] or Skip(
+        "There are too few rows or events to tell.", "inconclusive"
+    )
+
+
+def _events(predictions: Predictions) -> float:
+    """Seen or expected, whichever is more."""
+    if predictions.family.binary:
+        return max(float(min(values.sum(), (1 - values).sum())) for values in (predictions.y, predictions.predicted))
+    return float(
+        predictions.n
+        if predictions.family.free_dispersion
+        else max(np.count_nonzero(predictions.y), predictions.predicted.clip(max=1).sum())
+    )
+
+
+def _miscalibration(backtest: Backtest, samples: int) -> Miscalibration:
+    predictions = backtest.predictions
+    overall = backtest.overall
+    level_p = overall.p_value
+    shape_p, shape_error = (1.0, 0.0) if backtest.level_only else _shape(backtest, predictions)
+    if backtest.own_fit is not None and min(level_p, shape_p) < 0.05:
         # A fold's own events lower its predictions, which looks like miscalibration where predictions vary little.
-        held_out = replace(held_out, p_value=max(held_out.p_value, own_fit.p_value / _CONFIRMATION))
-    tested = subject.test and _miscalibration("On the test file", subject.test.predictions)
-    tried = [entry for entry in (held_out, tested) if entry]
-    adjusted = [replace(entry, p_value=min(1.0, entry.p_value * len(tried))) for entry in tried]
-    return adjusted or Skip("There are too few events to tell.", "inconclusive")
+        level_p = max(level_p, backtest.gap(backtest.own_fit).p_value / _CONFIRMATION)
+        shape_p = max(shape_p, _shape(backtest, backtest.own_fit)[0] / _CONFIRMATION)
+    gap = abs(overall.actual - overall.expected)
+    error = max(gap, shape_error if shape_p < 0.05 else 0.0)
+    return Miscalibration(
+        where=backtest.where,
+        is_new=backtest.is_new,
+        p_value=min(1.0, 2 * samples * min(level_p, shape_p)),
+        error=error,
+        **_scale(predictions, overall.actual, overall.expected),
+        is_overall=gap >= 0.7 * error,
+        totals=_totals(predictions, overall.actual, overall.expected),
+        events=_events(predictions),
+    )
 
 
-def _miscalibration(where: str, whole: Predictions) -> Miscalibration | None:
-    """A score test of recalibrating by an intercept and a spline in the log odds."""
-    errors = whole.at_most(_MOST_ROWS)
-    if errors.n < whole.n:
-        where += f", on a seeded sample of {errors.n:,} rows"
-    groups = errors.groups
-    y = errors.y
-    p = errors.predicted
-    events = int(min(errors.y.sum(), (1 - errors.y).sum()))
-    if events < 5:
-        return None
-    weights = errors.weights / errors.weights.mean()
-    root_weights = np.sqrt(weights * p * (1 - p))
-    residuals = weights * (y - p) / root_weights
-    working = WorkingRegression(np.zeros((0, len(y))), residuals, root_weights, groups, free_dispersion=False)
-    addition = working.add(np.vstack([np.ones(len(y)), spline_basis(special.logit(p))]))
+def _scale(predictions: Predictions, actual: float, expected: float) -> dict[str, Any]:
+    """The smaller of the two means, so that half the expected is as far off as twice."""
+    family = predictions.family
+    if family.binary and actual + expected > 1:
+        actual, expected = 1 - actual, 1 - expected
+    mean = max(min(actual, expected), max(actual, expected) / 100)
+    if family.least_squares:
+        spread = _SDS * math.sqrt(predictions.mean(np.square(predictions.y - actual)))
+        if predictions.y.min() < 0 or not 0 < mean < spread:
+            return {"scale": spread, "yardstick": ""}
+    return {"scale": mean, "yardstick": "the base rate" if family.binary else "the mean"}
+
+
+def _totals(predictions: Predictions, actual: float, expected: float) -> str:
+    family = predictions.family
+    if family.free_dispersion or predictions.sample.weighted:
+        return f"the outcome averages {prose.number(actual)}, where {prose.number(expected)} is predicted"
+    rows = predictions.n
+    rates = f" ({prose.percent(actual)} against {prose.percent(expected)})" if family.binary else ""
+    return f"there are {actual * rows:,.0f} events, where {prose.total(expected * rows)} are expected{rates}"
+
+
+def _shape(backtest: Backtest, whole: Predictions) -> tuple[float, float]:
+    """A score test of recalibrating by a spline in the predictions' ranks, and the mean gap that the spline finds."""
+    drawn = whole.at_most(_MOST_ROWS)
+    family = drawn.family
+    # Predictions near certainty, as a tree makes, would have all the weight or none. So would their extreme values.
+    mean = float(drawn.predicted.mean())
+    room = _FLOOR * min(mean, 1 - family.binary * mean)
+    mu = drawn.predicted if family.least_squares else drawn.predicted.clip(room, 1 - room if family.binary else None)
+    ranks = np.searchsorted(np.sort(drawn.rates), drawn.rates) / drawn.n
+    precision = np.sqrt(drawn.weights / drawn.weights.mean() / family.variance(mu))
+    root_weights = precision * family.link.slope(family.link.link(mu), mu)
+    residuals = precision * (drawn.y - drawn.predicted)
+    working = WorkingRegression(np.zeros((0, drawn.n)), residuals, root_weights, drawn.groups, not family.binary)
+    addition = working.add(np.vstack([np.ones(drawn.n), spline_basis(ranks), ranks]))
     explained = float(addition.effects @ addition.effects)
+    dispersion = 1.0 if family.binary else (working.sum_of_squares - explained) / max(addition.df_resid, 1)
+    # The noise of every coefficient can show as a slope or a curve, and more so on rows beyond those that were fitted.
+    crowding = max(_REMOTE_ROWS, design_width(backtest.encoding) / max(addition.df, 1))
+    noise = dispersion * (backtest.design_effect + backtest.estimation * crowding * drawn.n / whole.n)
+    if not min(explained, noise) > 0:
+        return 1.0, 0.0
     # Noise alone would explain about one unit for each degree of freedom.
-    signal = np.sqrt(max(0.0, 1 - addition.df / explained)) if explained else 0.0
-    gaps = signal * np.abs(addition.effects @ addition.q) * root_weights / weights
-    rate = errors.mean(y)
-    p_value = min(1.0, addition.p_value * (1 if groups is None else _GROUPED_EXCESS))
-    return Miscalibration(where, p_value, errors.mean(gaps), min(rate, 1 - rate), events)
+    signal = math.sqrt(max(0.0, 1 - addition.df * noise / explained))
+    gaps = signal * np.abs(addition.effects @ addition.q) / precision
+    grouped = 1 if drawn.groups is None else _GROUPED_EXCESS
+    p_value = max(addition.p_value * grouped, chi_square_tail(explained / noise, addition.df))
+    return min(1.0, p_value * backtest.repeats), drawn.mean(gaps)
+
+
+def _status(found: Miscalibration, thresholds: Thresholds) -> Status:
+    value = found.error / found.scale
+    if found.p_value >= thresholds["p"]:
+        return "pass"
+    if value < thresholds["warn"]:
+        return "info"
+    certain = found.p_value < (0.001 if found.events >= 100 else 1e-6)
+    return "fail" if value >= thresholds["fail"] and certain else "warn"
 
 
 def judge(found: list[Miscalibration], thresholds: Thresholds) -> Judgement:
-    worst = max(found, key=lambda entry: (entry.p_value < thresholds["p"], entry.error / entry.rate))
-    value = worst.error / worst.rate
+    worst = min(found, key=lambda entry: WORST_FIRST.index(_status(entry, thresholds)))
+    status = _status(worst, thresholds)
+    if status == "pass":
+        worst = found[-1]
+    value = worst.error / worst.scale
     numbers = {"p_value": worst.p_value, "mean_error": worst.error}
-    if worst.p_value >= thresholds["p"]:
-        consequence = "Predicted probabilities agree with observed rates, as far as the events can show."
-        return Judgement("pass" if worst.events >= 50 else "inconclusive", consequence, "", value, numbers)
-    consequence = (
-        f"{worst.where}, predicted probabilities miss the observed rates by {prose.number(100 * worst.error, 2)} "
-        f"points on average, or {prose.percent(value)} of the base rate ({prose.p_value(worst.p_value)})."
+    if status == "pass":
+        consequence = f"Predictions agree with outcomes, as far as the rows can show. {worst.where}, {worst.totals}."
+        return Judgement(
+            "pass" if max(each.events for each in found) >= 50 else "inconclusive", consequence, "", value, numbers
+        )
+    chance = prose.p_value(worst.p_value)
+    if worst.is_overall:
+        consequence = f"{worst.where}, {worst.totals}, which is beyond chance ({chance})."
+    else:
+        size = (
+            f"{prose.percent(value)} of {worst.yardstick}"
+            if worst.yardstick
+            else f"{_SDS * value:.2f} SD of the outcome"
+        )
+        consequence = (
+            f"{worst.where}, predictions are too high in some of their range and too low elsewhere: they miss by "
+            f"{prose.number(worst.error, 2)} on average, or {size} ({chance})."
+        )
+    if status == "info":
+        return Judgement(status, f"{consequence} That is too little to matter.", "", value, numbers)
+    action = "Check that the outcomes are complete. If so, recalibrate." if worst.is_new else CHECK.remedy
+    cause = "predictions at the wrong level" if worst.is_overall else "predictions of the wrong shape"
+    return Judgement(
+        status,
+        consequence,
+        action,
+        value,
+        numbers,
+        cause=cause,
+        symptom_of="discrimination" if worst.is_new and not worst.is_overall else "",
+        is_root=worst.is_new,
     )
-    if value < thresholds["warn"]:
-        return Judgement("info", consequence, "", value, numbers)
-    grave = value >= thresholds["fail"] and worst.p_value < 0.001 and worst.events >= 100
-    return Judgement("fail" if grave else "warn", consequence, CHECK.remedy, value, numbers)
 
 
-CHECK: Check[Subject, list[Miscalibration]] = Check(
+CHECK: Check[Backtested, list[Miscalibration]] = Check(
     name="calibration",
-    question="Do predicted probabilities match observed rates?",
-    rule="Tests a spline recalibration of the held-out predictions, and of the test file's, at Bonferroni p < {p:g}; "
-    f"the p-value is multiplied by {_GROUPED_EXCESS} where rows depend on each other by cluster or time. "
-    f"A model that was fitted here must show it in its own fit too, at {_CONFIRMATION} times that p. "
-    "Warns when the mean error is {warn:.0%} of the rarer class's rate. Fails at {fail:.0%}, with p < 0.001 and 100 "
-    f"events. It reads a seeded sample of at most {_MOST_ROWS:,} rows.",
-    remedy="Change the formula or the link, or recalibrate before using the probabilities.",
-    value="the mean error as a share of the base rate",
-    needs=(
-        needs.two_valued,
-        needs.predictions,
-    ),
+    question="Do actual outcomes match the expected ones?",
+    rule="Tests the overall level, and a spline recalibration, on held-out rows, a test file or a night, at Bonferroni "
+    "p < {p:g}. On new rows the noise of the coefficients is counted. A model that was fitted here must show the "
+    f"fault in its own fit too, at {_CONFIRMATION} times that p. Warns when the mean error is {{warn:.0%}} of the "
+    f"mean, or of the rarer class's rate. For a linear model, {_SDS} SD of the outcome stand in for a mean that is "
+    "larger. Fails at {fail:.0%}, with p < 0.001 and 100 events, or p < 0.000001. The spline reads a seeded sample of "
+    f"at most {_MOST_ROWS:,} rows.",
+    remedy="Change the model, or recalibrate it before its predictions are used.",
+    value="the mean error as a share of the mean or the base rate",
+    needs=(needs.predictions,),
     measure=measure,
     judge=judge,
     thresholds={"p": 0.005, "warn": 0.10, "fail": 0.25},
-    may_follow=("linearity", "structural-break"),
+    may_follow=("linearity", "influence", "structural-break", "input-drift"),
+    voids=("frozen-bias",),
 )

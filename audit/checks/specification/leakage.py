@@ -2,17 +2,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.checks.framework.fitted import Fitted
+from audit.checks.framework.subject import Subject
 from audit.common import prose
+from audit.diagnostics.outcome_encodings import outcome_encodings
 from audit.diagnostics.undeclared import along_evident_time
 from audit.fitting.fit import Fit
 from audit.formula import syntax
 from audit.formula.design import Term
 from audit.formula.functions import SHIFTS, function_of, unlagged_columns
 from audit.formula.parser import parse_expression
-from audit.numerics.roc import area_under, roc_curve
+from audit.numerics.roc import Concordance
 from audit.records.encoding import Variable
 from audit.tables.table import Numbers
 
@@ -32,6 +33,8 @@ class Leak:
     alone: dict[str, float]  # by term
     excused: dict[str, str]  # why a strong term is no leak
     as_recorded: list[str]  # the terms whose R² is of the columns before the formula transforms them
+    encoded: list[str]  # the columns that were made from these rows' outcomes
+    flattery: float  # the share of the model's held-out gain that those account for
     suspicious: bool  # a close fit would be; it is not for inference, or in a small experiment
 
 
@@ -39,11 +42,18 @@ def _read_now(variable: Variable) -> set[str]:
     return set(unlagged_columns(parse_expression(variable.expression)))
 
 
-def measure(subject: Fitted) -> Leak | Skip:
-    fit = subject.fit
-    encoding = subject.fit.model.encoding
+def measure(subject: Subject) -> Leak | Skip:
+    encoding = subject.model.encoding
     used = {column for variable in (*encoding.variables, *encoding.offsets) for column in _read_now(variable)}
+    used.update(encoding.inputs)
     unavailable = [column for column in subject.plan.unavailable or () if column in used]
+    if not isinstance(subject, Fitted):
+        return (
+            Leak(unavailable, "", {}, {}, [], [], 0.0, False)
+            if unavailable
+            else Skip("It was not fitted here, and reads no `unavailable` column.")
+        )
+    fit = subject.fit
     terms = [term for term in fit.design.terms if len(term.parts) == 1]
     alone = {term.name: _auc(fit, term) if fit.family.binary else _best_r2(fit, term) for term in terms}
     alone = {name: value for name, value in alone.items() if np.isfinite(value)}
@@ -53,14 +63,27 @@ def measure(subject: Fitted) -> Leak | Skip:
     excused = {term.name: why for term in suspects if (why := _excuse(subject, term))}
     as_recorded = [] if fit.family.binary else [t.name for t in terms if alone.get(t.name, 0) > _r2(fit, t) + 0.005]
     statistic = "AUC" if fit.family.binary else "R²"
+    encoded = outcome_encodings(fit)
     return Leak(
         unavailable,
         statistic,
         alone,
         excused,
         as_recorded,
+        [each.column for each in encoded],
+        _flattery(fit, sum(each.values - 2 for each in encoded)),
         subject.plan.purpose == "prediction" and fit.n >= _FEWEST_ROWS,
     )
+
+
+def _flattery(fit: Fit, hidden: int) -> float:
+    """Each parameter that the folds do not see takes about two units of dispersion off the held-out deviance."""
+    if not hidden or not fit.regular:
+        return 0.0
+    held_out = fit.held_out
+    gain = (held_out.instead(fit.naive.held_out).mean_loss - held_out.mean_loss) * held_out.n * (1 + fit.family.binary)
+    dispersion = 1.0 if fit.family.binary else held_out.mean_loss
+    return min(1.0, 2 * hidden * dispersion / max(gain, 1e-300))
 
 
 def _excuse(subject: Fitted, term: Term) -> str | None:
@@ -124,7 +147,7 @@ def _auc(fit: Fit, term: Term) -> float:
         score = ((events + y.mean()) / (sizes + 1))[2 * level + 1 - half]
     elif len(x) > 1:
         score = fit.beta[term.columns] @ x
-    area = area_under(*roc_curve(y, score, weights))
+    area = Concordance.of_events(score, y, weights).area
     return max(area, 1 - area)
 
 
@@ -146,6 +169,8 @@ def judge(leak: Leak, thresholds: Thresholds) -> Judgement:
     if strongest in leak.as_recorded:
         statistic = "R²"
         scale = ", on the columns as recorded or their ranks"
+    if leak.encoded and not suspects:
+        return _encoded(leak, thresholds)
     if not suspects:
         excuse = f", but {leak.excused[strongest]}" if strongest in leak.excused else ""
         consequence = (
@@ -160,19 +185,31 @@ def judge(leak: Leak, thresholds: Thresholds) -> Judgement:
     return Judgement("warn", f"{found}, as a copy or a consequence of the response would.", CHECK.remedy, value)
 
 
-CHECK: Check[Fitted, Leak] = Check(
+def _encoded(leak: Leak, thresholds: Thresholds) -> Judgement:
+    one = len(leak.encoded) == 1
+    consequence = (
+        f"{prose.listing(leak.encoded, 4)} {'was' if one else 'were'} made from the outcomes of these rows, as a "
+        f"weight of evidence or a target mean is. No row is then truly held out: that accounts for "
+        f"{'all' if leak.flattery >= 1 else 'about ' + prose.percent(leak.flattery)} of the model's held-out gain."
+    )
+    action = "Give the raw columns, inside woe() for a two-valued response, or judge the model on a --test file."
+    return Judgement("warn" if leak.flattery >= thresholds["encoded"] else "info", consequence, action, leak.flattery)
+
+
+CHECK: Check[Subject, Leak] = Check(
     name="leakage",
     question="Does a predictor give the answer away?",
     rule="Fails when the formula reads a column that the plan lists as `unavailable`, other than through lag(). "
     "Warns when one term alone has an R² of {r2:g} or an AUC of {auc:g}. R² is the best on the formula's scale, on "
     "the columns as recorded, and on ranks that agree almost exactly. All but the first use a seeded sample. A lag "
     "is excused, and so is a series whose changes differ from the response's. For inference, or under 20 rows, a close "
-    "fit is a note.",
+    "fit is a note. A column whose values follow the mean outcome more closely than chance allows was encoded from it, "
+    "and warns when that accounts for {encoded:.0%} of the held-out gain.",
     remedy="Confirm that it is known before the outcome; if not, list it under `unavailable` and take it out.",
-    value="the largest R² or AUC of one term, or 1 for an unavailable column",
-    needs=(needs.a_fit,),
+    value="the largest R² or AUC of one term, 1 for an unavailable column, or the share that encoded columns account "
+    "for",
     measure=measure,
     judge=judge,
-    thresholds={"r2": 0.98, "auc": 0.97},
+    thresholds={"r2": 0.98, "auc": 0.97, "encoded": 0.1},
     disqualifies=True,
 )

@@ -6,6 +6,7 @@ from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.fitting.fit import Fit
+from audit.formula import woe
 
 _FEWEST_PARAMETERS = 7
 _OTHER_CAUSES = {
@@ -34,14 +35,15 @@ def measure(subject: Fitted) -> Optimism | Skip:
     fit = subject.fit
     held_out = fit.held_out
     naive = held_out.instead(fit.naive.held_out).mean_loss
-    crowding = fit.n / fit.parameters
+    parameters = fit.parameters + woe.hidden_parameters(fit.model.encoding)
+    crowding = fit.n / parameters
     training, z = _training_loss(fit, crowding)
     if not min(training, naive) > 0:
         return Skip("The scored rows leave no training error to compare with.")
     losses = held_out.loss.name, held_out.loss.reported(training), held_out.error
     explained = 1 - training / naive, 1 - held_out.mean_loss / naive
     scale = 1.0 if fit.family.binary else 0.5 / held_out.loss.exponent
-    return Optimism(*losses, *explained, z, crowding, _expected_ratio(fit), fit.folds.by, fit.parameters, scale)
+    return Optimism(*losses, *explained, z, crowding, _expected_ratio(fit, parameters), fit.folds.by, parameters, scale)
 
 
 def _training_loss(fit: Fit, rows_per_parameter: float) -> tuple[float, float]:
@@ -52,11 +54,11 @@ def _training_loss(fit: Fit, rows_per_parameter: float) -> tuple[float, float]:
     return training.mean_loss, training.lead_z(fit.held_out)
 
 
-def _expected_ratio(fit: Fit) -> float:
+def _expected_ratio(fit: Fit, parameters: float) -> float:
     """To first order, each parameter adds two units of dispersion to the held-out deviance."""
     if fit.family.free_dispersion or fit.family.counts:
         return fit.n / fit.df_resid
-    return 1 + 2 * fit.parameters * float(fit.sample.weights.mean()) / fit.deviance
+    return 1 + 2 * parameters * float(fit.sample.weights.mean()) / fit.deviance
 
 
 def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:

@@ -7,7 +7,6 @@ from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evi
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.common.arrays import Floats
-from audit.diagnostics.replication.claimed_table import read_claims
 from audit.diagnostics.replication.matching import nearest_attempt
 from audit.models.families import LOGIT
 from audit.plots.paths import path_figure
@@ -66,8 +65,7 @@ def _in_use(subject: Fitted) -> bool:
         return True
     if not subject.spec.claimed:
         return False
-    claims = read_claims(subject.spec.claimed)
-    return nearest_attempt(subject.stated_fit, claims, subject.peers, scoped=bool(plan.where)).by_default_penalty
+    return nearest_attempt(subject.stated_fit, subject.spec, subject.peers, plan).by_default_penalty
 
 
 def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:

@@ -5,17 +5,15 @@ from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
-from audit.diagnostics.replication.claimed_table import read_claims
 from audit.diagnostics.replication.matching import Attempt, Line, nearest_attempt
 
 
 def measure(subject: Fitted) -> Attempt | Skip:
     if not subject.spec.claimed:
         return Skip("No table was claimed.")
-    claims = read_claims(subject.spec.claimed)
     if not subject.fit.converged:
         return Skip("The fit did not converge, so there is nothing to hold the table against.", "inconclusive")
-    return nearest_attempt(subject.stated_fit, claims, subject.peers, scoped=bool(subject.plan.where))
+    return nearest_attempt(subject.stated_fit, subject.spec, subject.peers, subject.plan)
 
 
 def judge(attempt: Attempt, _: Thresholds) -> Judgement:
@@ -48,6 +46,8 @@ def judge(attempt: Attempt, _: Thresholds) -> Judgement:
     lacking = f" It leaves out {prose.listing(attempt.unclaimed, 4)}." if attempt.unclaimed else ""
     if any(line.claim.se.text and math.isnan(line.se) for line in lines):
         lacking += " Its standard errors are not compared, as a penalised fit has none."
+    if attempt.variant:
+        lacking += f" It has {attempt.variant}, which differ a little from ours."
     if under:
         consequence = f"The claimed table replicates only{under}.{lacking}"
         action = "Declare that convention in the plan, or have the table redone under the plan's."
@@ -75,8 +75,10 @@ CHECK: Check[Fitted, Attempt] = Check(
     question="Does the modeller's own table follow from this data?",
     rule="Each estimate and standard error of the `claimed` table must match to half a unit of its last printed "
     "digit. Warns if it does so only under another standard error, reference level, event, set of rows, weighting or "
-    "scikit-learn's default penalty, and fails if under none.",
-    remedy="Ask the modeller for the rows and the code behind the table.",
+    "scikit-learn's default penalty, and fails if under none. Another program's form of the reported standard errors "
+    "is a note.",
+    remedy="Ask the modeller for the rows and the code behind the table. To audit a model on other rows than it was "
+    "fitted to, give its `coefficients`.",
     value="the number of the table's rows that match under no convention",
     needs=(needs.a_fit,),
     measure=measure,

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -34,7 +35,16 @@ class Claim:
     se: Printed
 
 
-def read_claims(path: str) -> list[Claim]:
+def read_claims(source: str | Mapping[str, tuple[float | None, float | None]]) -> list[Claim]:
+    if isinstance(source, str):
+        return _read(source)
+    return [
+        Claim(term, *(Printed() if each is None else Printed(f"{each:.7g}", each) for each in pair))
+        for term, pair in source.items()
+    ]
+
+
+def _read(path: str) -> list[Claim]:
     names = frozenset(name for spellings in _HEADINGS.values() for name in spellings)
     table = read_table(path, Wanted(names, optional=names), Reading(types=dict.fromkeys(names, "text")))
     terms, estimates, errors = (_cells(table, key) for key in _HEADINGS)

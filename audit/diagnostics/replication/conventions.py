@@ -1,6 +1,5 @@
 """The other ways in which a modeller may have fitted the same specification."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +9,8 @@ from audit.common import prose
 from audit.common.arrays import Floats
 from audit.diagnostics.replication.term_names import omitted_level
 from audit.fitting.fit import Fit
+from audit.fitting.inference.covariance import Inference
+from audit.fitting.inference.other_programs import Variant, variants
 from audit.formula.completeness import Usable
 from audit.formula.design import Design
 from audit.formula.scoring import scorable
@@ -23,7 +24,7 @@ class Convention:
     departures: tuple[str, ...]  # from the audit's own
     design: Design
     estimates: Floats
-    errors: dict[str, Floats]  # by type, the reported one first
+    inference: Inference | None  # None under a penalty
 
 
 def conventions(fit: Fit, names: Sequence[str], peers: Sequence[Fit], *, scoped: bool) -> Iterator[Convention]:
@@ -40,23 +41,32 @@ def conventions(fit: Fit, names: Sequence[str], peers: Sequence[Fit], *, scoped:
         yield _of(fit.refit.on(sample, model), (*coding, words))
     if fit.family.link is LOGIT and not fit.penalised and fit.design.has_intercept and fit.design.terms:
         penalty = "scikit-learn's default penalty (L2, C = 1)"
-        yield Convention((*coding, penalty), fit.design, fit.refit.default_ridge(standardise=False), {})
+        yield Convention((*coding, penalty), fit.design, fit.refit.default_ridge(standardise=False), None)
         standardised = fit.refit.default_ridge(standardise=True)
-        yield Convention((*coding, f"{penalty} on standardised columns"), fit.design, standardised, {})
+        yield Convention((*coding, f"{penalty} on standardised columns"), fit.design, standardised, None)
 
 
 def _of(fit: Fit, departures: tuple[str, ...]) -> Convention:
-    errors: dict[str, Floats] = {kind: fit.inference.se[kind] for kind in (fit.se_type, *fit.inference.se)}
-    if not fit.family.least_squares:
-        errors["Stata's robust"] = errors["HC0"] * math.sqrt(fit.n / (fit.n - 1))
-    return Convention(departures, fit.design, fit.estimates, errors)
+    return Convention(departures, fit.design, fit.estimates, fit.inference)
+
+
+def errors_under(convention: Convention, *, serial: bool) -> Iterator[Variant | None]:
+    """The reported type first, then the other types, then other programs' variants."""
+    inference = convention.inference
+    if inference is None:
+        yield None
+        return
+    for kind in dict.fromkeys((inference.se_type, *inference.se)):
+        yield Variant(kind, f"{kind} standard errors", inference.se[kind])
+    yield from variants(inference, serial=serial)
 
 
 def _relevelled(model: Model, sample: Sample, names: Sequence[str]) -> tuple[Model, tuple[str, ...]]:
     variables = list(model.encoding.variables)
     words = []
+    factors = {part.variable: part for part in model.design.parts if part.variable.levels}
     for index, variable in enumerate(variables):
-        reference = omitted_level(names, variable) if variable.kind == "factor" else None
+        reference = omitted_level(names, factors[variable]) if variable in factors else None
         if reference is not None and reference != variable.levels[0]:
             others = (level for level in variable.levels if level != reference)
             variables[index] = variable.model_copy(update={"levels": (reference, *others)})

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.common.arrays import Floats
-from audit.diagnostics.replication.claimed_table import Claim, Printed
-from audit.diagnostics.replication.conventions import Convention, conventions
+from audit.diagnostics.replication.claimed_table import Claim, Printed, read_claims
+from audit.diagnostics.replication.conventions import Convention, conventions, errors_under
 from audit.diagnostics.replication.term_names import columns_of
 from audit.fitting.fit import Fit
+from audit.fitting.inference.other_programs import Variant
+from audit.records.plan import Plan, Spec
 
 # Programs stop iterating at different points, which shows in a table printed in full. R's glm takes its standard
 # errors from the last step but one.
@@ -40,6 +41,7 @@ class Attempt:
     lines: list[Line]
     unclaimed: list[str]
     by_default_penalty: bool
+    variant: str = ""  # another program's form of the reported standard errors
 
     @property
     def distance(self) -> float:
@@ -50,29 +52,34 @@ class Attempt:
         return sum(not line.estimate_matches for line in self.lines), sum(not line.matches for line in self.lines)
 
 
-def nearest_attempt(fit: Fit, claims: Sequence[Claim], peers: Sequence[Fit], *, scoped: bool) -> Attempt:
-    """The first convention that matches; else the nearest."""
+def nearest_attempt(fit: Fit, spec: Spec, peers: Sequence[Fit], plan: Plan) -> Attempt:
+    """The first convention that matches the claimed table; else the nearest."""
+    claims = read_claims(spec.claimed or "")
     attempts: list[Attempt] = []
     # Stata lists a base level with a zero and no standard error.
     listed = [claim.term for claim in claims if claim.se.value > 0 or abs(claim.estimate.value) > 0]
-    for convention in conventions(fit, listed, peers, scoped=scoped):
-        for se_type in convention.errors or [""]:
-            attempt = _attempt(claims, convention, se_type, fit)
+    # Among so many numbers of lags, one would match a roughly printed table by chance.
+    serial = bool(plan.time) or not isinstance(spec.claimed, str)
+    for convention in conventions(fit, listed, peers, scoped=bool(plan.where)):
+        for errors in errors_under(convention, serial=serial):
+            attempt = _attempt(claims, convention, errors, fit)
             # A mild penalty and its wide slack would excuse any small slip, unless it must also come much closer.
-            if not se_type and (any(claim.se.text for claim in claims) or attempt.distance > attempts[0].distance / 2):
+            if not errors and (any(claim.se.text for claim in claims) or attempt.distance > attempts[0].distance / 2):
                 continue
             if not any(attempt.misses):
                 return attempt
             attempts.append(attempt)
+            if attempt.misses[0]:
+                break
     own = [attempt for attempt in attempts if attempt.misses[0] == 0]
     return min(own, key=lambda attempt: attempt.misses) if own else attempts[0]
 
 
-def _attempt(claims: Sequence[Claim], convention: Convention, se_type: str, fit: Fit) -> Attempt:
+def _attempt(claims: Sequence[Claim], convention: Convention, variant: Variant | None, fit: Fit) -> Attempt:
     design = convention.design
-    errors: Floats = convention.errors.get(se_type, np.full(design.width, np.nan))
+    errors = variant.errors if variant else np.full(design.width, np.nan)
     slack, se_slack = (_EXACT, _EXACT) if fit.family.least_squares else (_ITERATED, _ITERATED_ERRORS)
-    penalised = bool(fit.penalised) or not se_type
+    penalised = fit.penalised or not variant
     columns = columns_of([claim.term for claim in claims], design)
     lines = []
     infinite = fit.separation.infinite if fit.separation else np.zeros(design.width, dtype=bool)
@@ -82,18 +89,23 @@ def _attempt(claims: Sequence[Claim], convention: Convention, se_type: str, fit:
         # An omitted term needs no estimate, and any number may be printed for an infinite one.
         if math.isnan(estimate) and (omitted or (column is not None and infinite[column])):
             continue
-        reach = _PENALISED * max(abs(estimate), 0.1) if penalised else slack * (abs(estimate) + np.nan_to_num(se))
+        reach = (
+            _PENALISED * max(abs(estimate), 0.1) if penalised else slack * abs(estimate) + se_slack * np.nan_to_num(se)
+        )
         se_matches = not claim.se.text or penalised or _matches(claim.se, se, se_slack * se)
         lines.append(
             Line(claim, column is not None, estimate, se, _matches(claim.estimate, estimate, reach), se_matches)
         )
     departures = convention.departures
-    if se_type not in ("", fit.se_type):
-        departures += (f"{se_type} standard errors, where the audit reports {fit.se_type}",)
+    if variant and variant.of != fit.se_type:
+        departures += (f"{variant.name}, where the audit reports {fit.se_type}",)
     unclaimed = [
         name for j, name in enumerate(design.names) if j not in columns and np.isfinite(convention.estimates[j])
     ]
-    return Attempt(departures, lines, unclaimed, not se_type)
+    own_type = variant.name if variant and variant.of == fit.se_type else ""
+    return Attempt(
+        departures, lines, unclaimed, not variant, "" if own_type == f"{fit.se_type} standard errors" else own_type
+    )
 
 
 def _matches(printed: Printed, value: float, slack: float) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from itertools import product
 
 from audit.formula.design import Design, Part
-from audit.records.encoding import Variable
 
 Key = tuple[str, ...]  # one spelling for each factor of a product, sorted
 
@@ -37,10 +36,13 @@ def key_of(name: str) -> Key:
     return (f"{parts[0]}^{len(parts)}",) if len(parts) > 1 and len(set(parts)) == 1 else tuple(parts)
 
 
-def level_spellings(variable: Variable, level: str) -> list[str]:
-    """With Stata's, where `encode` has numbered text labels in their order."""
+def level_spellings(part: Part, level: str) -> list[str]:
+    """With Stata's: by the code that the file stores, or as `encode` numbers text labels in their order."""
+    variable = part.variable
     spellings = [f"{variable.name}[{level}]"]
-    if not any(each.lstrip("-")[:1].isdigit() or each in ("True", "False") for each in variable.levels):
+    if codes := part.frame.table.stored_codes.get(variable.columns[0]):
+        spellings += [f"{variable.name}[{codes[level]}]"] if level in codes else []
+    elif not any(each.lstrip("-")[:1].isdigit() or each in ("True", "False") for each in variable.levels):
         spellings.append(f"{variable.name}[{sorted(variable.levels).index(level) + 1}]")
     return spellings
 
@@ -48,7 +50,7 @@ def level_spellings(variable: Variable, level: str) -> list[str]:
 def _spellings(part: Part) -> list[list[str]]:
     if part.variable.kind != "factor":
         return [[name] for name in part.names]
-    return [level_spellings(part.variable, level) for level in part.variable.levels[not part.all_levels :]]
+    return [level_spellings(part, level) for level in part.variable.levels[not part.all_levels :]]
 
 
 def columns_of(names: Sequence[str], design: Design) -> list[int | None]:
@@ -62,12 +64,12 @@ def columns_of(names: Sequence[str], design: Design) -> list[int | None]:
     return [next(iter(columns)) if len(columns) == 1 else None for columns in fitting]
 
 
-def omitted_level(names: Sequence[str], variable: Variable) -> str | None:
+def omitted_level(names: Sequence[str], part: Part) -> str | None:
     """The one level of a factor that the names leave out, which is then their reference."""
-    named = {part for name in names for part in key_of(name)}
+    named = {word for name in names for word in key_of(name)}
     absent = [
         level
-        for level in variable.levels
-        if not any(set(key_of(spelling)) <= named for spelling in level_spellings(variable, level))
+        for level in part.variable.levels
+        if not any(set(key_of(spelling)) <= named for spelling in level_spellings(part, level))
     ]
     return absent[0] if len(absent) == 1 else None

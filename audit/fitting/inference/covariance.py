@@ -92,6 +92,11 @@ class Inference:
         direction = combination @ self._solution.whitener
         return math.sqrt(abs(direction @ self._meats[self.se_type] @ direction)) if self._meats else math.nan
 
+    def variance_of(self, block: Floats) -> Floats:
+        """Of the linear predictor of each of some (p, rows) rows, under the reported type."""
+        directions = self._solution.whitener.T @ block
+        return np.asarray(np.einsum("ij,ij->j", directions, self._meats[self.se_type] @ directions))
+
     def classical_se_of(self, combination: Floats) -> float:
         return math.sqrt(self.dispersion) * float(np.linalg.norm(combination @ self.bread_root))
 

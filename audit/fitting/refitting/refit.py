@@ -12,13 +12,20 @@ from audit.fitting.solver.irls import OnRows
 from audit.fitting.solver.penalties import Shrinkage
 from audit.fitting.solver.scan import whiten
 from audit.fitting.solver.solution import Solution, maximise, set_up_problems, solve
+from audit.formula import woe
 from audit.formula.design import CONSTANT, Design
+from audit.formula.learned import with_other_evidence
 from audit.models.model import Model
 from audit.numerics.algebra import basis_of, inverse_root
+from audit.numerics.blocks import slices
 from audit.sampling.sample import Sample
 
 if TYPE_CHECKING:
     from audit.fitting.fit import Fit
+
+
+_RELEARNED_ROWS = 100_000
+_FEWEST_SPLITS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +64,31 @@ class Refitting:
         step = root @ (root.T @ score)
         gaps = (residuals + step @ q) / np.sqrt(1 + np.square(root.T @ q).sum(axis=0))
         return DeletionStep(self._solution.whitener @ step, gaps, float(residuals @ residuals + step @ score))
+
+    def held_out_relearned(self) -> Floats:
+        """The held-out linear predictor of a model whose encoding has seen the outcomes. Each fold learns it anew."""
+        problem = self._solution.problem
+        sample = problem.sample
+        folds = problem.folds
+        eta = np.full(sample.n, np.nan)
+        most = folds.count if sample.n <= _RELEARNED_ROWS else _FEWEST_SPLITS
+        for training, scored in folds.coarse_splits(range(folds.count), most):
+            rows = sample.without(np.flatnonzero(~np.isin(folds.of_row, training)))
+            frame = sample.frame.afresh()
+            evidence = woe.Evidence(rows.mask, problem.model.y, sample.table_weights)
+            encoding = with_other_evidence(problem.model.encoding, frame, evidence)
+            model = replace(problem.model, encoding=encoding, design=Design.of(encoding, frame))
+            beta = self.on(rows, model).beta
+            unseen = np.isin(folds.of_row, scored)
+            for part in model.design.parts:
+                if part.variable.levels:
+                    codes = part.codes(sample.in_table(slice(None)))
+                    unseen &= np.isin(codes, codes[np.isin(folds.of_row, training)])
+            positions = np.flatnonzero(unseen)
+            for piece in slices(len(positions), model.design.width):
+                block = model.design.block(sample.in_table(positions[piece]))
+                eta[positions[piece]] = problem.linear_predictor(beta, block, positions[piece])
+        return eta
 
     def held_out_without(self, groups: Sequence[Ints]) -> Floats:
         """For each group of columns: the held-out deviance without it, over that with it."""

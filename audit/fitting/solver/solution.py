@@ -18,8 +18,9 @@ from audit.fitting.solver.separation import Separation, find_separation
 from audit.models.model import Model
 from audit.numerics.algebra import Basis, basis_of, upper_root
 from audit.numerics.blocks import slices
-from audit.sampling.folds import FoldedRows, choose_folds
+from audit.sampling.folds import FoldedRows
 from audit.sampling.sample import Sample
+from audit.scoring.folding import folds_for
 
 WARM_START_ROWS = 30_000
 _REFINED_CELLS = 100_000
@@ -127,12 +128,7 @@ class Solution:
 
 def set_up_problems(models: Sequence[Model], sample: Sample) -> list[tuple[Problem, Reduced]]:
     """Each model on the sample, with one set of folds and one compression for all."""
-    rows = sample.in_table(slice(None))
-    factors = {part.variable: part for model in models for part in model.design.parts if part.variable.levels}
-    declared = sample.periods is not None or sample.clusters is not None
-    codes = [part.codes(rows) for part in factors.values()] if declared else []
-    strata = sample.take(models[0].y) > 0 if models[0].encoding.classes else None
-    folds = choose_folds(sample.shuffled, sample.periods, sample.clusters, strata, codes)
+    folds = folds_for(models, sample)
     problems = [Problem(model, sample, folds) for model in models]
     return list(zip(problems, compress(problems), strict=True))
 

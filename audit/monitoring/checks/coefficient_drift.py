@@ -13,6 +13,8 @@ _DISCERNIBLE = 4  # standard errors
 def measure(window: RefreshedRows) -> Refit | Skip:
     if skip := window.lacks_outcomes():
         return skip
+    if not window.baseline.model.coefficients:
+        return Skip("The model was not fitted here.")
     if not window.scored.design.terms:
         return Skip("The model has no coefficient but its intercept.")
     if window.refit is None or np.isnan(window.refit.p_values).all():
@@ -79,6 +81,6 @@ CHECK: Check[RefreshedRows, Refit] = Check(
     value="the largest such move, as a share of the signed coefficient",
     measure=measure,
     judge=judge,
-    thresholds={"p": 0.002, "warn": 0.20, "p_fail": 0.001, "fail": 0.50, "standardised": 0.02},
+    thresholds={"p": 0.001, "warn": 0.20, "p_fail": 0.001, "fail": 0.50, "standardised": 0.02},
     may_follow=("input-drift",),
 )

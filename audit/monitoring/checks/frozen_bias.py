@@ -2,10 +2,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, grade
 from audit.common import prose
-from audit.monitoring import dependence
 from audit.monitoring.window import RefreshedRows
 
 
@@ -20,28 +20,18 @@ class Bias:
 def measure(window: RefreshedRows) -> Bias | Skip:
     if skip := window.lacks_outcomes():
         return skip
-    family = window.scored.model.family
-    errors = window.scored.predictions
-    reference = window.baseline.reference
-    if family.least_squares or not window.scored.design.has_intercept:
+    family = window.scored.family
+    if family.least_squares:
         return Skip("Here the frozen model's error already shows any bias.")
-    # The intercept made these gaps sum to zero at sign-off.
-    scale = np.ones(len(errors.y)) if family.binary else errors.predicted / family.variance(errors.predicted)
-    gaps = (errors.y - errors.predicted) * scale
-    expected = errors.mean(errors.predicted * scale)
-    gap = errors.mean(gaps)
-    variance = errors.mean((gaps - gap) ** 2)
-    if not family.free_dispersion:
-        variance = max(variance, errors.mean(family.variance(errors.predicted)))
-    before = dependence.inflation(reference.companions, reference.residuals) / window.baseline.model.rows
-    now = dependence.inflation(window.companions_of(window.scored.model.usable.mask), reference.residuals) / len(gaps)
-    unevenness = errors.mean(errors.weights) / errors.weights.mean()
-    z = abs(gap) / max(math.sqrt(variance * unevenness * (before + now)), 1e-300)
+    (backtest,) = window.backtests
+    gap = backtest.overall
+    rows = backtest.predictions.n
     # Half an event keeps a file with none from an infinite factor.
-    half = 0.5 / len(gaps)
-    seen = np.clip([expected + gap, expected], half, 1 - half if family.binary else np.inf)
-    factor = math.exp(min(float(np.ptp(np.log(seen / (1 - seen) if family.binary else seen))), 700))
-    return Bias(errors.mean(errors.predicted), errors.mean(errors.y), factor, z if len(gaps) >= 10 else 0.0)
+    seen = np.clip([gap.actual, gap.expected], 0.5 / rows, 1 - 0.5 / rows)
+    factor = math.exp(np.ptp(special.logit(seen))) if family.binary else gap.ratio
+    return Bias(
+        gap.expected, gap.actual, factor, abs(gap.actual - gap.expected) / max(gap.se, 1e-300) if rows >= 10 else 0.0
+    )
 
 
 def judge(bias: Bias, thresholds: Thresholds) -> Judgement:
@@ -63,7 +53,8 @@ CHECK: Check[RefreshedRows, Bias] = Check(
     question="Does the signed model still predict the right rate or mean?",
     rule="For families other than gaussian, whose loss can fall when outcomes become rarer or smaller. Compares the "
     "mean outcome with the mean prediction, at z > {z:g} with the noise of the signed intercept counted. Warns when "
-    "they differ by a factor of {warn:g}, in odds for a two-valued response, and fails from {fail:g}.",
+    "they differ by a factor of {warn:g}, in odds for a two-valued response, and fails from {fail:g}. It follows "
+    "`calibration` where that alarms too.",
     remedy="Check that outcomes are complete and have had time to mature. If so, recalibrate, or audit and sign anew.",
     value="that factor",
     measure=measure,

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, grade
 from audit.common import prose
-from audit.monitoring import dependence, drift
+from audit.drift import dependence, shifts
 from audit.monitoring.window import RefreshedRows, baseline_loss
 
 _FEWEST_ROWS = 10
@@ -34,7 +34,7 @@ def measure(window: RefreshedRows) -> Losses | Skip:
     own = errors.standard_error(errors.losses, errors.groups)
     # Few rows may miss the tail, and few groups their dependence, so the baseline's noise sets a floor.
     worth_before = frozen.rows_scored / dependence.inflation(reference.companions, reference.residuals)
-    worth_now = len(errors.y) / dependence.inflation(window.companions_of(rows), reference.residuals)
+    worth_now = len(errors.y) / dependence.inflation(window.new_and_old.companions_of(rows), reference.residuals)
     now = max(before * math.sqrt(worth_before / worth_now), own / (errors.mean_loss or 1))
     log_se = math.hypot(before, now) * errors.loss.exponent
     return Losses(errors.loss.name, baseline_loss(window.baseline), errors.error, log_se, len(errors.y), _hint(window))
@@ -43,8 +43,10 @@ def measure(window: RefreshedRows) -> Losses | Skip:
 def _hint(window: RefreshedRows) -> str:
     errors = window.scored.predictions
     name = window.baseline.model.encoding.response_columns[0]
-    if not errors.family.binary and (factor := drift.rescaled(window.columns[name], window.summaries[name])):
-        return drift.units_question(name, factor)
+    if not errors.family.binary and (
+        factor := shifts.rescaled(window.columns[name], window.new_and_old.summaries[name])
+    ):
+        return shifts.units_question(name, factor)
     predicted, actual = (prose.number(errors.mean(values)) for values in (errors.predicted, errors.y))
     return f"On average it predicts {predicted}, and the outcome is {actual}."
 
@@ -71,12 +73,12 @@ def judge(losses: Losses, thresholds: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Losses] = Check(
     name="frozen-error",
     question="Does the signed model still predict as well?",
-    rule="The RMSE or log loss of the signed coefficients on the new rows, over that held out at sign-off, at "
+    rule="The loss of the signed coefficients on the new rows, over that held out at sign-off, at "
     "z > {z:g} with the noise of both counted. Warns from {warn:g}, and fails from {fail:g}.",
     remedy="If the inputs and outcomes are sound, the model is out of date: audit and sign it anew.",
     value="the ratio of the two losses",
     measure=measure,
     judge=judge,
-    thresholds={"z": 3.0, "warn": 1.10, "fail": 1.25},
+    thresholds={"z": 3.2, "warn": 1.10, "fail": 1.25},
     may_follow=("input-drift",),
 )

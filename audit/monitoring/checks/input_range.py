@@ -25,20 +25,28 @@ def measure(window: RefreshedRows) -> list[Strays] | Skip:
     if skip := window.lacks_rows():
         return skip
     # A column whose whole distribution has moved is input-drift's to report.
-    moved = {drift.name for drift in window.drifts if drift.shift.psi >= _MOVED and drift.shift.p_value < 1e-4}
+    moved = {
+        drift.name for drift in window.new_and_old.drifts if drift.shift.psi >= _MOVED and drift.shift.p_value < 1e-4
+    }
     found = []
-    for before in (column for column in window.inputs if column.name not in moved):
-        now = window.summaries[before.name]
+    for before in (column for column in window.new_and_old.inputs if column.name not in moved):
+        now = window.new_and_old.summaries[before.name]
         low = before.minimum
         high = before.maximum
-        if before.type != "number" or before.name in window.advancing or low is None or high is None or low == high:
+        if (
+            before.type != "number"
+            or before.name in window.new_and_old.advancing
+            or low is None
+            or high is None
+            or low == high
+        ):
             continue
         ends = [end for end in (now.minimum, now.maximum) if end is not None]
         reach = _WIDTHS * (high - low)
         farthest = max(ends, key=lambda end: max(low - end, end - high), default=low)
         rows = 0
         if max(low - farthest, farthest - high) > reach:
-            values = window.frame.numbers(Name(before.name))[window.index]
+            values = window.frame.numbers(Name(before.name))[window.new_and_old.index]
             rows = int(np.count_nonzero((values < low - reach) | (values > high + reach)))
         found.append(Strays(before.name, rows, rows / window.n, low, high, farthest))
     return found or Skip("No numeric input is left whose range should hold.")

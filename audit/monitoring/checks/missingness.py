@@ -1,10 +1,15 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table, grade
 from audit.common import prose
-from audit.monitoring import dependence
-from audit.monitoring.drift import excess_chance
+from audit.drift import dependence
+from audit.drift.shifts import excess_chance
+from audit.formula.completeness import Reason
+from audit.monitoring.changes import usual_outcomes
 from audit.monitoring.window import RefreshedRows
+
+_STOPPED = 0.25  # of the usual share of known outcomes
 
 
 @dataclass(frozen=True)
@@ -14,6 +19,8 @@ class Gap:
     before: float
     now: float
     p_value: float
+    when: str = "at sign-off"
+    costs_rows: bool = True
 
     @property
     def rise(self) -> float:
@@ -31,13 +38,36 @@ def measure(window: RefreshedRows) -> list[Gap] | Skip:
     judged += [c for c in window.columns.values() if c.role == "weights" and _all_known(window)]
     gaps = []
     for column in judged:
-        before, now = window.inflations(baseline.reference.blanks.get(column.name, dependence.INDEPENDENT))
-        blank = window.summaries[column.name].missing
+        before, now = window.new_and_old.inflations(baseline.reference.blanks.get(column.name, dependence.INDEPENDENT))
+        blank = window.new_and_old.summaries[column.name].missing
         p_value = excess_chance(blank / now, n / now, column.missing / before, m / before)
-        gaps.append(Gap(column.name, "blank", column.missing / m, blank / n, p_value))
+        gaps.append(
+            Gap(
+                column.name,
+                "blank",
+                column.missing / m,
+                blank / n,
+                p_value,
+                costs_rows=_costs_rows(window, column.name),
+            )
+        )
     for reason, rows in window.used.lost_to("undefined", "impossible").items():
         gaps.append(Gap(reason.of, reason.kind, 0.0, rows / n, excess_chance(rows, n, 0, m)))
-    return gaps or Skip("The model reads no input that is present.")
+    return [*gaps, *_stopped_outcomes(window)] or Skip("The model reads no input that is present.")
+
+
+def _costs_rows(window: RefreshedRows, name: str) -> bool:
+    """A score's input, or a column inside woe(), may be blank."""
+    return not window.arrival.predictable or Reason("missing", name) in window.used.dropped
+
+
+def _stopped_outcomes(window: RefreshedRows) -> Iterator[Gap]:
+    """Outcomes may take any time to arrive, so only the earlier runs can say what is usual."""
+    usual = usual_outcomes(window.earlier)
+    known = window.known_share
+    if window.is_newest and window.arrival.has_response and usual and known is not None and known < _STOPPED * usual:
+        response = window.baseline.model.encoding.response_columns[0]
+        yield Gap(response, "blank", 1 - usual, 1 - known, (1 - usual * (1 - _STOPPED)) ** window.n, "in earlier runs")
 
 
 def _all_known(window: RefreshedRows) -> bool:
@@ -45,7 +75,7 @@ def _all_known(window: RefreshedRows) -> bool:
     if window.lacks_outcomes():
         return False
     response = window.baseline.model.encoding.response_columns[0]
-    share = window.summaries[response].missing / window.n
+    share = window.new_and_old.summaries[response].missing / window.n
     return share <= window.columns[response].missing / window.baseline.rows + 0.02
 
 
@@ -55,18 +85,17 @@ def judge(gaps: list[Gap], thresholds: Thresholds) -> Judgement:
     if not risen and ranked[0].rise < thresholds["warn"]:
         return Judgement("pass", "No column is blank clearly more often than at sign-off.", "", max(ranked[0].rise, 0))
     worst = (risen or ranked)[0]
-    consequence = (
-        f"{worst.name} is {worst.fault} in {prose.percent(worst.now)} of rows, against {prose.percent(worst.before)} "
-        "at sign-off"
-    )
+    now, before = prose.percent(worst.now), prose.percent(worst.before)
+    consequence = f"{worst.name} is {worst.fault} in {now} of rows, against {before} {worst.when}"
     if not risen:
         return Judgement("info", f"{consequence}, which may be chance.", "", worst.rise)
     status = grade(worst.rise, thresholds)
     others = [gap.name for gap in risen[1:] if gap.rise >= thresholds["warn"]]
-    consequence += ". Those rows cannot be scored." + (f" So too for {prose.listing(others, 4)}." if others else "")
+    consequence += ". Those rows cannot be scored." if worst.costs_rows else "."
+    consequence += f" So too for {prose.listing(others, 4)}." if others else ""
     evidence = evidence_table(
         "Rows without a value",
-        {"Column": "text", "At sign-off": "percent", "Now": "percent"},
+        {"Column": "text", "Before": "percent", "Now": "percent"},
         [(gap.name, gap.before, gap.now) for gap in risen],
     )
     action = "" if status == "info" else CHECK.remedy
@@ -77,7 +106,8 @@ CHECK: Check[RefreshedRows, list[Gap]] = Check(
     name="missingness",
     question="Are inputs blank more often than at sign-off?",
     rule="The rise in a column's share of blank rows, or of rows that a transformation cannot take, at Bonferroni "
-    "p < {p:g}. Warns from {warn:.0%} of the rows, and fails from {fail:.0%}. A blank response is not judged.",
+    "p < {p:g}. Warns from {warn:.0%} of the rows, and fails from {fail:.0%}. A blank response counts only when "
+    "outcomes that used to arrive have nearly stopped.",
     remedy="Look for a failed join or a source that stopped sending.",
     value="the largest such rise, as a share of the rows",
     measure=measure,

@@ -11,6 +11,7 @@ class Advice:
     reranking: Reranking
     signed: str
     signed_rows: int
+    recommended: str | None  # at sign-off
 
 
 def measure(window: RefreshedRows) -> Advice | Skip:
@@ -20,7 +21,7 @@ def measure(window: RefreshedRows) -> Advice | Skip:
         return skip
     if window.reranking is None or window.reranking.ranking.best is None:
         return Skip("These rows are too few to compare the candidates, or lack their columns.")
-    return Advice(window.reranking, window.baseline.model.name, window.baseline.model.rows)
+    return Advice(window.reranking, window.baseline.model.name, window.baseline.model.rows, window.baseline.recommended)
 
 
 def judge(advice: Advice, _: Thresholds) -> Judgement:
@@ -35,8 +36,15 @@ def judge(advice: Advice, _: Thresholds) -> Judgement:
         return Judgement(
             "pass", f"On {rows:,} rows, no other candidate does clearly better than {own.name}.{absent}", "", 1
         )
+    if chosen.name == advice.recommended:
+        return Judgement(
+            "pass",
+            f"On {rows:,} rows, {chosen.name} is recommended over {own.name}, as it was at sign-off.{absent}",
+            "",
+            1,
+        )
     consequence = (
-        f"On {rows:,} rows, {chosen.name} would now be recommended: its held-out {ranking.loss_name} is "
+        f"On {rows:,} rows, {chosen.name} would now be recommended: its {ranking.loss_in_words} is "
         f"{prose.number(chosen.loss, 4)}, against {prose.number(own.loss, 4)} for {own.name}"
         f"{', a tie that goes to the smaller' if own.tied else ''}.{absent}"
     )

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 from statistics import median_low
 
+import numpy as np
+
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.common import prose
 from audit.monitoring.window import RefreshedRows
@@ -19,7 +21,8 @@ class Counts:
 def measure(window: RefreshedRows) -> Counts | Skip:
     if not window.arrival.scoped and (skip := window.lacks_rows()):
         return skip
-    grows = window.newer is not None and window.n - window.newer.n > window.baseline.rows / 4
+    newer = window.freshness.since_sign_off
+    grows = newer is not None and window.n - np.count_nonzero(newer) > window.baseline.rows / 4
     recent = [run.rows for run in window.earlier if grows and run.statuses.get(CHECK.name) == "pass"][-_RECENT_RUNS:]
     return Counts(window.n, window.baseline.rows, median_low(recent or [0]))
 
@@ -45,7 +48,7 @@ CHECK: Check[RefreshedRows, Counts] = Check(
     name="row-count",
     question="Did all the rows arrive?",
     rule="Warns when the rows in scope fall short of those at sign-off by more than {warn:.0%}, and fails from "
-    "{fail:.0%}. A file that `time` shows to be growing is held to its recent runs. A threshold `expected` "
+    "{fail:.0%}. A file that keeps the signed rows and grows is held to its recent runs. A threshold `expected` "
     "above 0 takes the place of either.",
     remedy="Check the export. If a file is meant to be this small, give its usual rows as `expected` under "
     "[thresholds.row-count].",

@@ -2,43 +2,65 @@ from dataclasses import dataclass
 
 from audit.checks.framework.check import Check, Judgement, Thresholds
 from audit.monitoring.window import RefreshedRows
+from audit.records.monitoring import Run
 
 
 @dataclass(frozen=True)
 class Sameness:
-    previous_run: str | None
-    as_previous: bool
-    as_signed: bool
+    repeats: str  # the occasion on which these rows were seen; empty if none
+    stalled_since: str  # the occasion since which no later row or outcome has arrived; empty if none
+    is_first: bool
 
 
 def measure(window: RefreshedRows) -> Sameness:
-    digest = window.frame.table.sha256
-    previous = next(reversed(window.earlier), None)
-    as_signed = digest == window.baseline.data_sha256
+    freshness = window.freshness
+    previous = freshness.previous
+
+    def same(run: Run) -> bool:
+        return run.data_sha256 == window.frame.table.sha256 or (
+            freshness.is_telling and run.outcomes_digest == freshness.outcomes_digest
+        )
+
+    def occasion(run: Run) -> str:
+        return f"{'the previous run' if run is previous else 'an earlier run'} ({run.created})"
+
+    repeats = next((occasion(run) for run in reversed(window.earlier) if same(run)), "")
+    repeats = repeats or ("sign-off" if freshness.is_the_signed else "")
+    stalled = ""
     if previous is None:
-        return Sameness(None, False, as_signed)
-    return Sameness(previous.created, previous.data_sha256 == digest, as_signed)
+        newer = freshness.since_sign_off
+        stalled = (
+            "sign-off"
+            if newer is not None and not newer.any() and window.baseline.plan.time and window.n <= window.baseline.rows
+            else ""
+        )
+    elif previous.latest_time is not None and freshness.latest_time <= previous.latest_time:
+        grew = window.n > previous.rows or window.scored_rows > (previous.scored or 0)
+        stalled = "" if grew else occasion(previous)
+    return Sameness(repeats, stalled if window.n else "", previous is None)
 
 
 def judge(same: Sameness, _: Thresholds) -> Judgement:
-    if same.as_previous:
-        consequence = (
-            f"The data is byte for byte that of the previous run ({same.previous_run}): nothing new is judged."
+    if same.repeats:
+        return Judgement(
+            "warn", f"These are the same rows as at {same.repeats}: nothing new is judged.", CHECK.remedy, 1
         )
-        return Judgement("warn", consequence, CHECK.remedy, 1)
-    if same.as_signed:
-        return Judgement("info", "The data is byte for byte that which was signed.", value=0)
-    if same.previous_run is None:
-        return Judgement("pass", "This is the first run, and the data differs from that which was signed.", value=0)
-    return Judgement("pass", "The data differs from that of the previous run.", value=0)
+    if same.stalled_since:
+        return Judgement(
+            "warn", f"No row is later than those at {same.stalled_since}: nothing new is judged.", CHECK.remedy, 1
+        )
+    if same.is_first:
+        return Judgement("pass", "This is the first run, and the rows differ from those that were signed.", value=0)
+    return Judgement("pass", "The rows differ from those of earlier runs.", value=0)
 
 
 CHECK: Check[RefreshedRows, Sameness] = Check(
     name="stale-data",
     question="Was the data refreshed?",
-    rule="Warns when its SHA-256 is that of the previous run against this baseline.",
+    rule="Warns when the rows are those that were signed or those of an earlier run, in any order or format. With "
+    "`time`, it also warns when the latest time has not moved on, and no rows or outcomes were added.",
     remedy="Check that the job which refreshes the data has run.",
-    value="1 if the data is unchanged, else 0",
+    value="1 if nothing is new, else 0",
     measure=measure,
     judge=judge,
 )

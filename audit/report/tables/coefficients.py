@@ -30,6 +30,8 @@ def estimates(spec: Specification) -> ReportTable:
     ]
     lags = spec.fit.hac_lags if spec.se_type == "HAC" else None
     errors = f"{spec.se_type} standard errors" + ("" if lags is None else f" with {prose.count(lags, 'lag')}")
+    if spec.encoding.fixed is not None:
+        return ReportTable("The coefficients as given", columns, "A level that is not listed has 0.")
     return ReportTable(
         "Penalised estimates" if spec.penalty else f"Estimates, with {errors} and 95% intervals",
         columns,

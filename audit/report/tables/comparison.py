@@ -13,6 +13,14 @@ from audit.report.text import clip
 _SIDE_BY_SIDE_ROWS = 20
 
 
+def _loss_heading(report: Audit) -> str:
+    comparison = report.comparison
+    if comparison.folds == "the test file":
+        return f"Test-file {comparison.loss}"
+    seen = any(each.encoding.fixed is not None for each in report.specifications)
+    return prose.capitalised(comparison.loss) if seen else f"Held-out {comparison.loss}"
+
+
 def standings(report: Audit, most: int | None = None, formula_width: int = 76) -> ReportTable:
     """The leading candidates and the baseline, for page 1 and the terminal."""
     comparison = report.comparison
@@ -25,7 +33,7 @@ def standings(report: Audit, most: int | None = None, formula_width: int = 76) -
     columns = [
         words("Candidate", [*(each.name for each in shown), "Baseline"], 24),
         words("Formula", [*formulas, f"({comparison.baseline})"], kind="formula"),
-        numbers(f"Held-out {comparison.loss}", [*losses, baseline]),
+        numbers(_loss_heading(report), [*losses, baseline]),
         numbers("Against baseline", [*gains, None], "change"),
         words("Standing", [*(each.standing for each in shown), ""], 72),
     ]
@@ -38,7 +46,7 @@ def candidates(report: Audit) -> ReportTable:
     columns = [
         words("Candidate", (each.name for each in rows), 72),
         numbers("Parameters", (each.parameters for each in rows), "count"),
-        numbers(f"Held-out {loss}", (each.cv_loss for each in rows)),
+        numbers(_loss_heading(report), (each.cv_loss for each in rows)),
         numbers("SE of gap", (each.cv_loss_se for each in rows), digits=2),
         numbers("R²", (each.r2 for each in rows), "fixed"),
         numbers("Adjusted R²", (each.adj_r2 for each in rows), "fixed"),
@@ -52,7 +60,7 @@ def candidates(report: Audit) -> ReportTable:
         has_gaps and "A dash marks what is undefined or not comparable.",
     )
     marked = [each.name == report.recommended for each in rows]
-    return ReportTable("Held-out error and fit, on the common rows", columns, remarks, marked)
+    return ReportTable("Error and fit, on the common rows", columns, remarks, marked)
 
 
 def nested_pairs(report: Audit, pairs: Sequence[Pair]) -> ReportTable:
@@ -67,6 +75,7 @@ def nested_pairs(report: Audit, pairs: Sequence[Pair]) -> ReportTable:
     ]
     if proposed.se_type != "classical":
         columns.append(numbers(f"Wald p ({proposed.se_type})", (each.robust_p_value for each in rows), "p"))
+    columns.append(numbers("AUC p (DeLong)", (each.auc_p_value for each in rows), "p"))
     return ReportTable("Nested candidates", columns)
 
 

@@ -16,6 +16,7 @@ _ERRORS: dict[str, tuple[str, Kind, int]] = {
     "baseline_deviance": ("Naive deviance", "number", 4),
     "rmse": ("RMSE", "number", 4),
     "baseline_rmse": ("Naive RMSE", "number", 4),
+    "dynamic_rmse": ("RMSE on its own forecasts", "number", 4),
     "mae": ("MAE", "number", 4),
     "r2": ("R²", "fixed", 4),
     "log_loss": ("Log loss", "number", 4),
@@ -51,13 +52,13 @@ def validation(spec: Specification) -> ReportTable:
     samples = {prose.capitalised(held.folds): folded | {"n": held.rows_scored}}
     if held.loo_rmse is not None:
         samples["Leave-one-out"] = {"n": spec.fit.n, "rmse": held.loo_rmse}
-    if held.test:
+    if held.test and held.test.n:
         samples["Test file"] = dict(held.test)
     columns = [
         numbers(heading, [sample.get(key) for sample in samples.values()], kind, digits)
         for key, (heading, kind, digits) in _ERRORS.items()
     ]
-    unscored = held.test.unscored if held.test else 0
+    unscored = held.test.unscored if held.test and held.test.n else 0
     remarks = note(
         "The naive prediction is the training mean.",
         held.cv_rmse is not None and f"Errors are in the units of {spec.encoding.response}.",
@@ -66,7 +67,7 @@ def validation(spec: Specification) -> ReportTable:
         "value or a new level.",
     )
     shown = [words("Sample", samples), *columns] if held.rows_scored or held.test else []
-    return ReportTable("Error on held-out rows", shown, remarks)
+    return ReportTable("Error on held-out rows" if spec.encoding.fixed is None else "Error", shown, remarks)
 
 
 def residual_tests(spec: Specification) -> ReportTable:

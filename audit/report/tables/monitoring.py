@@ -22,25 +22,6 @@ def scores(report: MonitorReport) -> ReportTable:
     return ReportTable("The frozen model on these rows", columns)
 
 
-def drift(report: MonitorReport, full: bool) -> ReportTable:
-    rows = report.columns[: None if full else 12]
-    columns = [
-        words("Column", (each.name for each in rows)),
-        numbers("PSI", (each.psi for each in rows), "fixed", 3),
-        numbers("p", (each.p_value for each in rows), "p"),
-        numbers("Mean at sign-off", (each.baseline_mean for each in rows)),
-        numbers("Mean now", (each.mean for each in rows)),
-        numbers("Missing at sign-off", (each.baseline_missing for each in rows), "percent"),
-        numbers("Missing now", (each.missing for each in rows), "percent"),
-    ]
-    remarks = note(
-        "PSI is the population stability index, less what chance alone would give.",
-        "The p-values make no allowance for the number of columns.",
-        rest(len(rows), len(report.columns), "column"),
-    )
-    return ReportTable("Inputs and predictions, the most drifted first", columns, remarks)
-
-
 def refitted(report: MonitorReport, full: bool) -> ReportTable:
     rows = report.coefficients if full else selection.main_coefficients(report.coefficients, 16)
     columns = [
@@ -66,7 +47,7 @@ def runs(report: MonitorReport, full: bool) -> ReportTable:
         words("File", (each.data_name for each in rows), 40),
         numbers("Rows", (each.rows for each in rows), "count"),
         numbers(prose.capitalised(report.loss), (each.loss for each in rows)),
-        numbers("On newer rows", (each.newer_loss for each in rows)),
+        numbers("On the newest rows", (each.newer_loss for each in rows)),
         words("Verdict", (each.verdict for each in rows)),
         words("Alarms", (prose.listing(checks, 4) for checks in alarms)),
     ]

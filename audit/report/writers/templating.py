@@ -19,7 +19,7 @@ from audit.records.findings import worst_first
 from audit.report import selection, text
 from audit.report.charts.layout import chart_of
 from audit.report.numerals import day, figure
-from audit.report.tables import coefficients, comparison, fit, inputs, layout, monitoring, table
+from audit.report.tables import coefficients, comparison, fit, inputs, layout, monitoring, outcomes, table
 
 _TABLES = SimpleNamespace(
     comparison=comparison,
@@ -27,6 +27,7 @@ _TABLES = SimpleNamespace(
     fit=fit,
     inputs=inputs,
     monitoring=monitoring,
+    outcomes=outcomes,
     evidence=table.of_evidence,
     rest=table.rest,
 )

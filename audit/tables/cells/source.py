@@ -25,6 +25,7 @@ class Source(ABC):
         self.name = name
         self.notes: list[Inferred] = []
         self.dropped: Counter[str] = Counter()
+        self.stored_codes: dict[str, dict[str, str]] = {}  # for each coded column that is read: the code of each label
 
     def note(self, topic: Topic, wording: str, value: str = "") -> None:
         self.notes.append(Inferred(topic, wording, value))

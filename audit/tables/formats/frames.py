@@ -14,6 +14,7 @@ from audit.common.errors import AuditError
 from audit.records.plan import Reading
 from audit.tables.cells import arrow
 from audit.tables.cells.first_rows import EDGE_ROWS, sample_rows
+from audit.tables.cells.spelling import clean
 from audit.tables.cells.stored import Cells, Texts, Words, from_objects, spell
 from audit.tables.formats.columnar import Columnar, ObjectRows
 from audit.tables.table import ColumnError
@@ -71,6 +72,10 @@ class Stata(PandasFrame):
             raise ColumnError(
                 f"Column '{name}' of {self.name} gives two values the same label. Relabel or recode it.", name
             ) from error
+        if series.dtype == "category":
+            first = ~series.duplicated() & series.notna()
+            pairs = zip(series[first], self._frame[name][first], strict=True)
+            self.stored_codes[self.header[position]] = {clean(spell(label)): spell(code) for label, code in pairs}
         # As plain cells, a measurement with a label on 99 is told from a set of categories.
         return self._cells(series.astype(object) if series.dtype == "category" else series, position)
 

@@ -7,14 +7,17 @@ from scipy import special
 
 from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table
-from audit.checks.framework.fitted import Fitted
+from audit.checks.framework.subject import Subject
 from audit.common import prose
 from audit.common.arrays import Floats, Mask
-from audit.fitting.fit import Fit
 from audit.formula.design import Design
 from audit.numerics.blocks import slices
 from audit.sampling.sample import Sample
+from audit.scoring.new_rows import Scored
 from audit.scoring.predictions import Predictions
+from audit.tables.table import Numbers
+
+_WELL_OUTSIDE = 0.25  # of the training range
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Reach:
     outside: int
     p_value: float  # that so many would lie outside if both files came from one population
     far: int  # outside by more than the training range itself
+    unchecked: int  # well outside, with no outcome to show whether that matters
     ranges: list[tuple[str, float, float, float, float]]  # training and test range of the variables exceeded
     combinations: int
     new_levels: int
@@ -44,47 +48,52 @@ class Ranges:
     edge_rows: set[int]
 
 
-def measure(subject: Fitted) -> Reach | Skip:
-    fit = subject.fit
+def measure(subject: Subject) -> Reach | Skip:
     assert subject.test is not None
-    test = subject.test.predictions
-    design = subject.test.design
-    new_levels = sum(subject.test.predictable.lost_to("new level").values())
-    n = test.n
-    rows = subject.test.data.sample(subject.test.model.usable.mask)
-    spans = list(_spans(fit, design, rows))
-    excess = np.max([np.zeros(n), *(span.excess for span in spans)], axis=0)
-    largest = _leverage(fit, fit.design, fit.sample).max()
-    unusual = (_leverage(fit, design, rows) > largest * (1 + 1e-9)) & (excess <= 0)
+    scored, _ = subject.test.continued
+    rows = scored.sample
+    new_levels = sum(scored.predictable.lost_to("new level").values())
+    spans = list(_spans(subject, scored))
+    excess = np.max([np.zeros(rows.n), *(span.excess for span in spans)], axis=0)
+    unusual = _beyond_the_leverage(subject, scored) & (excess <= 0)
     outside = (excess > 0) | unusual
     count = int(outside.sum()) + new_levels
+    test = subject.test.scored.predictions
+    known = rows.take(subject.test.scored.model.usable.mask)
     return Reach(
-        rows=n + new_levels,
+        rows=rows.n + new_levels,
         outside=count,
-        p_value=_chance(spans, count, n + new_levels, fit.n),
+        p_value=_chance(spans, count, rows.n + new_levels, subject.sample.n),
         far=int((excess > 1).sum()),
+        unchecked=int((excess[~known] > _WELL_OUTSIDE).sum()),
         ranges=[(span.name, *span.limits) for span in spans if span.excess.max() > 0],
         combinations=int(unusual.sum()),
         new_levels=new_levels,
         loss_name=test.loss.name,
-        inside_loss=test.where(~outside).error,
-        outside_loss=test.where(outside).error,
-        error_ratio=_error_ratio(test, outside),
-        farthest=[test.label(int(excess.argmax()))] if excess.any() else [],
-        example=_farthest(test, excess) if excess.any() else "",
+        inside_loss=test.where(~outside[known]).error,
+        outside_loss=test.where(outside[known]).error,
+        error_ratio=_error_ratio(test, outside[known]),
+        farthest=[rows.label(int(excess.argmax()))] if excess.any() else [],
+        example=_farthest(scored, int(excess.argmax()), known) if excess.any() else "",
     )
 
 
-def _spans(fit: Fit, design: Design, rows: Sample) -> Iterator[Ranges]:
-    for seen, new in zip(fit.design.parts, design.parts, strict=True):
-        if not seen.variable.levels and rows.n:
-            x = fit.sample.take(seen.values)
-            there = rows.take(new.values)
-            low = float(x.min())
-            high = float(x.max())
-            excess = np.maximum(there - high, low - there) / ((high - low) or 1)
-            limits = low, high, float(there.min()), float(there.max())
-            yield Ranges(seen.variable.name, limits, excess, {int(x.argmin()), int(x.argmax())})
+def _spans(subject: Subject, scored: Scored) -> Iterator[Ranges]:
+    pairs = zip(subject.model.design.parts, scored.design.parts, strict=True)
+    numeric = {seen.variable.name: (seen.values, new.values) for seen, new in pairs if not seen.variable.levels}
+    for name in subject.model.encoding.inputs:
+        before, after = (data.table.columns.get(name) for data in (subject.data, scored.data))
+        if isinstance(before, Numbers) and isinstance(after, Numbers):
+            numeric[name] = before.values, after.values
+    for name, (before_values, after_values) in numeric.items():
+        x = subject.sample.take(before_values)
+        there = scored.sample.take(after_values)
+        if not (np.isnan(x).all() or np.isnan(there).all()):
+            low = float(np.nanmin(x))
+            high = float(np.nanmax(x))
+            excess = np.nan_to_num(np.maximum(there - high, low - there) / ((high - low) or 1))
+            limits = low, high, float(np.nanmin(there)), float(np.nanmax(there))
+            yield Ranges(name, limits, excess, {int(np.nanargmin(x)), int(np.nanargmax(x))})
 
 
 def _chance(spans: list[Ranges], outside: int, rows: int, training_rows: int) -> float:
@@ -95,9 +104,13 @@ def _chance(spans: list[Ranges], outside: int, rows: int, training_rows: int) ->
     return min(1.0, 2 * _exchangeable_p(outside, rows, edges, training_rows), 2 * on_one)
 
 
-def _leverage(fit: Fit, design: Design, sample: Sample) -> Floats:
-    blocks = (design.block(sample.in_table(rows)) for rows in slices(sample.n, design.width))
-    return np.concatenate([[], *map(fit.span.leverage_of, blocks)])
+def _beyond_the_leverage(subject: Subject, scored: Scored) -> Mask:
+    def leverage(design: Design, sample: Sample) -> Floats:
+        blocks = (design.block(sample.in_table(rows)) for rows in slices(sample.n, design.width))
+        return np.concatenate([[], *map(subject.leverage_of, blocks)])
+
+    largest = float(leverage(subject.model.design, subject.sample).max())
+    return leverage(scored.design, scored.sample) > largest * (1 + 1e-9)
 
 
 def _exchangeable_p(outside: int, rows: int, edge_rows: int, training_rows: int) -> float:
@@ -116,18 +129,18 @@ def _error_ratio(test: Predictions, outside: Mask) -> float:
     return math.sqrt(max(there, 0) / max(here, 1e-100))
 
 
-def _farthest(test: Predictions, excess: Floats) -> str:
-    row = int(excess.argmax())
-    place = test.label(row)
-    predicted, actual = (prose.number(float(values[row]), 5) for values in (test.predicted, test.y))
-    return f"At the farthest ({place}) it predicts {predicted} for an actual {actual}."
+def _farthest(scored: Scored, row: int, known: Mask) -> str:
+    actual = float(scored.sample.take(scored.model.y)[row])
+    outcome = f" for an actual {prose.number(actual, 5)}" if known[row] else ""
+    predicted = prose.number(float(scored.predicted[row]), 5)
+    return f"At the farthest ({scored.sample.label(row)}) it predicts {predicted}{outcome}."
 
 
 def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
     if not reach.rows:
         return Judgement("inconclusive", "No row of the test file is complete.")
     share = reach.outside / reach.rows
-    numbers = {"rows": reach.outside, "inside_loss": reach.inside_loss}
+    numbers = {"rows": reach.outside, **({} if math.isnan(reach.inside_loss) else {"inside_loss": reach.inside_loss})}
     if not reach.outside:
         return Judgement("pass", "Every test row lies within the training data.", "", 0, numbers)
     numbers["outside_loss"] = reach.outside_loss
@@ -142,7 +155,11 @@ def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
         inside = f", against {prose.number(reach.inside_loss)} inside" if math.isfinite(reach.inside_loss) else ""
         where = "On those that get one" if reach.new_levels else "There"
         consequence += f" {where} the {reach.loss_name} is {prose.number(reach.outside_loss)}{inside}."
-    beyond_chance = reach.p_value < thresholds["p"] or (reach.far and reach.error_ratio > 3)
+    beyond_chance = (
+        reach.p_value < thresholds["p"]
+        or (reach.far and reach.error_ratio > 3)
+        or reach.unchecked >= thresholds["warn"] * reach.rows
+    )
     if share < thresholds["warn"] or not beyond_chance:
         return Judgement("info", consequence, "", share, numbers)
     headings = dict.fromkeys(("Training low", "Training high", "Test low", "Test high"), "number")
@@ -162,17 +179,17 @@ def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
     )
 
 
-CHECK: Check[Fitted, Reach] = Check(
+CHECK: Check[Subject, Reach] = Check(
     name="extrapolation",
     question="Do the test rows lie within the training data?",
     rule="Counts test rows outside a variable's range, beyond the training rows' largest leverage, or with a new "
     "level. Warns when they are {warn:.0%} of the rows, and either more than chance allows (p < {p:g}) or far out "
-    "with three times the error.",
+    f"with three times the error. Rows with no outcome warn when they lie outside by {_WELL_OUTSIDE:.0%} of the range.",
     remedy="Restrict the model's use to the training range, or refit on data that covers these rows.",
     value="the share of test rows outside",
     needs=(
-        needs.test_file,
-        needs.refitting,
+        needs.new_rows,
+        needs.coefficients,
     ),
     measure=measure,
     judge=judge,

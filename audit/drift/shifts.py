@@ -1,20 +1,26 @@
 """How far a column's distribution lies from the baseline's, and in what way."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
 from audit.common import prose
 from audit.common.arrays import Floats, Ints
-from audit.numerics.distributions import chi_square_tail
+from audit.formula.columns import recoding
+from audit.numerics.distributions import chi_square_tail, two_sided
+from audit.records.outcomes import Bin
 from audit.records.report import ColumnSummary
 from audit.tables.table import Labels
 
 _FEWEST_IN_A_BIN = 5
 _FAR = 8
+_HEAP = 0.12  # a decile with this share of the rows holds ties
+_TRIFLE = 0.1  # of the step between two edges
+_SPARSE_FACTOR = 3
 _FEWEST_FAR_ROWS = 10
 
 
@@ -23,6 +29,7 @@ class Shift:
     psi: float  # less its mean under no change
     p_value: float
     testable: bool  # the rows are worth enough for some shift to show
+    starts: Sequence[int] = ()  # of the bins that were compared, among those that were counted
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,30 @@ class Drift:
     baseline_mean: float | None = None
     mean: float | None = None
     is_input: bool = True
+    bins: Sequence[Bin] = ()
+    is_corrupt: bool = False  # it looks stuck or rescaled, more than moved
 
 
-def counts_between(values: Floats, edges: Sequence[float]) -> Floats:
-    """Of the known values, in (-inf, edges[0]], (edges[0], edges[1]], ... Few comparisons beat a search."""
-    return np.diff([0, *(np.count_nonzero(values <= edge) for edge in (*edges, math.inf))]).astype(float)
+def counts_between(values: Floats, edges: Sequence[float], before: Floats) -> Floats:
+    """Of the known values, in (-inf, edges[0]], (edges[0], edges[1]], ..., where the baseline had `before`.
+
+    Where many rows share the value at an edge, a trifling shift would carry them all across it. Such an edge may
+    move a little, to wherever the two samples agree best.
+    """
+
+    def below(points: Floats) -> Floats:  # few comparisons beat a search
+        return np.array([np.count_nonzero(values <= point) for point in points], dtype=float)
+
+    ends = np.array(edges)
+    total = below(np.array([math.inf]))
+    shares = np.cumsum(before)[:-1] / before.sum()
+    counts = below(ends)
+    distinct = np.unique(ends.astype(np.float32)).astype(float)
+    steps = np.diff(distinct)[np.diff(distinct) > 1e-4 * np.ptp(distinct)]
+    if len(steps) and before.max() > _HEAP * before.sum():
+        reach = min(_TRIFLE * steps.min(), _TRIFLE * np.ptp(distinct) / 10)
+        counts = np.clip(np.rint(shares * total), below(ends - reach), below(ends + reach))
+    return np.diff(np.concatenate([[0], counts, total]))
 
 
 def number_counts(before: ColumnSummary, values: Floats) -> tuple[Floats, Floats]:
@@ -46,14 +72,66 @@ def number_counts(before: ColumnSummary, values: Floats) -> tuple[Floats, Floats
     # A value that has passed through single precision stays in its bin.
     slack = np.minimum(1e-6 * np.abs(ends), 1e-4 * (before.sd or math.inf))
     edges = [float(np.nextafter(ends[0] - slack[0], -np.inf)), *(ends + slack)[1:]]
-    return np.array([0, *before.counts, 0], dtype=float), counts_between(values, edges)
+    counts = np.array([0, *before.counts, 0], dtype=float)
+    return counts, counts_between(values, edges, counts)
+
+
+def sparse_rescaling(
+    before: ColumnSummary, values: Floats, inflations: tuple[float, float]
+) -> tuple[Shift, float] | None:
+    """For an amount that is mostly zero, whose deciles say nothing of its size: the shift in that size, and the factor.
+
+    The PSI is that of two exponential distributions whose means differ so.
+    """
+    known = values[~np.isnan(values)]
+    if before.median != 0 or not before.sd or np.count_nonzero(known) < _FEWEST_IN_A_BIN:
+        return None
+    low, high = before.minimum or 0.0, before.maximum or 0.0
+    power = 1 if low * high >= 0 else 2
+    old = abs(before.mean or 0.0) if power == 1 else _size(before) ** 2
+    with np.errstate(over="ignore", invalid="ignore"):
+        sizes = np.abs(known) ** power
+        new = float(sizes.mean())
+        variation = float(sizes.std()) / new
+    rows = sum(before.counts)
+    # The baseline's noise is at least what its one largest value adds.
+    noise_before = max(variation * math.sqrt(inflations[0] / rows), max(-low, high) ** power / (rows * old))
+    z = math.log(new / old) / max(math.hypot(noise_before, variation * math.sqrt(inflations[1] / len(known))), 1e-9)
+    factor = (new / old) ** (1 / power)
+    if not math.isfinite(z) or 1 / _SPARSE_FACTOR < factor < _SPARSE_FACTOR or high == 1 == known.max():
+        return None
+    return Shift((factor - 1) ** 2 / factor, float(two_sided(z)), testable=True), factor
+
+
+def bins_of(shift: Shift, labels: Callable[[int, int], str], before: Floats, now: Floats) -> list[Bin]:
+    """`labels` names the bin from one counted bin to another."""
+    return [
+        Bin(
+            label=labels(start, stop - 1),
+            baseline_share=before[start:stop].sum() / before.sum(),
+            share=now[start:stop].sum() / now.sum(),
+        )
+        for start, stop in pairwise([*shift.starts, len(before)])
+        if before[start:stop].any() or now[start:stop].any()
+    ]
+
+
+def range_labels(edges: Sequence[float]) -> Callable[[int, int], str]:
+    def label(first: int, last: int) -> str:
+        low = [f"over {prose.number(edges[first - 1])}"] if first else []
+        return (
+            " ".join(low + ([f"{'to' if low else 'up to'} {prose.number(edges[last])}"] if last < len(edges) else []))
+            or "all"
+        )
+
+    return label
 
 
 def level_counts(before: ColumnSummary, labels: Labels, codes: Ints) -> tuple[Floats, Floats]:
     """Of the baseline's levels; new ones are another check's concern."""
-    seen = dict(zip(labels.levels, np.bincount(codes + 1, minlength=len(labels.levels) + 1)[1:], strict=True))
-    pairs = np.array([(level.rows, seen.get(level.label, 0)) for level in before.levels], dtype=float)
-    return pairs[:, 0], pairs[:, 1]
+    places = recoding(labels, tuple(level.label for level in before.levels))
+    seen = np.bincount(places[:-1] + 1, np.bincount(codes + 1, minlength=len(places))[1:], len(before.levels) + 1)[1:]
+    return np.array([level.rows for level in before.levels], dtype=float), seen.astype(float)
 
 
 def shift_of(before: Floats, now: Floats, inflations: tuple[float, float]) -> Shift:
@@ -70,7 +148,9 @@ def shift_of(before: Floats, now: Floats, inflations: tuple[float, float]) -> Sh
     observed = counts / np.array(inflations)[:, None]
     expected = np.outer([m, n], observed.sum(axis=0)) / (m + n)
     statistic = 2 * float(special.rel_entr(observed, expected).sum())
-    return Shift(max(psi, 0.0), chi_square_tail(statistic, df) if df else 1.0, min(m, n) >= 3 * _FEWEST_IN_A_BIN)
+    return Shift(
+        max(psi, 0.0), chi_square_tail(statistic, df) if df else 1.0, min(m, n) >= 3 * _FEWEST_IN_A_BIN, starts
+    )
 
 
 def _bin_starts(expected: Floats, observed: Floats, balance: float) -> list[int]:
@@ -118,7 +198,7 @@ def units_question(name: str, factor: float) -> str:
     return f"{name} is {prose.number(factor, 2 if factor < 1 else 3)} times its baseline: a change of units?"
 
 
-def number_words(before: ColumnSummary, now: ColumnSummary) -> str:
+def number_words(before: ColumnSummary, now: ColumnSummary, when: str) -> str:
     name = before.name
     if now.minimum is not None and now.minimum == now.maximum:
         return f"{name} is {prose.exact(now.minimum)} in every row: a stuck or default value?"
@@ -126,17 +206,17 @@ def number_words(before: ColumnSummary, now: ColumnSummary) -> str:
         return units_question(name, factor)
     return (
         f"{name} has a mean of {prose.number(now.mean)} and an SD of {prose.number(now.sd)}, against "
-        f"{prose.number(before.mean)} and {prose.number(before.sd)} at sign-off."
+        f"{prose.number(before.mean)} and {prose.number(before.sd)} {when}."
     )
 
 
-def level_words(column: ColumnSummary, before: Floats, now: Floats) -> str:
+def level_words(column: ColumnSummary, before: Floats, now: Floats, when: str) -> str:
     old = before / before.sum()
     new = now / max(now.sum(), 1)
     most = int(np.abs(new - old).argmax())
     return (
         f"{column.name} is '{column.levels[most].label}' in {prose.percent(new[most])} of rows, against "
-        f"{prose.percent(old[most])} at sign-off."
+        f"{prose.percent(old[most])} {when}."
     )
 
 

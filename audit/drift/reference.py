@@ -1,35 +1,32 @@
-"""What an audit keeps so that it can be signed, and monitored, without its data."""
+"""What later rows are held against, beyond the column summaries. A baseline keeps it in place of the data."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from audit.common.arrays import Floats, Mask
+from audit.drift import dependence
+from audit.drift.dependence import Groupings
 from audit.formula.completeness import Usable
 from audit.formula.syntax import Name
 from audit.models.model import Model
-from audit.monitoring import dependence
-from audit.monitoring.dependence import Groupings
 from audit.records.reference import ByGrouping, PredictionDeciles, Reference
-from audit.records.report import Audit, ColumnSummary
-from audit.records.specification import Specification
+from audit.records.report import ColumnSummary
 from audit.sampling.data import Data
 from audit.scoring.new_rows import Scored
-from audit.study.models import Study
 
 _SAMPLED_ROWS = 50_000
 _STRETCHES = 20
 
 
-def reference_of(study: Study, report: Audit) -> Reference:
-    data = study.data
-    index = [spec.name for spec in report.specifications].index(report.proposed)
-    model = study.models[index]
+def reference_of(model: Model, beta: Floats, data: Data, summaries: Sequence[ColumnSummary]) -> Reference:
     time = data.frame.time
     stretch = None if time is None else 1.000001 * float(np.ptp(time.values[data.usable.mask])) / _STRETCHES
     rows = data.sample(data.usable.mask).at_most(_SAMPLED_ROWS).mask
     groups = dependence.groupings(data.sample(rows), stretch)
-    columns = [column for column in report.data.columns if groups and column.name in model.encoding.predictor_columns]
+    columns = [column for column in summaries if groups and column.name in model.encoding.predictor_columns]
     blanks = {column.name: data.frame.missing(column.name) for column in columns}
-    predictions, residuals = _predicted(model, report.specifications[index], data, rows, stretch)
+    predictions, residuals = _predicted(model, beta, data, rows, stretch)
     return Reference(
         stretch=stretch,
         companions=dependence.companions(dependence.groupings(data.sample(data.usable.mask), stretch)),
@@ -55,15 +52,13 @@ def _intraclass_of_deciles(values: Floats, cuts: list[float], groups: Groupings)
 
 
 def _predicted(
-    model: Model, fitted: Specification, data: Data, rows: Mask, stretch: float | None
+    model: Model, beta: Floats, data: Data, rows: Mask, stretch: float | None
 ) -> tuple[PredictionDeciles | None, ByGrouping]:
     """The spread of the predictions, and the residuals' intraclass correlation."""
-    estimates = [each.penalised_estimate if each.estimate is None else each.estimate for each in fitted.coefficients]
     scope = Usable(rows & model.usable.mask)
-    if not scope.mask.any() or not any(estimates):
+    if not scope.mask.any() or not beta.any():
         return None, dependence.INDEPENDENT
-    beta = np.array([estimate or 0.0 for estimate in estimates])
-    scored = Scored(data, scope, model.spec, model.family, model.encoding, beta, model.family.loss)
+    scored = Scored.of(model, beta, data, scope)
     sample = scored.sample
     predicted = scored.predicted
     groups = dependence.groupings(sample, stretch)

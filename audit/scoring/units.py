@@ -7,12 +7,12 @@ import numpy as np
 
 from audit.common.arrays import Floats, Rows
 from audit.common.errors import AuditError
-from audit.fitting.fit import Fit
 from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
 from audit.formula.response import Step, steps_from
 from audit.formula.syntax import Name
 from audit.models.model import Model
+from audit.scoring.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,32 +46,48 @@ def common_units(models: Sequence[Model], frame: Frame) -> Units:
     return Units(name, models[0].y, {model.spec.name: [] for model in models})
 
 
-def restore(predicted: Floats, rows: Rows, steps: list[Step], fit: Fit) -> Floats:
-    """Predictions of a transformed response as means in the original units.
+def own_units(model: Model, frame: Frame) -> Units:
+    """Those of the response's column, if a linear model transforms it in a way that can be undone."""
+    encoding = model.encoding
+    if model.family.least_squares and not encoding.classes and len(encoding.response_columns) == 1:
+        return common_units([model], frame)
+    name = f"{encoding.response} = {encoding.classes[1]}" if encoding.classes else encoding.response
+    return Units(name, model.y, {model.spec.name: []})
 
-    Undoing a log or a root of the mean falls short of the mean, so the fit's residuals make up the difference:
-    Duan's smearing factor for a log, their variance for a square root.
-    """
+
+def _bend(steps: list[Step]) -> int | None:
+    """The place of the one log or square root among the steps."""
     bent = [index for index, step in enumerate(steps) if step.kind != "affine"]
-    own_rows = fit.sample.in_table(slice(None))
-    fitted = fit.residuals.mu
-    actual = fit.y
+    return bent[0] if len(bent) == 1 and (steps[bent[0]].kind == "log" or np.all(steps[bent[0]].times == 0.5)) else None
+
+
+def smearing(steps: list[Step], own: Predictions) -> float | None:
+    """Undoing a log or a root of the mean falls short of the mean, so the residuals make up the difference.
+
+    It is Duan's factor for a log, and their variance for a square root.
+    """
+    if (bend := _bend(steps)) is None:
+        return None
+    fitted, actual = (restore(values, own.table_rows, steps[:bend]) for values in (own.predicted, own.y))
+    with np.errstate(all="ignore"):
+        return float((np.exp if steps[bend].kind == "log" else np.square)(actual - fitted).mean())
+
+
+def restore(predicted: Floats, rows: Rows, steps: list[Step], smearing: float | None = None) -> Floats:
+    """Predictions of a transformed response in the original units: means with `smearing`, and else medians."""
+    bend = _bend(steps)
     with np.errstate(all="ignore"):
         for index, step in enumerate(steps):
             predicted = step.at(rows).undo(predicted)
-            if bent == [index] and step.kind == "log":
-                predicted = predicted * np.exp(actual - fitted).mean()
-            elif bent == [index] and np.all(step.times == 0.5):
-                predicted = predicted + np.square(actual - fitted).mean()
-            elif bent and index < bent[0]:
-                fitted, actual = (step.at(own_rows).undo(values) for values in (fitted, actual))
+            if index == bend and smearing is not None:
+                predicted = predicted * smearing if step.kind == "log" else predicted + smearing
     return predicted
 
 
-def log_jacobian(steps: list[Step], fit: Fit) -> float:
+def log_jacobian(steps: list[Step], own: Predictions) -> float:
     """What a transformed response's log-likelihood must gain to be a likelihood of the original."""
-    rows = fit.sample.in_table(slice(None))
-    values = fit.y
+    rows = own.table_rows
+    values = own.y
     total = 0.0
     with np.errstate(all="ignore"):
         for step in (step.at(rows) for step in steps):

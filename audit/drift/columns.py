@@ -1,0 +1,73 @@
+"""Each column over some rows, as the summary that later rows are held against."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from audit.common import limits
+from audit.common.arrays import Floats, Mask
+from audit.numerics.blocks import parallel_map
+from audit.records.report import ColumnSummary, Level
+from audit.tables.table import Labels, Numbers, Table
+
+Role = Literal["response", "predictor", "weights", "cluster", "time", "scope"]
+
+
+def summarise_columns(table: Table, rows: Mask, roles: Mapping[str, Role], y: Floats | None) -> list[ColumnSummary]:
+    """`y`, with a value for each row of the table, gives the levels their mean response."""
+    chosen = slice(None) if rows.all() else rows
+
+    def summarise(name: str) -> ColumnSummary:
+        column = table.columns.get(name)
+        fields = {}
+        labels = table.labels.get(name) or column
+        if isinstance(labels, Labels):
+            listed = roles[name] in ("response", "predictor")
+            fields = _of_labels(Labels(labels.codes[chosen], labels.levels), None if y is None else y[chosen], listed)
+        if isinstance(column, Numbers):
+            fields |= _of_numbers(column.values[chosen], column.is_date)
+        return ColumnSummary(name=name, role=roles[name], **fields)
+
+    return list(
+        parallel_map(summarise, [name for name in roles if name in table.columns or name in table.labels], table.rows)
+    )
+
+
+def _of_numbers(values: Floats, is_date: bool) -> dict[str, Any]:
+    ordered = np.sort(values)
+    known = ordered[: np.searchsorted(ordered, np.nan)]
+    n = len(known)
+    fields = {"type": "date" if is_date else "number", "missing": len(values) - len(known)}
+    if not n:
+        return fields
+    cuts = np.unique(known[(np.arange(1, 10) * n - 1) // 10])
+    counts = np.diff(np.searchsorted(known, cuts, side="right"), prepend=0, append=n)
+    fields |= {"minimum": known[0], "median": (known[n // 2] + known[(n - 1) // 2]) / 2, "maximum": known[-1]}
+    with np.errstate(over="ignore", invalid="ignore"):  # a refresh may hold anything
+        mean = known.mean()
+        known -= mean
+        sd = np.sqrt(known @ known / max(n - 1, 1))
+    return fields | {
+        "mean": mean,
+        "sd": sd,
+        "cuts": list(cuts),
+        "counts": list(counts),
+    }
+
+
+def _of_labels(labels: Labels, y: Floats | None, listed: bool) -> dict[str, Any]:
+    slots = labels.codes.astype(np.intp) + 1
+    rows = np.bincount(slots, minlength=len(labels.levels) + 1)
+    present = np.flatnonzero(rows[1:])
+    fields: dict[str, Any] = {"type": "text", "missing": rows[0], "distinct": len(present)}
+    if not listed or len(present) > limits.LEVELS:
+        return fields
+    means = np.full(len(rows), np.nan)
+    if y is not None:
+        known = np.isfinite(y)
+        slots, y = (slots, y) if known.all() else (slots[known], y[known])
+        seen = np.bincount(slots, minlength=len(rows))
+        np.divide(np.bincount(slots, y, len(rows)), seen, out=means, where=seen > 0)
+    levels = [Level(label=labels.levels[code], rows=rows[code + 1], mean_response=means[code + 1]) for code in present]
+    return fields | {"levels": levels}

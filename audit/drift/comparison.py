@@ -1,0 +1,187 @@
+"""Some new rows beside the summaries of the audited ones, each measurement made once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from audit.common import prose
+from audit.common.arrays import Floats, Mask, Rows
+from audit.drift import dependence, shifts
+from audit.drift.columns import summarise_columns
+from audit.drift.shifts import Drift
+from audit.formula.syntax import Name
+from audit.numerics.blocks import parallel_map
+from audit.records.encoding import Encoding
+from audit.records.outcomes import ColumnChange
+from audit.records.reference import ByGrouping, Reference
+from audit.records.report import ColumnSummary
+from audit.sampling.data import Data
+
+PREDICTIONS = "the predictions"
+# A column this alike within each stretch of time, such as a trend's index, is expected to move on.
+_FOLLOWS_TIME = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class NewAndOld:
+    before: Sequence[ColumnSummary]  # of the columns that both have
+    rows_before: int
+    reference: Reference
+    when: str  # the old rows were, as in "at sign-off"
+    encoding: Encoding
+    data: Data
+    rows: Mask
+    time: str | None
+    predicted: Floats | None
+
+    @cached_property
+    def n(self) -> int:
+        return int(np.count_nonzero(self.rows))
+
+    @cached_property
+    def index(self) -> Rows | Mask:
+        return slice(None) if self.rows.all() else self.rows
+
+    @cached_property
+    def inputs(self) -> list[ColumnSummary]:
+        return [column for column in self.before if column.name in self.encoding.predictor_columns]
+
+    @cached_property
+    def summaries(self) -> dict[str, ColumnSummary]:
+        """The same columns on the new rows."""
+        roles = {column.name: column.role for column in self.before}
+        return {each.name: each for each in summarise_columns(self.data.table, self.rows, roles, None)}
+
+    @property
+    def unseen(self) -> list[str]:
+        """The inputs that are gone, unreadable or wholly blank."""
+        seen = {column.name for column in self.inputs if self.summaries[column.name].missing < self.n}
+        return sorted(self.encoding.predictor_columns - seen)
+
+    def companions_of(self, rows: Mask) -> ByGrouping:
+        if not rows.any():
+            return dependence.INDEPENDENT
+        return dependence.companions(dependence.groupings(self.data.sample(rows), self.reference.stretch))
+
+    @cached_property
+    def _companions(self) -> ByGrouping:
+        return self.companions_of(self.rows & self.data.usable.mask)
+
+    def inflations(self, likeness: ByGrouping) -> tuple[float, float]:
+        """The design effects of the old rows and the new."""
+        before = dependence.inflation(self.reference.companions, likeness)
+        return before, dependence.inflation(self._companions, likeness)
+
+    def chance_in_outcomes(self, scored: Mask, fitted_rows: float) -> dict[str, Any]:
+        """For a Backtest of these rows, under coefficients that were estimated from so many."""
+        residuals = self.reference.residuals
+        before = dependence.inflation(self.reference.companions, residuals)
+        return {
+            "design_effect": dependence.inflation(self.companions_of(scored), residuals),
+            "estimation": before * int(scored.sum()) / fitted_rows,
+        }
+
+    @cached_property
+    def advancing(self) -> list[str]:
+        """The inputs that move on with time by their nature."""
+        following = {name for name, alike in self.reference.values.items() if alike.stretch >= _FOLLOWS_TIME}
+        return [each.name for each in self.inputs if each.type == "date" or each.name in {*following, self.time}]
+
+    @cached_property
+    def drifts(self) -> list[Drift]:
+        _ = self.summaries, self._companions  # before the threads would each compute them
+        found = [*parallel_map(self._drift_of, self.inputs, self.n), self._drift_of_predictions()]
+        return [each for each in found if each is not None]
+
+    def _drift_of(self, before: ColumnSummary) -> Drift | None:
+        name = before.name
+        now = self.summaries[name]
+        inflations = self.inflations(self.reference.values.get(name, dependence.INDEPENDENT))
+        far = before.type == "number" and name != self.time and shifts.far_out(before, now)
+        if now.missing == self.n or (name in self.advancing and not far):
+            return None
+        if before.levels and not (before.cuts and now.cuts):
+            return self._drift_of_levels(before, inflations)
+        if not (before.cuts and now.cuts):
+            return None
+        values = self.data.frame.numbers(Name(name))[self.index]
+        counts = shifts.number_counts(before, values)
+        shift = shifts.shift_of(*counts, (1, 1) if far else inflations)
+        edges = [before.minimum or 0.0, *before.cuts, before.maximum or 0.0]
+        bins = shifts.bins_of(shift, shifts.range_labels(edges), *counts)
+        words = shifts.number_words(before, now, self.when)
+        is_corrupt = far or now.minimum == now.maximum or bool(shifts.rescaled(before, now))
+        if (sparse := shifts.sparse_rescaling(before, values, inflations)) and sparse[0].p_value < max(
+            shift.p_value, 1e-6
+        ):
+            shift = sparse[0]
+            words = shifts.units_question(name, sparse[1])
+            is_corrupt = True
+        return Drift(name, shift, words, before.mean, now.mean, bins=bins, is_corrupt=is_corrupt)
+
+    def _drift_of_levels(self, before: ColumnSummary, inflations: tuple[float, float]) -> Drift:
+        labels = self.data.frame.labels(Name(before.name))
+        counts = shifts.level_counts(before, labels, labels.codes[self.index])
+        shift = shifts.shift_of(*counts, inflations)
+
+        def label(first: int, last: int) -> str:
+            return prose.listing((level.label for level in before.levels[first : last + 1]), 3)
+
+        bins = shifts.bins_of(shift, label, *counts) if shift.starts else []
+        return Drift(before.name, shift, shifts.level_words(before, *counts, self.when), bins=bins)
+
+    def _drift_of_predictions(self) -> Drift | None:
+        """A score is judged as the input that it is."""
+        before = self.reference.predictions
+        predicted = self.predicted
+        if before is None or predicted is None or self.advancing or not len(predicted) or self.encoding.is_score:
+            return None
+        old = np.array(before.counts, dtype=float)
+        new = shifts.counts_between(predicted, before.cuts, old)
+        shift = shifts.shift_of(old, new, self.inflations(before.likeness))
+        mean = float(predicted.mean())
+        words = (
+            f"The predictions have shifted: their mean is {prose.number(mean)}, against "
+            f"{prose.number(before.mean)} {self.when}."
+        )
+        bins = shifts.bins_of(shift, shifts.range_labels(before.cuts), old, new)
+        return Drift(PREDICTIONS, shift, words, before.mean, mean, is_input=False, bins=bins)
+
+    @property
+    def changes(self) -> list[ColumnChange]:
+        """The most drifted first."""
+        drifts = {drift.name: drift for drift in self.drifts if drift.is_input}
+        changes = [self._change_of(before, drifts.get(before.name)) for before in self.inputs]
+        changes += [
+            ColumnChange(
+                name=each.name,
+                **_measured(each),
+                baseline_mean=each.baseline_mean,
+                mean=each.mean,
+                baseline_missing=None,
+                missing=None,
+            )
+            for each in self.drifts
+            if not each.is_input
+        ]
+        return sorted(changes, key=lambda change: -(change.psi or 0))
+
+    def _change_of(self, before: ColumnSummary, drift: Drift | None) -> ColumnChange:
+        now = self.summaries[before.name]
+        return ColumnChange(
+            name=before.name,
+            **_measured(drift),
+            baseline_mean=before.mean if before.type == "number" else None,
+            mean=now.mean if before.type == "number" else None,
+            baseline_missing=before.missing / self.rows_before,
+            missing=now.missing / self.n,
+        )
+
+
+def _measured(drift: Drift | None) -> dict[str, Any]:
+    if drift is None:
+        return {"psi": None, "p_value": None}
+    return {"psi": drift.shift.psi, "p_value": drift.shift.p_value, "bins": list(drift.bins)}

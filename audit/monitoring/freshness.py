@@ -1,0 +1,163 @@
+"""Which of a night's rows are new: since sign-off, and since the previous run."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from audit.common.arrays import Ints, Mask
+from audit.common.errors import AuditError
+from audit.drift.columns import summarise_columns
+from audit.monitoring.arrival import Arrival
+from audit.records.monitoring import Baseline, Run
+from audit.records.plan import score_column
+from audit.records.report import ColumnSummary
+from audit.tables.hashing import Hashes, digest_of, row_hashes
+
+_FEWEST_TELLING_CELLS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Freshness:
+    baseline: Baseline
+    arrival: Arrival
+    earlier: Sequence[Run]
+
+    @property
+    def previous(self) -> Run | None:
+        return self.earlier[-1] if self.earlier else None
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.flatnonzero(self.arrival.data.in_scope)
+
+    @cached_property
+    def _columns(self) -> list[ColumnSummary]:
+        return [each for each in self.baseline.columns if each.name in self.arrival.sound]
+
+    def _hashes(self, *, of_outcomes: bool) -> Hashes:
+        """Outcomes and their weights may be filled in later, so rows are known by their other columns."""
+        names = (each.name for each in self._columns if (each.role in ("response", "weights")) == of_outcomes)
+        return row_hashes(self.arrival.data.table, names)[self._rows]
+
+    @cached_property
+    def _inputs(self) -> Hashes:
+        return self._hashes(of_outcomes=False)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self._inputs)
+
+    @cached_property
+    def outcomes_digest(self) -> str:
+        return digest_of((self._inputs | np.uint64(1)) * (self._hashes(of_outcomes=True) | np.uint64(1)))
+
+    @cached_property
+    def is_telling(self) -> bool:
+        """Whether fresh rows could hardly have the same digest or summaries, as those of a few labels could."""
+        return sum(len(each.counts or each.levels) for each in self._columns) >= _FEWEST_TELLING_CELLS or any(
+            len(each.cuts) > 5 for each in self._columns
+        )
+
+    @cached_property
+    def latest_time(self) -> float:
+        time = self.arrival.data.frame.time
+        return math.nan if time is None else float(np.fmax.reduce(time.values[self._rows], initial=-math.inf))
+
+    def are_the_signed(self, rows: Ints) -> bool:
+        """A baseline holds no rows, but the same rows have the same summaries."""
+        if len(rows) != self.baseline.rows or not self.is_telling or not self.arrival.predictable:
+            return False
+        mask = self._marked(rows)
+        table = self.arrival.data.table
+        # The first column that differs settles it.
+        return all(
+            _alike(each, *summarise_columns(table, mask, {each.name: each.role}, None))
+            for each in self._columns
+            if not self._is_made(each)
+        )
+
+    def _is_made(self, column: ColumnSummary) -> bool:
+        """An estimator's column held a clone's predictions at sign-off."""
+        return column.name in (score_column(spec.name) for spec in self.baseline.plan.spec if spec.estimator)
+
+    @property
+    def is_the_signed(self) -> bool:
+        same_bytes = self.arrival.data.table.sha256 == self.baseline.data_sha256
+        return same_bytes or self.are_the_signed(self._rows)
+
+    def _marked(self, rows: Ints) -> Mask:
+        mask = np.zeros(self.arrival.data.table.rows, dtype=bool)
+        mask[rows] = True
+        return mask
+
+    def _beside(self, old: int, are_old: Callable[[slice], bool]) -> Mask | None:
+        """The rows after the first `old` ones, or before the last, if those are the old ones."""
+        if 0 < old < len(self._rows):
+            for known, new in ((slice(old), slice(old, None)), (slice(-old, None), slice(-old))):
+                if are_old(known):
+                    return self._marked(self._rows[new])
+        return None
+
+    def _after(self, last: float) -> Mask:
+        time = self.arrival.data.frame.time
+        assert time is not None
+        return self.arrival.data.in_scope & (time.values > last)
+
+    @cached_property
+    def since_sign_off(self) -> Mask | None:
+        """Those later than any that were signed or, without time, those added to the signed rows."""
+        if not self.arrival.scoped:
+            return None
+        if self.arrival.data.frame.time is None:
+            return self._beside(self.baseline.rows, lambda part: self.are_the_signed(self._rows[part]))
+        return self._after(self._signed_until())
+
+    def _signed_until(self) -> float:
+        """If the audit had no time column, the day of signing."""
+        time = self.arrival.data.frame.time
+        name = self.arrival.time
+        assert time is not None
+        last = next((column.maximum for column in self.baseline.columns if column.name == name), None)
+        if last is not None:
+            return last
+        if not time.is_date:
+            raise AuditError(
+                f"The audit did not read {name}, and it holds no dates to set against the day of signing. "
+                "Audit and sign with --time."
+            )
+        last = datetime.fromisoformat(self.baseline.signed).timestamp() / 86_400
+        # Data lags its signing, so in a file that has grown the signed rows are taken to be the earliest.
+        times = time.values[self.arrival.data.in_scope & ~time.missing]
+        signed = self.baseline.rows
+        return min(last, float(np.partition(times, signed - 1)[signed - 1])) if len(times) > signed else last
+
+    @cached_property
+    def since_previous_run(self) -> Mask | None:
+        previous = self.previous
+        if previous is None or not self.arrival.scoped:
+            return None
+        added = self._beside(previous.rows, lambda part: digest_of(self._inputs[part]) == previous.digest)
+        time = self.arrival.data.frame.time
+        if added is not None or time is None:
+            return added
+        if previous.latest_time is not None:
+            return self._after(previous.latest_time)
+        # That run was recorded without its times.
+        times = np.sort(time.values[self._rows])
+        return self._after(float(times[previous.rows - 1])) if 0 < previous.rows < len(times) else None
+
+
+def _alike(before: ColumnSummary, now: ColumnSummary) -> bool:
+    reach = 1e-7 * (abs(before.mean or 0) + (before.sd or 0))
+    moments = zip((before.mean, before.sd), (now.mean, now.sd), strict=True)
+    levels = [{level.label: level.rows for level in each.levels} for each in (before, now)]
+    same_levels = not all(levels) or levels[0] == levels[1]
+    return (
+        before.missing == now.missing
+        and same_levels
+        and all(abs((old or 0) - (new or 0)) <= reach for old, new in moments)
+    )

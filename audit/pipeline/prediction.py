@@ -1,0 +1,41 @@
+"""A specification's predictions for any rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from audit.common.errors import AuditError, did_you_mean
+from audit.fitting.fit import fit_together
+from audit.records.report import Audit
+from audit.study.holdout import read_holdout, score_holdout
+from audit.study.models import Study
+from audit.summary.intervals import predict_with_intervals
+
+
+def predict(study: Study, report: Audit, name: str, source: object) -> Any:
+    import pandas as pd
+
+    models = {model.spec.name: model for model in study.models}
+    if name not in models:
+        raise AuditError(f"There is no specification '{name}'.{did_you_mean(name, models)}")
+    model = models[name]
+    plan = study.plan.model_copy(update={"frequency": None, "segment": (), "grade": None})
+    fit = (
+        None
+        if model.is_given
+        else fit_together([model], study.data.sample(model.usable.mask), plan.se_type, plan.hac_lags)[0]
+    )
+    if fit and not fit.converged:
+        raise AuditError(f"{name} cannot predict, as its fit did not converge.")
+    alone = replace(
+        study, plan=plan, models=[model], estimators=[each for each in study.estimators if each.name == name]
+    )
+    holdout = read_holdout(source, alone)
+    test = score_holdout(model, fit.beta if fit else np.array(model.encoding.fixed), holdout)
+    rows = np.arange(holdout.history, holdout.data.table.rows)
+    values = predict_with_intervals(test, rows, report.specification(name).fit.smearing, fit.inference if fit else None)
+    predictions = pd.DataFrame(values, columns=["predicted", "low", "high"], index=holdout.data.table.source_rows)
+    if not isinstance(source, pd.DataFrame):
+        return predictions.reset_index(drop=True)
+    return predictions.reindex(range(len(source))).set_axis(source.index)

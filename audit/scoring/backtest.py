@@ -1,0 +1,84 @@
+"""A sample of predictions whose outcomes are known, and how far apart the two may lie by chance."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audit.common.arrays import Floats
+from audit.numerics.distributions import two_sided
+from audit.records.encoding import Encoding
+from audit.scoring.predictions import Predictions
+
+# Amounts are skewed, so a sample that lacks its large ones also understates its noise, by up to this factor.
+_MOST_SKEW = 3
+
+
+@dataclass(frozen=True)
+class Gap:
+    actual: float  # this and `expected` are means
+    expected: float
+    se: float  # of their difference
+    p_value: float
+    ratio: float  # the larger over the smaller; for a two-valued response, of the rarer outcome; 1 for a linear model
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    where: str  # it opens a sentence, as in "On the test file"
+    predictions: Predictions
+    encoding: Encoding
+    own_fit: Predictions | None = None  # for held-out rows: the fit to them, which is free of the folds' noise
+    earlier_gini: tuple[float, float] | None = None  # for new rows: that of the audited rows, with its standard error
+    is_new: bool = False  # they are a test file's or a night's
+    level_only: bool = False  # the model has seen them, which makes it look too timid but not too low or high
+    design_effect: float = 1.0  # of dependence that these rows are too few to show
+    estimation: float = 0.0  # the variance that the coefficients add, as a multiple of these rows' own
+    repeats: float = 1.0  # a test that runs every night must be this many times as sure
+
+    @cached_property
+    def dispersion(self) -> float:
+        """Pearson's, about the right overall level."""
+        if self.predictions.family.binary:
+            return 1.0
+        level = self.predictions.recalibrated
+        found = level.mean(np.square(level.y - level.predicted) / level.family.variance(level.predicted))
+        return found if level.family.free_dispersion or (level.y % 1).any() else max(found, 1.0)
+
+    def variances(self, predictions: Predictions) -> Floats:
+        """Of each outcome."""
+        return self.dispersion * predictions.family.variance(predictions.predicted)
+
+    def gap(self, part: Predictions) -> Gap:
+        """Of these rows or some of them."""
+        actual = part.mean(part.y)
+        expected = part.mean(part.predicted)
+        residuals = part.y - part.predicted
+        by_model = math.sqrt(np.square(part.weights) @ self.variances(part)) / float(part.weights.sum())
+        independent = max(by_model, np.nan_to_num(part.standard_error(residuals)))
+        family = part.family
+        if family.free_dispersion and not family.least_squares and actual < expected:
+            independent *= min(expected / max(actual, 1e-300), _MOST_SKEW)
+        groups = part.groups
+        grouped = 0.0 if groups is None else np.nan_to_num(part.standard_error(residuals, groups))
+        se = math.hypot(
+            max(independent * math.sqrt(self.design_effect), grouped), independent * math.sqrt(self.estimation)
+        )
+        df = (part.n if groups is None else int(np.count_nonzero(np.bincount(groups)))) - 1
+        p_value = float(two_sided((actual - expected) / max(se, 1e-300), df)) if df > 1 else 1.0
+        return Gap(actual, expected, se, min(1.0, p_value * self.repeats), _ratio(part, actual, expected))
+
+    @cached_property
+    def overall(self) -> Gap:
+        return self.gap(self.predictions)
+
+
+def _ratio(part: Predictions, actual: float, expected: float) -> float:
+    """Half an event keeps it finite."""
+    if part.family.least_squares:
+        return 1.0
+    means = np.array([actual, expected])
+    means = 1 - means if part.family.binary and means.mean() > 0.5 else means
+    means = means if means.min() > 0 else means.clip(min(0.5 / part.n, means.max() / 2) or 1)
+    return float(means.max() / means.min())
