@@ -29,6 +29,7 @@ SMALL = 50
 TOO_FEW = {"events-per-parameter", "separation", "overfit", "baseline-skill", "refused"}
 BUILDERS = {**DESIGNS, **{f"{fault.check}: {fault.form}": fault.build for fault in (*MATERIAL, *TRIVIAL)}}
 TITLES = {"gaussian": "Linear", "binomial": "Logistic", "poisson": "Poisson", "gamma": "Gamma"}
+TITLES |= {"negbin": "Negative binomial", "tweedie": "Tweedie", "grouped": "Grouped binomial", "fraction": "Fraction"}
 
 
 def alarms_of(name, family, n, seed, run):

@@ -10,7 +10,8 @@ from scipy import signal, special, stats
 
 import audit
 
-FAMILIES = ("gaussian", "binomial", "poisson", "gamma")
+FAMILIES = ("gaussian", "binomial", "poisson", "gamma", "negbin", "tweedie", "grouped", "fraction")
+TRIALS = 12
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,26 @@ class World:
         chance = special.ndtr(noise)
         if self.family == "binomial":
             return (1 - chance < special.expit(1.2 * eta - 0.6 + level)).astype(int)
+        if self.family == "grouped":
+            return stats.binom.ppf(chance, TRIALS, special.expit(0.6 * eta - 0.6 + level))
+        if self.family == "fraction":
+            mean = special.expit(0.6 * eta - 0.6 + level)
+            return special.betaincinv(3 * mean, 3 * (1 - mean), chance).round(3)
         # On the log scale a long-tailed index would give absurd means, so its reach is limited.
         eta *= min(0.5, 4 / (np.abs(eta).max() or 1))
         if self.family == "poisson":
             return stats.poisson.ppf(chance, np.exp(1 + eta + level))
+        if self.family == "negbin":
+            return stats.nbinom.ppf(chance, 2, 2 / (2 + np.exp(1 + eta + level)))
+        if self.family == "tweedie":  # of power 1.5, so claims are exponential
+            root_mean = np.exp((3 + eta + level) / 2)
+            return self.random.gamma(stats.poisson.ppf(chance, root_mean / 5), 5 * root_mean)
         return special.gammaincinv(4, chance) * np.exp(3 + eta + level)
 
     def case(self, terms, y, plan=None, **columns):
-        return Case(pd.DataFrame({"y": y, **columns}), f"y ~ {terms}", {"family": self.family, **(plan or {})})
+        response = f"cbind(y, {TRIALS} - y)" if self.family == "grouped" else "y"
+        family = "binomial" if self.family in ("grouped", "fraction") else self.family
+        return Case(pd.DataFrame({"y": y, **columns}), f"{response} ~ {terms}", {"family": family, **(plan or {})})
 
 
 def labelled(codes):
@@ -105,6 +118,31 @@ def true_score(w):
     }
     columns = {"made": mean, "rating": labelled(np.searchsorted([-1, 0, 1], x)), "group": labelled(w.levels(0.7, 0.3))}
     return w.case("score(made)", draws[w.family](), {"grade": "rating", "segment": "group"}, **columns)
+
+
+def absorbed_panel(w, rows_each=5):
+    """Unbalanced, with a predictor that goes with the effects."""
+    unit = w.random.integers(max(w.n // rows_each, 4), size=w.n)
+    year = w.random.integers(6, size=w.n)
+    effect = w.normal()[unit]
+    a, b = w.normal(2) + effect
+    y = w.response(a - 0.5 * b + 2 * effect + np.sin(year))
+    return w.case("a + b | unit + year", y, {"cluster": "unit"}, a=a, b=b, unit=unit, year=year)
+
+
+def short_panel(w):
+    return absorbed_panel(w, rows_each=2)
+
+
+def unclustered_panel(w):
+    case = absorbed_panel(w, rows_each=10)
+    return replace(case, plan={"family": w.family})
+
+
+def two_way_clusters(w):
+    first, second = w.groups(), w.random.integers(25, size=w.n)
+    x, noise = ((w.shared(first, 0.4) + w.shared(second, 0.4)) / np.sqrt(2) for _ in range(2))
+    return w.case("x", w.response(x, noise), {"cluster": ["first", "second"]}, x=x, first=first, second=second)
 
 
 def one_predictor(w):
@@ -166,6 +204,8 @@ def weights_or_exposure(w):
     if w.family == "gaussian":
         y = w.response(a + b, w.normal() / np.sqrt(size))
         return w.case("a + b", y, {"weights": "size"}, a=a, b=b, size=size)
+    if w.family == "fraction":
+        return w.case("a + b", w.response(a + b), {"weights": "size"}, a=a, b=b, size=size)
     return w.case("a + b + offset(log(size))", w.response(a + b, level=np.log(size) - 1), a=a, b=b, size=size)
 
 
@@ -270,13 +310,17 @@ def same_population_test(w):
 
 
 def full_plan(w):
-    specifications = [{"name": "full", "formula": "y ~ a + b + c", "expected_signs": {"a": "+"}}]
-    specifications.append({"name": "short", "formula": "y ~ a + b"})
     case = plain(w).planned(purpose="inference", focal=["a"], proposed="full", se="classical", unavailable=[])
+    specifications = [{"name": "full", "formula": case.specifications, "expected_signs": {"a": "+"}}]
+    specifications.append({"name": "short", "formula": case.specifications.removesuffix(" + c")})
     return replace(case, specifications=specifications)
 
 
 DESIGNS = {
+    "Absorbed effects": absorbed_panel,
+    "Absorbed effects, two rows each": short_panel,
+    "Absorbed effects, not clustered": unclustered_panel,
+    "Two-way clusters": two_way_clusters,
     "A true score, with grades and a segment": true_score,
     "Three normal predictors": plain,
     "One predictor": one_predictor,
@@ -311,10 +355,12 @@ DESIGNS = {
 }
 # With 8 rows a level, some levels have no events, which rightly warns.
 _ONLY = {
+    **dict.fromkeys((absorbed_panel, short_panel, unclustered_panel), ("gaussian",)),
+    true_score: FAMILIES[:4],
     changing_spread: ("gaussian",),
     heavy_tailed_errors: ("gaussian",),
-    rare_counts: ("poisson",),
-    low_level: ("binomial", "poisson"),
+    rare_counts: ("poisson", "negbin"),
+    low_level: ("binomial", "poisson", "negbin", "tweedie", "grouped"),
     many_small_levels: ("gaussian", "gamma"),
 }
 

@@ -10,7 +10,7 @@ import pytest
 from tests.checks.tools import SHARED
 
 CASEBOOK = SHARED.parent / "casebook"
-BOOKS = [CASEBOOK / f"{name}.toml" for name in ("judgement", "outcomes")]
+BOOKS = [CASEBOOK / f"{name}.toml" for name in ("judgement", "outcomes", "models")]
 CASES = [
     pytest.param(case, id=f"{book.stem}: {name}")
     for book in BOOKS

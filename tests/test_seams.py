@@ -84,7 +84,7 @@ def test_a_family_with_a_parameter_needs_nothing_of_the_solver():
         POISSON,
         variance=oracle.variance,
         deviance=lambda y, mu: oracle.resid_dev(y, mu) ** 2,
-        parameter=Parameter("theta", 3.0, estimated=True),
+        parameter=Parameter("theta", 3.0, lambda *_: family),
     )
     study = prepare(frame, make_plan(None, ["claims ~ x + z"], {"family": "poisson"}))
     sample = study.data.sample(study.data.in_scope)

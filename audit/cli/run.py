@@ -22,12 +22,15 @@ def run(
     format: options.Formats = None,
     fail_on: options.FailOn = None,
     family: Annotated[
-        str | None, text("NAME", "gaussian, binomial, poisson or gamma. Default: by the response.")
+        str | None, text("NAME", "gaussian, binomial, poisson, negbin, gamma or tweedie. Default: by the response.")
     ] = None,
     link: Annotated[str | None, text("NAME", "probit, in place of logit.")] = None,
-    weights: Annotated[str | None, text("COLUMN", "Precision or sampling weights.")] = None,
+    power: Annotated[float | None, text("P", "Of a Tweedie model, between 1 and 2. Default: estimated.")] = None,
+    weights: Annotated[str | None, text("COLUMN", "Precision, exposure or sampling weights.")] = None,
     frequency: Annotated[str | None, text("COLUMN", "How many rows each row stands for.")] = None,
-    cluster: Annotated[str | None, text("COLUMN", "Groups of rows that may depend on each other.")] = None,
+    cluster: Annotated[
+        list[str] | None, text("COLUMN", "Groups of rows that may depend on each other. Twice for two-way clusters.")
+    ] = None,
     time: Annotated[str | None, text("COLUMN", "The time order of the rows.")] = None,
     id: Annotated[str | None, text("COLUMN", "Labels for the rows that the report names.")] = None,
     segment: Annotated[list[str] | None, text("COLUMN", "Report outcomes by this column. May be repeated.")] = None,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audit.common.arrays import Floats, Ints
-from audit.comparison.contender import Contender
-from audit.models.families import Family, judging_family
+from audit.comparison.contender import Contender, FittedContender
+from audit.models.families import Family, judging_family, likelihood_loss
 from audit.models.model import Model
 from audit.sampling.data import Data
 from audit.sampling.sample import Sample
@@ -59,7 +59,15 @@ def in_the_folds(contenders: Sequence[Contender], units: Units) -> CommonRows:
 
 def on_the_test_file(contenders: Sequence[Contender], units: Units, test: Data) -> CommonRows | None:
     """None if too few of its rows have an outcome and every candidate's prediction."""
-    scored = [Scored.of(each.model, each.beta, test, test.usable) for each in contenders]
+    scored = [
+        Scored.of(
+            each.fit.predicting_model() if isinstance(each, FittedContender) else each.model,
+            each.beta,
+            test,
+            test.usable,
+        )
+        for each in contenders
+    ]
     models = [each.model for each in scored]
     sample = test.sample(np.logical_and.reduce([model.usable.mask for model in models]))
     if sample.n < _FEWEST_TEST_ROWS:
@@ -112,6 +120,17 @@ def _side_by_side(
         each.name: _possible(common.instead(own), each.model.family)
         for each, own in zip(contenders, predicted, strict=True)
     }
+    families = [each.model.family for each in contenders]
+    if (
+        families[1:]
+        and all(each.log_density for each in families)
+        and (widest := [each for each in families if each.parameter])
+    ):
+        # The deviances of two distributions have different zeros, so their likelihoods are compared.
+        scored = {
+            name: each.under(likelihood_loss(own)) for (name, each), own in zip(scored.items(), families, strict=True)
+        }
+        common = common.under(likelihood_loss(widest[0]))
     return CommonRows(
         TEST_FILE, scored, {name: common.instead(each) for name, each in baselines.items()}, common.groups
     )
@@ -121,5 +140,5 @@ def _possible(predictions: Predictions, own: Family) -> Predictions:
     if not own.least_squares or predictions.family.least_squares:
         return predictions
     mean = predictions.mean(predictions.y)
-    ceiling = 1 - FLOOR * (1 - mean) if predictions.family.binary else np.inf
+    ceiling = 1 - FLOOR * (1 - mean) if predictions.family.proportion else np.inf
     return replace(predictions, predicted=predictions.predicted.clip(FLOOR * mean, ceiling))

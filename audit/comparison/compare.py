@@ -45,7 +45,7 @@ def compare(
     if (
         ranking.recommended
         and ranking.runner_up
-        and not (common.mean.family.binary or common.mean.family.least_squares)
+        and not (common.mean.family.events or common.mean.family.least_squares)
     ):
         figures += double_lift(
             {each.name: common.scored[each.name] for each in (ranking.recommended, ranking.runner_up)}
@@ -95,7 +95,9 @@ def _coefficients(contender: Contender) -> list[Compared]:
     columns = zip(
         contender.model.design.names, contender.fit.estimates, inference.trusted_se(), inference.p_values(), strict=True
     )
-    return [Compared(name=name, estimate=b, se=se, p_value=p) for name, b, se, p in columns]
+    return [Compared(name=name, estimate=b, se=se, p_value=p) for name, b, se, p in columns][
+        contender.fit.absorber is not None :
+    ]
 
 
 def _focal_coefficients(contenders: Sequence[FittedContender], plan: Plan) -> list[str]:

@@ -56,10 +56,10 @@ def fitted_contender(fit: Fit, units: Units, hidden: Mapping[str, str] | None = 
     r2, adj_r2 = fit.r2(centred=True) if comparable else (math.nan, math.nan)
     aic, bic = fit.information_criteria(log_jacobian(steps, fit.in_sample) if steps else 0.0)
     return FittedContender(
-        model=fit.model,
+        model=fit.stated_model,
         naive=fit.afresh().naive,
         beta=fit.beta,
-        parameters=fit.parameters + woe.hidden_parameters(fit.model.encoding),
+        parameters=fit.parameters + woe.hidden_parameters(fit.model.encoding) + fit.family.estimates_a_parameter,
         smearing=correction,
         held_out=restore(fit.held_out_mean, fit.sample.in_table(slice(None)), steps, correction),
         may_be_flattered=False,

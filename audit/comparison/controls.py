@@ -48,7 +48,7 @@ def controls_to_keep(chosen: Contender, others: Sequence[Contender], plan: Plan)
         if not (isinstance(chosen, FittedContender) and isinstance(other, FittedContender)):
             continue
         if (
-            other.fit.rank > chosen.fit.rank
+            other.fit.parameters > chosen.fit.parameters
             and (pair := compare_pair(chosen, other, thorough=False)).p_value is not None
         ):
             if reported_p(pair) < SIGNIFICANT:

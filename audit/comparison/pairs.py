@@ -27,7 +27,7 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
             nested=False,
             message="Their terms cannot be tested, as not both were fitted here.",
         )
-    small, large = sorted((first, second), key=lambda contender: contender.fit.rank)
+    small, large = sorted((first, second), key=lambda contender: contender.fit.parameters)
     a = small.fit
     b = large.fit
 
@@ -40,22 +40,27 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
         return pair(False, "A penalised fit cannot be tested against another.")
     if any(woe.calls_in(each.model.encoding) for each in (a, b)):
         return pair(False, "A woe() term has seen the outcomes, so no test of terms holds.")
-    if not b.span.contains(a.span):
-        if not (thorough and a.regular and b.regular) or a.separation or b.separation:
+    same_effects = _effects(a) == _effects(b)
+    if not same_effects and not (_effects(a) < _effects(b) and set(a.design.names) <= set(b.design.names)):
+        return pair(False, "They absorb different effects, and neither contains the other.")
+    if same_effects and not b.span.contains(a.span):
+        if not (thorough and a.regular and b.regular) or a.absorber or a.separation or b.separation:
             return pair(False, "Neither contains the other.")
         tests = {"small_encompasses": _encompasses(a, b), "large_encompasses": _encompasses(b, a)}
         return pair(False, _encompassing_message(small.name, large.name, *tests.values())).model_copy(update=tests)
 
-    df = b.rank - a.rank
+    df = round(b.parameters - a.parameters)
     if not df:
         return pair(True, "They are one model, written two ways.").model_copy(update={"df": 0})
     if not (b.regular and a.converged):
         return pair(True, f"{large.name} is degenerate, so there is no test.").model_copy(update={"df": df})
     statistic = max(a.deviance - b.deviance, 0) / large.inference.dispersion
+    if b.family.estimates_a_parameter:  # each has its own, so their deviances are not on one scale
+        statistic = max(2 * (b.log_likelihood - a.log_likelihood), 0)
     p_value = chi_square_tail(statistic, df)
     if b.family.least_squares:
         statistic, p_value = statistic / df, f_tail(statistic / df, df, b.df_resid)
-    robust_p = large.inference.test_beyond(a.span)
+    robust_p = large.inference.test_beyond(a.span) if same_effects else math.nan
     tested = Pair(
         small=small.name,
         large=large.name,
@@ -102,7 +107,19 @@ def p_in_words(pair: Pair) -> str:
     return prose.p_value(pair.robust_p_value)
 
 
+def _effects(fit: Fit) -> set[str]:
+    return {each.name for each in fit.model.encoding.absorbed}
+
+
+def extra_effects(small: FittedContender, large: FittedContender) -> list[str]:
+    return sorted(_effects(large.fit) - _effects(small.fit))
+
+
 def extra_terms(small: FittedContender, large: FittedContender) -> list[Term]:
+    if extra_effects(small, large):  # their columns were swept differently, so only names can tell
+        return [
+            term for term in large.fit.design.terms if term.name not in {each.name for each in small.fit.design.terms}
+        ]
     return [term for term in large.fit.design.terms if not small.fit.span.contains(large.fit.span, term.columns)]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from audit.common import prose
 from audit.comparison.contender import FittedContender
 from audit.comparison.controls import Controls
-from audit.comparison.pairs import extra_terms, p_in_words, reported_p
+from audit.comparison.pairs import extra_effects, extra_terms, p_in_words, reported_p
 from audit.comparison.ranking import NEGLIGIBLE, Ranking, Standing
 from audit.formula.lookup import all_columns
 from audit.records.report import Pair
@@ -91,6 +91,11 @@ def _added(small: Standing, large: Standing) -> list[str]:
     """A term that the smaller has in part, as poly(x, 1) has of poly(x, 2), is said to be so."""
     own = _fitted(small).fit
     other = _fitted(large).fit
+    if effects := extra_effects(_fitted(small), _fitted(large)):
+        return [
+            *(term.name for term in extra_terms(_fitted(small), _fitted(large))),
+            *(f"the absorbed {name}" for name in effects),
+        ]
     return [
         f"the rest of {term.name}"
         if any(own.span.contains(other.span, term.columns[at : at + 1]) for at in range(min(len(term.columns), 8)))
@@ -137,9 +142,10 @@ def _against(ranking: Ranking, chosen: Standing, rival: Standing, pair: Pair) ->
 
 def _left_out(chosen: Standing, larger: Standing, pair: Pair) -> str:
     terms = extra_terms(_fitted(chosen), _fitted(larger))
-    subject = f"{prose.listing(_added(chosen, larger), 4)} {'is' if len(terms) == 1 else 'are'}"
-    subject = prose.capitalised(subject) if subject.startswith("the rest of ") else subject
-    it_is = "it is" if len(terms) == 1 else "the group is"
+    names = _added(chosen, larger)
+    subject = f"{prose.listing(names, 4)} {'is' if len(names) == 1 else 'are'}"
+    subject = prose.capitalised(subject) if subject.startswith(("the rest of ", "the absorbed ")) else subject
+    it_is = "it is" if len(names) == 1 else "the group is"
     p_value = p_in_words(pair)
     if reported_p(pair) < 0.05:
         gain = 1 - larger.loss / chosen.loss
@@ -150,6 +156,8 @@ def _left_out(chosen: Standing, larger: Standing, pair: Pair) -> str:
         return f"{subject} left out although significant ({p_value}): {fall}."
     if hidden := [cause for term in terms if (cause := _fitted(larger).hidden.get(term.name))]:
         return f"{subject} left out as not significant ({p_value}), but may matter: {hidden[0]} it."
+    if extra_effects(_fitted(chosen), _fitted(larger)):
+        return f"{subject} left out as not significant ({p_value})."
     columns = all_columns(terms)
     vif = _fitted(larger).inflation.per_column(columns)
     quoted = f"VIF {prose.number(vif)}{' per column' if len(columns) > 1 else ''}"

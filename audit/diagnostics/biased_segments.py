@@ -106,7 +106,7 @@ def _levels(backtest: Backtest, plan: Plan, predictions: Predictions) -> Iterato
     encoding = backtest.encoding
     own = encoding.predictor_columns - set(encoding.response_columns)
     declared = [found for name in plan.breakdowns for found in matches(name, table.header)]
-    passed_over = {*encoding.response_columns, *plan.reserved_columns} - own | set(declared)
+    passed_over = {*encoding.response_columns, *plan.reserved_columns} - own | encoding.absorbed_columns | set(declared)
     for name, column in sorted({**table.columns, **table.labels}.items()):
         if isinstance(column, Labels) and name not in passed_over:
             is_text = not all(map(decimal_marks, column.levels[:100]))

@@ -57,7 +57,7 @@ def _compressions(fit: Fit, term: Term) -> dict[str, Floats]:
 def transformed_responses(fit: Fit) -> list[Written]:
     """The logarithm, alone or with those of the skewed predictors; for a response with zeros, the root."""
     encoding = fit.model.encoding
-    plain = encoding.response in encoding.response_columns and fit.offset is None and not encoding.classes
+    plain = encoding.response in encoding.response_columns and not encoding.offsets and not encoding.classes
     if not (fit.family.least_squares and plain and fit.y.min() >= 0 and _is_right_skewed(fit.subsample.y)):
         return []
     formula = written(fit)

@@ -8,6 +8,7 @@ from scipy import special
 from audit.common.arrays import Floats, Ints
 from audit.diagnostics.weights import as_counts
 from audit.fitting.fit import Fit
+from audit.numerics import negative_binomial
 from audit.numerics.distributions import two_sided
 
 _ROWS = 5_000
@@ -21,10 +22,8 @@ def _sampled(fit: Fit) -> tuple[Floats, Floats] | None:
 
 
 def _negative_binomial(y: Floats, mu: Floats) -> Floats:
-    """(sizes, rows): the log-likelihood, less the log of y!."""
-    theta = _SIZES[:, None]
-    ways = special.gammaln(y + theta) - special.gammaln(theta)
-    return np.asarray(ways - theta * np.log1p(mu / theta) + y * np.log(mu / (mu + theta)))
+    """(sizes, rows): the log-likelihood."""
+    return np.array([negative_binomial.log_density(y, mu, theta) for theta in _SIZES])
 
 
 def zeros_explain_more(fit: Fit) -> bool:
@@ -35,7 +34,7 @@ def zeros_explain_more(fit: Fit) -> bool:
     share = np.linspace(0.01, 0.9, 60)[:, None]
     rate = mu / (1 - share)
     inflated = np.where(y > 0, np.log1p(-share) + y * np.log(rate) - rate, np.log(share + (1 - share) * np.exp(-rate)))
-    return bool(inflated.sum(axis=1).max() > _negative_binomial(y, mu).sum(axis=1).max())
+    return bool(inflated.sum(axis=1).max() - special.gammaln(y + 1).sum() > _negative_binomial(y, mu).sum(axis=1).max())
 
 
 def overdispersed_p_values(fit: Fit, positions: Ints) -> Floats:
@@ -47,9 +46,10 @@ def overdispersed_p_values(fit: Fit, positions: Ints) -> Floats:
     usual = misfits <= np.quantile(misfits, 0.98, method="lower")
     theta = _SIZES[_negative_binomial(y[usual], mu[usual]).sum(axis=1).argmax()]
     y, mu = (values[positions] for values in whole)
-    at_most = special.betainc(theta, y + 1, theta / (theta + mu))
-    at_least = np.where(y > 0, special.betainc(y.clip(1), theta, mu / (theta + mu)), 1)
-    return np.asarray(2 * np.minimum(at_most, at_least))
+    below, at_most = negative_binomial.cdf(
+        y, mu, min(theta, fit.family.parameter.value) if fit.family.parameter else theta
+    )
+    return np.asarray(2 * np.minimum(at_most, 1 - below))
 
 
 def zero_excess(fit: Fit, y: Floats, mu: Floats) -> tuple[float, float]:

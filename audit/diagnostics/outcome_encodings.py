@@ -12,6 +12,7 @@ from audit.tables.table import Numbers
 _FEWEST_VALUES = 4
 _MOST_VALUES = 2_000
 _ROWS_A_VALUE = 3
+_MOST_LEFT = 0.25  # of the means' noise, and of their variation
 # Of so good a fit, where a column that never saw the outcomes must leave their noise.
 ENCODED_P = 1e-5
 
@@ -63,4 +64,7 @@ def _too_good_p(values: Floats, codes: Ints, y: Floats, *, binary: bool) -> floa
 def _lower_tail(x: Floats, means: Floats, precisions: Floats) -> float:
     x, means = (each - np.average(each, weights=precisions) for each in (x, means))
     slope = (precisions * x) @ means / ((precisions * x) @ x)
-    return float(special.chdtr(len(x) - 2, precisions @ np.square(means - slope * x))) if slope else 1.0
+    misfit = float(precisions @ np.square(means - slope * x))
+    # Long tails also make small groups look too regular, but not by so much, and not along a line.
+    close = misfit < _MOST_LEFT * min(len(x) - 2, float(precisions @ np.square(means)))
+    return float(special.chdtr(len(x) - 2, misfit)) if close else 1.0

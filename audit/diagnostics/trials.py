@@ -8,10 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audit.common.errors import AuditError
+from audit.diagnostics.changes import written
 from audit.fitting.fit import Fit, fit_together, once_per_fit
 from audit.formula.terms import parse_formula
 from audit.formula.writing import Written
 from audit.models.building import build_model
+from audit.models.families import likelihood_loss
+from audit.records.base import FamilyName
 from audit.records.plan import Plan, Spec
 from audit.sampling.data import Data
 from audit.scoring.predictions import Predictions
@@ -35,7 +38,7 @@ class Trial:
 @once_per_fit
 def trial_fit(fit: Fit) -> Fit:
     """The fit itself; for a large file, the same model on its seeded sample."""
-    return fit if fit.subsample.whole else fit.refit.on(fit.sample.at_most(fit.subsample.rows))
+    return fit if fit.subsample.whole else fit.refit.on(fit.sample.only(fit.subsample.positions))
 
 
 def try_changes(fit: Fit, changes: Sequence[Written], plan: Plan, data: Data) -> list[Trial]:
@@ -48,6 +51,7 @@ def try_changes(fit: Fit, changes: Sequence[Written], plan: Plan, data: Data) ->
             formula=str(change),
             family=fit.family.name,
             link=fit.family.link.name,
+            power=_power(fit),
             penalty=fit.model.spec.penalty,
         )
         with suppress(AuditError):  # such as a spline with too few distinct values
@@ -65,7 +69,25 @@ def try_changes(fit: Fit, changes: Sequence[Written], plan: Plan, data: Data) ->
     sound = [
         each for each in others if each.converged and not each.separation and each.design.width - each.rank <= aliased
     ]
-    return [_trial(models[each.model], own, each) for each in sound]
+    changed = dict(zip(others, models.values(), strict=True))
+    return [_trial(changed[each], own, each) for each in sound]
+
+
+def _power(fit: Fit) -> float | None:
+    parameter = fit.family.parameter
+    return parameter.value if parameter and parameter.name == "power" else None
+
+
+def try_family(fit: Fit, family: FamilyName, plan: Plan, data: Data) -> Trial | None:
+    """The same formula for counts of another distribution, judged by the likelihood of held-out rows."""
+    base = trial_fit(fit)
+    formula = written(fit)
+    spec = Spec(name=f"{fit.model.spec.name}, changed", formula=str(formula), family=family)
+    other = base.refit.on(base.sample, build_model(spec, parse_formula(spec.formula), plan, data))
+    if not (base.regular and other.regular) or other.separation:
+        return None
+    before, after = (each.held_out.under(likelihood_loss(each.family)) for each in (base, other))
+    return Trial(formula, other, before.loss.name, before.error, after.error)
 
 
 def _trial(change: Written, own: Fit, other: Fit) -> Trial:

@@ -39,9 +39,9 @@ def _is_time(name: str, column: Column) -> bool:
     return column.is_date or bool(np.isclose(steps, np.median(steps), rtol=0.05).mean() >= 0.8)
 
 
-def _group_codes(name: str, column: Column, *, is_predictor: bool) -> Ints | None:
+def _group_codes(name: str, column: Column, *, is_predictor: bool, is_absorbed: bool) -> Ints | None:
     """Of a column that evidently names groups of rows: by its name, its many labels, or its equal groups."""
-    named = bool(ID_NAME.search(name) or GROUP_NAME.search(name))
+    named = is_absorbed or bool(ID_NAME.search(name) or GROUP_NAME.search(name))
     if is_predictor or column.missing.mean() > _MOST_BLANK:
         return None
     if isinstance(column, Numbers) and not column.is_date and np.nansum(column.values[:1_000] % 1):
@@ -60,7 +60,11 @@ def _group_codes(name: str, column: Column, *, is_predictor: bool) -> Ints | Non
 def evident_groups(fit: Fit) -> dict[str, Ints]:
     """For each such column, the code of each row; -1 for a blank."""
     used = fit.model.encoding.predictor_columns
-    found = {name: _group_codes(name, each, is_predictor=name in used) for name, each in _columns(fit).items()}
+    absorbed = fit.model.encoding.absorbed_columns
+    found = {
+        name: _group_codes(name, each, is_predictor=name in used, is_absorbed=name in absorbed)
+        for name, each in _columns(fit).items()
+    }
     return dict(islice(((name, codes) for name, codes in found.items() if codes is not None), _MOST_TRIED))
 
 
@@ -78,7 +82,7 @@ def _as_if(fit: Fit, rows: Mask, *, time: str | None = None, cluster: str | None
     table = frame.table
     name = time or cluster or ""
     extra = {name: table.unused[name]} if name in table.unused else {}
-    declared = Frame(replace(table, columns={**table.columns, **extra}), time, cluster)
+    declared = Frame(replace(table, columns={**table.columns, **extra}), time, [cluster] if cluster else [])
     try:
         refit = fit.refit.on(replace(fit.sample.without(np.flatnonzero(~rows)), frame=declared))
     except EmptyDesignError:

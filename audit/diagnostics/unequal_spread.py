@@ -23,7 +23,7 @@ _spread_trend_p = once_per_fit(spread_trend_p)
 def _koenker_p(fit: Fit) -> float:
     """Rows of a small level share their residuals' size even under constant spread, which inflates the statistic."""
     statistic = residual_tests(fit).breusch_pagan.statistic
-    df = fit.parameters - fit.spans_constant
+    df = fit.parameters - fit.spans_constant - (fit.absorber.df if fit.absorber else 0)
     return 1.0 if statistic is None else chi_square_tail(statistic * fit.df_resid / fit.n, df)
 
 

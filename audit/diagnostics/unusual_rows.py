@@ -102,15 +102,24 @@ def _outliers(fit: Fit) -> Ints:
         p_values = two_sided(residuals.studentised(top), fit.df_resid - 1)
     elif fit.family.counts:
         p_values = overdispersed_p_values(fit, top)
+    elif not fit.family.has_outliers:
+        p_values = np.where(residuals.cooks_distance[top] > 1, 0.0, 1.0)
+    elif fit.family.grouped:
+        spread = max(float(np.median(np.abs(fit.subsample.working.residuals))) / 0.6745, 1)
+        p_values = np.maximum(_tail(fit, top), two_sided(residuals.standardised[top] / spread))
     else:
-        low, high = residuals.cdf(top)
-        p_values = 2 * np.minimum(high, 1 - low)
+        p_values = _tail(fit, top)
     cooks_distance = residuals.cooks_distance[top]
-    if fit.family.counts:
+    if fit.family.counts or fit.family.grouped:
         cooks_distance = cooks_distance / max(fit.subsample.working.sum_of_squares / fit.subsample.rows, 1)
     if fit.family.binary:  # rows that pull the fit towards themselves are then no surprise to it
         p_values[cooks_distance > 1] = 0
     return np.asarray(top[p_values * np.where(cooks_distance > 1, 1, fit.n) < _OUTLIER_P])
+
+
+def _tail(fit: Fit, positions: Ints) -> Floats:
+    low, high = fit.residuals.cdf(positions)
+    return 2 * np.minimum(high, 1 - low)
 
 
 def _contradicted(fit: Fit) -> Ints:
@@ -128,7 +137,9 @@ def _contradicted(fit: Fit) -> Ints:
     sizes = (sizes | {int(gap) + 1 for gap in gaps[-1:]}) - {0}
     tests = {size: _predictive_p(fit, top[:size]) for size in sorted(sizes)}
     size = min(tests, key=tests.__getitem__, default=0)
-    if not size or tests[size] * len(tests) >= (_BINARY_GROUP_P if fit.family.binary else GROUP_P):
+    if not size or tests[size] * len(tests) >= (
+        _BINARY_GROUP_P if fit.family.binary or not fit.family.has_outliers else GROUP_P
+    ):
         return _NONE
     step = fit.refit.deletion_step(top[:size])
     return np.asarray(top[:size][np.abs(step.gaps) > 2 * math.sqrt(_dispersion_without(fit, step, size))])
@@ -163,7 +174,12 @@ def _masked(fit: Fit) -> Ints:
     subsample = fit.subsample
     rows = min(subsample.rows, _SEARCHED_ROWS)
     few_values = len(np.unique(subsample.y[:rows])) <= 10 < rows / 3
-    if not fit.family.least_squares or few_values or not fit.rank <= min(_SEARCHED_COLUMNS, (rows - 2) / 3):
+    if (
+        not fit.family.least_squares
+        or fit.absorber
+        or few_values
+        or not fit.rank <= min(_SEARCHED_COLUMNS, (rows - 2) / 3)
+    ):
         return _NONE
     q = subsample.working.q[:, :rows]
     residuals = subsample.working.residuals[:rows]

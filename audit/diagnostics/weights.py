@@ -16,8 +16,9 @@ def with_natural_weights(fit: Fit) -> Fit:
     sample = fit.sample
     if sample.table_weights is None or fit.family.free_dispersion or fit.penalised:
         return fit
-    unit = (fit.family.counts and _one_event(fit.y, sample.weights)) or float(sample.weights.mean())
-    return fit.refit.on(replace(sample, table_weights=sample.table_weights / unit))
+    natural_total = sample.trials.sum() if fit.family.grouped else sample.n
+    unit = (fit.family.counts and _one_event(fit.y, sample.weights)) or float(sample.weights.sum() / natural_total)
+    return fit if unit == 1 else fit.refit.on(replace(sample, table_weights=sample.table_weights / unit))
 
 
 def _one_event(y: Floats, weights: Floats) -> float | None:

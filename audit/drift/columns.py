@@ -11,7 +11,7 @@ from audit.numerics.blocks import parallel_map
 from audit.records.report import ColumnSummary, Level
 from audit.tables.table import Labels, Numbers, Table
 
-Role = Literal["response", "predictor", "weights", "cluster", "time", "scope"]
+Role = Literal["response", "predictor", "weights", "cluster", "time", "effects", "scope"]
 
 
 def summarise_columns(table: Table, rows: Mask, roles: Mapping[str, Role], y: Floats | None) -> list[ColumnSummary]:

@@ -19,6 +19,7 @@ from audit.records.outcomes import ColumnChange
 from audit.records.reference import ByGrouping, Reference
 from audit.records.report import ColumnSummary
 from audit.sampling.data import Data
+from audit.tables.column_names import TIME_NAME
 
 PREDICTIONS = "the predictions"
 # A column this alike within each stretch of time, such as a trend's index, is expected to move on.
@@ -88,7 +89,15 @@ class NewAndOld:
     def advancing(self) -> list[str]:
         """The inputs that move on with time by their nature."""
         following = {name for name, alike in self.reference.values.items() if alike.stretch >= _FOLLOWS_TIME}
+        following |= {each.name for each in self.inputs if self._is_later(each)}
         return [each.name for each in self.inputs if each.type == "date" or each.name in {*following, self.time}]
+
+    def _is_later(self, before: ColumnSummary) -> bool:
+        """A number such as a year, which has gone on from where it stopped."""
+        start = self.summaries[before.name].minimum
+        if start is None or before.maximum is None or before.minimum is None or not TIME_NAME.search(before.name):
+            return False
+        return 0 <= start - before.maximum <= before.maximum - before.minimum
 
     @cached_property
     def drifts(self) -> list[Drift]:
@@ -182,6 +191,6 @@ class NewAndOld:
 
 
 def _measured(drift: Drift | None) -> dict[str, Any]:
-    if drift is None:
+    if drift is None or not (drift.shift.testable or drift.shift.psi > 0):
         return {"psi": None, "p_value": None}
     return {"psi": drift.shift.psi, "p_value": drift.shift.p_value, "bins": list(drift.bins)}

@@ -56,7 +56,7 @@ def _predicted(
 ) -> tuple[PredictionDeciles | None, ByGrouping]:
     """The spread of the predictions, and the residuals' intraclass correlation."""
     scope = Usable(rows & model.usable.mask)
-    if not scope.mask.any() or not beta.any():
+    if not scope.mask.any() or not beta.any() or model.encoding.absorbed:
         return None, dependence.INDEPENDENT
     scored = Scored.of(model, beta, data, scope)
     sample = scored.sample

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from audit.common.arrays import Floats, Mask, Rows
 from audit.fitting.inference.covariance import Inference, infer
 from audit.fitting.inference.residuals import Residuals
@@ -20,9 +22,12 @@ from audit.formula import woe
 from audit.formula.design import Design
 from audit.models.families import Family
 from audit.models.model import Model
+from audit.numerics.absorption import Absorber
+from audit.numerics.blocks import slices
 from audit.records.base import SeType
 from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
+from audit.scoring.effects import labels_of
 from audit.scoring.naive import Naive
 from audit.scoring.predictions import Predictions
 
@@ -62,6 +67,15 @@ class Fit:
     @property
     def model(self) -> Model:
         return self._solution.problem.model
+
+    @property
+    def stated_model(self) -> Model:
+        """With its columns as they are in the data, and no absorbed effects in its offset."""
+        return self._solution.problem.stated
+
+    @property
+    def absorber(self) -> Absorber | None:
+        return self._solution.problem.absorber
 
     @property
     def sample(self) -> Sample:
@@ -196,6 +210,9 @@ class Fit:
     @cached_property
     def held_out_mean(self) -> Floats:
         """Each row's prediction from its training folds; NaN where there is none."""
+        if self.absorber:  # no fold could estimate the effect of a level that it lacks, so each row is left out alone
+            room = np.where(self.residuals.pinned, np.nan, 1 - self.residuals.leverage)
+            return np.asarray(self.y - (self.y - self.residuals.mu) / room)
         if self.converged and woe.calls_in(self.model.encoding):
             return self.family.link.mean(self.refit.held_out_relearned())
         return self.family.link.mean(held_out_predictor(self._solution))
@@ -210,7 +227,7 @@ class Fit:
 
     @cached_property
     def naive(self) -> Naive:
-        return Naive(self.sample, self.folds, self.family, self.y, self.offset)
+        return Naive.beside(self.stated_model, self.sample, self.folds)
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -219,12 +236,42 @@ class Fit:
     def information_criteria(self, jacobian: float = 0.0) -> tuple[float, float]:
         """AIC and BIC. They count the coefficients, and a parameter of the family that was estimated."""
         misfit = -2 * (self.log_likelihood + jacobian)
-        parameters = self.parameters + bool(self.family.parameter and self.family.parameter.estimated)
+        parameters = self.parameters + self.family.estimates_a_parameter
         return misfit + 2 * parameters, misfit + math.log(self.n) * parameters
+
+    @property
+    def _total_with_effects(self) -> float:
+        offset = self.stated_model.offset
+        y = self.y if offset is None else self.y - self.sample.take(offset)
+        return float(self.sample.weights @ np.square(y - np.average(y, weights=self.sample.weights)))
+
+    @property
+    def within_r2(self) -> float:
+        total = self.span.total_sum_of_squares(centred=True)
+        return 1 - self.deviance / total if self.absorber and total else math.nan
+
+    def predicting_model(self, most_levels: float = math.inf) -> Model:
+        """The stated model, ready for new rows: with the effects of each absorbed factor of up to so many levels."""
+        model = self.stated_model
+        if self.absorber is None or all(each.count > most_levels for each in model.encoding.absorbed):
+            return model
+        factors = sorted(model.encoding.absorbed, key=lambda each: each.expression)
+        left = self.y if model.offset is None else self.y - self.sample.take(model.offset)
+        parts = slices(self.n, model.design.width)
+        left = left - np.concatenate([self.beta @ model.design.block(self.sample.in_table(rows)) for rows in parts])
+        known = {}
+        for factor, effects in zip(factors, self.absorber.effects([left]), strict=True):
+            labels = labels_of(factor, self.sample.frame)
+            present = np.flatnonzero(np.bincount(self.sample.take(labels.codes)))
+            if factor.count <= most_levels:
+                levels = tuple(labels.levels[code] for code in present)
+                known[factor] = factor.model_copy(update={"levels": levels, "effects": tuple(effects[:, 0].tolist())})
+        absorbed = tuple(known.get(each, each) for each in model.encoding.absorbed)
+        return replace(model, encoding=model.encoding.model_copy(update={"absorbed": absorbed}))
 
     def r2(self, *, centred: bool) -> tuple[float, float]:
         """R squared and its adjusted form."""
-        total = self.span.total_sum_of_squares(centred=centred)
+        total = self._total_with_effects if self.absorber else self.span.total_sum_of_squares(centred=centred)
         if not self.family.least_squares or not total:
             return math.nan, math.nan
         unexplained = self.deviance / total

@@ -72,6 +72,22 @@ def choose(test: Floats, yes: Labels, no: Labels) -> Labels:
     return Labels(np.where(np.isnan(test), -1, codes).astype(np.int32), levels)
 
 
+def crossed(first: Labels, second: Labels) -> Labels:
+    """A level for each pair that occurs."""
+    known = ~(first.missing | second.missing)
+    pairs, places = np.unique(
+        first.codes[known].astype(np.int64) * len(second.levels) + second.codes[known], return_inverse=True
+    )
+    codes = np.full(len(known), -1, np.int32)
+    codes[known] = places
+    return Labels(
+        codes,
+        tuple(
+            f"{first.levels[pair // len(second.levels)]}:{second.levels[pair % len(second.levels)]}" for pair in pairs
+        ),
+    )
+
+
 def cut(call: Node, x: Floats) -> Labels:
     """As R's: a value outside the breaks has no level."""
     given = arguments(call)

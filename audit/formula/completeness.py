@@ -1,13 +1,13 @@
 """Which rows a formula can use, and why not the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from audit.common import limits, prose
-from audit.common.arrays import Floats, Mask
+from audit.common.arrays import Floats, Ints, Mask
 from audit.common.errors import AuditError
 from audit.formula.frame import Frame
 from audit.formula.functions import function_of, unlagged_columns
@@ -17,6 +17,8 @@ from audit.tables.table import Labels, Table
 _WORDS = {
     "scope": "outside the plan's scope",
     "zero weight": "with zero weight",
+    "no trials": "with no trials",
+    "singleton": "alone in their level of {} (singletons)",
     "missing": "missing {}",
     "no earlier value": "without an earlier value for lag() or diff()",
     "undefined": "with an undefined {}",
@@ -29,7 +31,17 @@ _WORDS = {
 class Reason:
     """Why rows are left out."""
 
-    kind: Literal["scope", "zero weight", "missing", "no earlier value", "undefined", "new level", "impossible"]
+    kind: Literal[
+        "scope",
+        "zero weight",
+        "no trials",
+        "singleton",
+        "missing",
+        "no earlier value",
+        "undefined",
+        "new level",
+        "impossible",
+    ]
     of: str = ""  # the column or expression at fault
 
     def __str__(self) -> str:
@@ -77,6 +89,16 @@ def drop_incomplete(usable: Usable, frame: Frame, nodes: Iterable[Node]) -> None
             if (missing := frame.missing(name)) is not None:
                 usable.drop_missing(missing & lacking, name)
         usable.drop(lacking, Reason("no earlier value"))
+
+
+def drop_singletons(usable: Usable, factors: Mapping[str, Ints]) -> None:
+    """A row that is alone in an absorbed level fits itself. Dropping it may leave another alone."""
+    before = None
+    while factors and before is not usable.mask:
+        before = usable.mask
+        for name, codes in factors.items():
+            alone = np.bincount(codes[usable.mask], minlength=int(codes.max()) + 2) == 1
+            usable.drop(alone[codes] if alone.any() else None, Reason("singleton", name))
 
 
 def refuse_undefined(rows: Mask, frame: Frame, node: Node, name: str) -> None:

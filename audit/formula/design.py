@@ -72,8 +72,8 @@ class Piece:
     term: str
     parts: tuple[Part, ...]
 
-    @cached_property
-    def key(self) -> tuple[tuple[Variable, bool], ...]:
+    @property
+    def key(self) -> object:
         """Equal for pieces of different specifications that hold the same numbers."""
         return tuple((part.variable, part.all_levels) for part in self.parts)
 

@@ -13,15 +13,15 @@ from audit.common.errors import AuditError, did_you_mean
 from audit.formula import syntax, woe
 from audit.formula.bases import evaluator, learn_basis
 from audit.formula.columns import find_level, level_text
-from audit.formula.completeness import Usable, drop_incomplete, refuse_undefined
+from audit.formula.completeness import Usable, drop_incomplete, drop_singletons, refuse_undefined
 from audit.formula.design import design_width
 from audit.formula.frame import Frame
 from audit.formula.functions import BASES, FACTORS, arguments, constant, constants, function_of
 from audit.formula.learned import known_values, with_learned
 from audit.formula.response import class_values
 from audit.formula.syntax import Call, Constant, Name, Node
-from audit.formula.terms import Terms, name_of
-from audit.records.encoding import Encoding, TermCoding, Variable
+from audit.formula.terms import Terms, absorbed_name, name_of
+from audit.records.encoding import Absorbed, Encoding, TermCoding, Variable
 from audit.tables.table import Labels
 
 _EVENTS = ("yes", "y", "true", "t")
@@ -44,7 +44,8 @@ def encode(
         evidence = _evidence(inputs[0], frame, scope, weights, two_valued) if has_woe else None
         inputs += [_input(node, frame, scope.mask, evidence) for node in written[1:]]
     usable = scope.copy()
-    drop_incomplete(usable, frame, inputs)
+    drop_incomplete(usable, frame, [*inputs, *terms.absorbed])
+    drop_singletons(usable, {absorbed_name(each): frame.labels(each).codes for each in terms.absorbed})
     if (rows := int(usable.mask.sum())) < _FEWEST_ROWS:
         lost = prose.listing(f"{count:,} {reason}" for reason, count in usable.dropped.items())
         raise AuditError(f"Too few rows: {rows} usable{f' ({lost})' if lost else ''}, and {_FEWEST_ROWS} are needed.")
@@ -67,10 +68,22 @@ def encode(
         offsets=tuple(offsets),
         variables=tuple(variables),
         terms=tuple(_codings(terms, variables)),
+        absorbed=tuple(_absorbed(each, frame, usable.mask) for each in terms.absorbed),
     )
     _limit_columns(design_width(encoding))
     _refuse_overflow(encoding, inputs[1 + len(offsets) :], frame, usable.mask)
     return encoding, usable
+
+
+def _absorbed(factor: Node, frame: Frame, rows: Mask) -> Absorbed:
+    sizes = np.bincount(frame.labels(factor).codes[rows])
+    return Absorbed(
+        name=absorbed_name(factor),
+        expression=syntax.text(factor),
+        columns=syntax.column_names(factor),
+        count=int(np.count_nonzero(sizes)),
+        rows=int(sizes.sum()),
+    )
 
 
 def _limit_columns(columns: int) -> None:
@@ -150,6 +163,7 @@ def _levels(node: Node, labels: Labels, rows: Mask) -> tuple[str, ...]:
         fix = "Use it as a number, or band it with cut()."
         if isinstance(node, Name):
             fix = f"If it names rows, declare it with --id or subtract it, as in 'y ~ . - {syntax.text(node)}'."
+            fix += f" A linear model can absorb it, as in 'y ~ x | {syntax.text(node)}'."
         raise AuditError(
             f"{name} has {len(levels):,} distinct labels in {used:,} rows, such as '{levels[0]}', and each would get "
             f"a coefficient (the limit is {limits.LEVELS:,} levels, and 80% of the rows). {fix}"

@@ -1,7 +1,7 @@
 """Expressions evaluated on a table, each once."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -79,12 +79,13 @@ def _needs_an_order(node: Node) -> bool:
 class Frame:
     """With `strict`, comparing with a label that never occurs is taken for a typing error."""
 
-    def __init__(self, table: Table, time: str | None, cluster: str | None, *, strict: bool = True) -> None:
+    def __init__(self, table: Table, time: str | None, clusters: Sequence[str], *, strict: bool = True) -> None:
         self.table = table
         self.strict = strict
-        self._roles = time, cluster
+        self._roles = time, clusters
         self.time = None if time is None else self._time_values(table.resolve(time))
-        self.clusters = None if cluster is None else self.labels(Name(table.resolve(cluster)))
+        self.clusterings = [self.labels(Name(table.resolve(name))) for name in clusters]
+        self.clusters = next(iter(self.clusterings), None)
         self._values: dict[Node, Column] = {}
         self._missing: dict[str, Mask | None] = {}
         self._undefined: dict[Node, Mask | None] = {}
@@ -180,6 +181,8 @@ class Frame:
             case Chain() if level == syntax.COMPARISON or node.operators == ("%in%",):
                 steps = zip(node.operators, pairwise(node.operands), strict=True)
                 return truth(connect((self._compare(symbol, *pair) for symbol, pair in steps), decisive=False))
+            case Chain() if level == syntax.INTERACTION and all(function_of(each) == "C" for each in node.operands):
+                return reduce(columns.crossed, map(self.labels, node.operands))
             case Chain() if set(node.operators) <= set(_ARITHMETIC):
                 total = self.numbers(node.operands[0])
                 for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
@@ -204,6 +207,9 @@ class Frame:
         match function:
             case "I":
                 return self.value(given["x"])
+            case "cbind":
+                events, others = map(self.numbers, given.values())
+                return Numbers(np.where(np.minimum(events, others) < 0, -1, events / (events + others)))
             case "score":
                 return Numbers(self.numbers(given["x"]))
             case "woe" if "values" in given:

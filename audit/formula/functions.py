@@ -50,6 +50,7 @@ PARAMETERS = {
     "Treatment": "reference?",
     "cut": "x breaks labels? include.lowest? right?",
     "woe": "x breaks? levels? values? missing?",
+    "cbind": "x y",
     "between": "x low high",
     "isin": "x values",
     "astype": "x type",

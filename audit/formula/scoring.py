@@ -5,11 +5,15 @@ from audit.formula.design import Design
 from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
 from audit.formula.syntax import Name, Node
-from audit.records.encoding import Encoding
+from audit.records.encoding import Absorbed, Encoding, Variable
+
+
+def _read(encoding: Encoding) -> list[Variable | Absorbed]:
+    return [*encoding.offsets, *encoding.variables, *encoding.absorbed]
 
 
 def predictor_expressions(encoding: Encoding) -> list[Node]:
-    return [parse_expression(variable.expression) for variable in (*encoding.offsets, *encoding.variables)]
+    return [parse_expression(variable.expression) for variable in _read(encoding)]
 
 
 def scorable(encoding: Encoding, design: Design, frame: Frame, scope: Usable) -> Usable:
@@ -17,7 +21,7 @@ def scorable(encoding: Encoding, design: Design, frame: Frame, scope: Usable) ->
     usable = scope.copy()
     expressions = predictor_expressions(encoding)
     drop_incomplete(usable, frame, expressions)
-    for variable, expression in zip((*encoding.offsets, *encoding.variables), expressions, strict=True):
+    for variable, expression in zip(_read(encoding), expressions, strict=True):
         usable.drop(frame.undefined(expression), Reason("undefined", variable.name))
     for part in design.parts:
         if part.variable.kind == "factor":

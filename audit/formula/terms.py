@@ -2,15 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from audit.common import limits, prose
 from audit.common.errors import AuditError
 from audit.formula import syntax
-from audit.formula.functions import BASES, FACTORS, arguments, function_of, unlagged_columns
+from audit.formula.functions import BASES, DATE_PARTS, FACTORS, arguments, function_of, unlagged_columns
 from audit.formula.parser import parse_sides
-from audit.formula.syntax import Chain, Constant, Dot, Name, Node, Unary, column_names
+from audit.formula.syntax import Call, Chain, Constant, Dot, Name, Node, Unary, column_names
 from audit.formula.vetting import vet
 from audit.tables.table import Numbers, Table, matches
 
@@ -25,6 +25,7 @@ class Formula:
     response: Node
     predictors: Node
     factor_response: bool  # written as C(y), so its values are classes
+    absorbed: tuple[Node, ...] = ()  # the factors after a bar, each as C(a), or as C(a):C(b)
 
     @property
     def has_dot(self) -> bool:
@@ -47,6 +48,7 @@ class Terms:
     products: tuple[Product, ...]  # by degree, then as written
     offsets: tuple[Node, ...]
     notes: tuple[str, ...]
+    absorbed: tuple[Node, ...] = ()
 
     @property
     def variables(self) -> tuple[Node, ...]:
@@ -55,6 +57,10 @@ class Terms:
 
 def parse_formula(source: str) -> Formula:
     response, predictors = (vet(_numeral_as_name(side)) for side in parse_sides(source))
+    predictors, absorbed = _parted_at_the_bar(predictors)
+    inner = (*syntax.children(response), predictors)
+    if any(function_of(node) == "cbind" for side in inner for node in syntax.walk(side)):
+        raise AuditError("cbind() is the whole response, as in 'cbind(events, others) ~ x'.")
     if isinstance(predictors, Chain) and syntax.precedence(predictors) == syntax.SUM:
         predictors = Chain(tuple(map(_numeral_as_name, predictors.operands)), predictors.operators)
     factor_response = function_of(response) in FACTORS
@@ -66,7 +72,37 @@ def parse_formula(source: str) -> Formula:
         raise AuditError("The response names no column. A name that is a number needs backticks, as in `2015`.")
     if function_of(response) in BASES:
         raise AuditError(f"The response must be one column, and {syntax.text(response)} is a basis of several.")
-    return Formula(response, predictors, factor_response)
+    return Formula(response, predictors, factor_response, absorbed)
+
+
+def _parted_at_the_bar(predictors: Node) -> tuple[Node, tuple[Node, ...]]:
+    """fixest writes a^b for the pairs of two factors."""
+    if not (isinstance(predictors, Chain) and predictors.operators[0] == "|"):
+        return predictors, ()
+    terms, effects, *others = predictors.operands
+    if syntax.precedence(terms) < syntax.SUM or syntax.precedence(effects) < syntax.SUM:
+        return predictors, ()  # conditions, which are refused as such
+    if others:
+        raise AuditError("It has a second |. List all absorbed effects after one, as in 'y ~ x | firm + year'.")
+    factors = []
+    for sign, part in _signed(effects):
+        is_pair = isinstance(part, Chain) and set(part.operators) <= {"^", ":"}
+        members = [
+            arguments(each)["x"] if function_of(each) == "C" else each
+            for each in (syntax.children(part) if is_pair else [part])
+        ]
+        if sign == "-" or not all(isinstance(each, Name) or function_of(each) in DATE_PARTS for each in members):
+            raise AuditError(
+                f"{syntax.text(part)} cannot be absorbed. After | come columns, or pairs such as firm^year."
+            )
+        coded = tuple(Call("C", (each,)) for each in members)
+        factors.append(Chain(coded, (":",) * len(coded[1:])) if is_pair else coded[0])
+    return terms, tuple(dict.fromkeys(factors))
+
+
+def absorbed_name(factor: Node, spelling: Callable[[Node], str] = syntax.label) -> str:
+    members = syntax.children(factor) if isinstance(factor, Chain) else [factor]
+    return "^".join(spelling(arguments(each)["x"]) for each in members)
 
 
 def _numeral_as_name(node: Node) -> Node:
@@ -105,7 +141,13 @@ def expand(formula: Formula, table: Table, reserved: Sequence[str]) -> Terms:
     in_offsets = [
         name for node in syntax.walk(predictors) if function_of(node) == "offset" for name in column_names(node)
     ]
-    outside_dot = {*column_names(response), *reserved, *in_offsets}
+    absorbed = tuple(bind(each, table) for each in formula.absorbed)
+    outside_dot = {
+        *column_names(response),
+        *(name for each in absorbed for name in column_names(each)),
+        *reserved,
+        *in_offsets,
+    }
     algebra = _Algebra([Name(name) for name in table.columns if name not in outside_dot], table)
     intercept, summands = _intercept_and_summands(predictors)
     products = sorted(algebra.sum(summands), key=len)
@@ -116,7 +158,7 @@ def expand(formula: Formula, table: Table, reserved: Sequence[str]) -> Terms:
     circular = [product for product in products if any(_is_response(part, response) for part in product)]
     set_aside = {*offsets, *circular}
     kept = tuple(product for product in products if product not in set_aside)
-    if not kept and not intercept:
+    if not kept and not intercept and not absorbed:
         raise AuditError("It has no terms and no intercept.")
 
     if alike := [name for name, times in Counter(map(name_of, kept)).items() if times > 1]:
@@ -126,7 +168,7 @@ def expand(formula: Formula, table: Table, reserved: Sequence[str]) -> Terms:
     if formula.has_dot and reserved:
         notes.append(f"The dot leaves out {prose.listing(reserved)}, declared for another role.")
     offset_nodes = tuple(arguments(product[0])["x"] for product in offsets if product not in circular)
-    return Terms(response, intercept, kept, offset_nodes, tuple(notes))
+    return Terms(response, intercept or bool(absorbed), kept, offset_nodes, tuple(notes), absorbed)
 
 
 def name_of(product: Product) -> str:

@@ -17,7 +17,6 @@ _FIXES = {
     **dict.fromkeys(("contr.sum", "contr.helmert", "contr.poly", "contr.diff", "contr.SAS"), _ONE_CODING),
     **dict.fromkeys(("cr", "cs", "rcs", "s", "lo"), "Use ns(x, df=4) for a natural spline."),
     **dict.fromkeys(("qcut", "ntile"), "Use cut(x, c(...)) with the break points."),
-    "cbind": "For successes and failures, give one row for each outcome, with its count as --weights.",
     "interaction": "Write a:b.",
     "exp10": "Write I(10^x).",
     "seq": "List the values, as in c(10, 20, 30).",

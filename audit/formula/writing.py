@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from audit.common import prose
 from audit.formula import syntax
 from audit.formula.syntax import Chain, Node, Unary
-from audit.formula.terms import Terms, name_of
+from audit.formula.terms import Terms, absorbed_name, name_of
 
 
 @dataclass(frozen=True)
@@ -15,11 +15,18 @@ class Written:
     intercept: bool
     terms: Mapping[str, str]  # the text of each, by the name that the report prints
     offsets: tuple[str, ...]
+    absorbed: tuple[str, ...]
 
     @classmethod
     def of(cls, terms: Terms) -> "Written":
         texts = {name_of(product): ":".join(map(_operand, product)) for product in terms.products}
-        return cls(syntax.text(terms.response), terms.intercept, texts, tuple(map(syntax.text, terms.offsets)))
+        return cls(
+            syntax.text(terms.response),
+            terms.intercept,
+            texts,
+            tuple(map(syntax.text, terms.offsets)),
+            tuple(absorbed_name(each, syntax.text) for each in terms.absorbed),
+        )
 
     def __str__(self) -> str:
         parts = [
@@ -27,7 +34,9 @@ class Written:
             *self.terms.values(),
             *(f"offset({each})" for each in self.offsets),
         ]
-        return f"{self.response} ~ {' + '.join(parts) or 1}"
+        return f"{self.response} ~ {' + '.join(parts) or 1}" + (
+            f" | {' + '.join(self.absorbed)}" if self.absorbed else ""
+        )
 
     def adding(self, *texts: str) -> "Written":
         return replace(self, terms={**self.terms, **{text: text for text in texts}})

@@ -9,7 +9,8 @@ from audit.common.arrays import Floats
 from audit.formula.completeness import Usable
 from audit.formula.design import Design
 from audit.formula.terms import Terms
-from audit.models.families import LOG, Family
+from audit.models.families import Family
+from audit.models.links import LOG
 from audit.records.encoding import Encoding
 from audit.records.plan import Spec
 
@@ -24,6 +25,7 @@ class Model:
     offset: Floats | None
     usable: Usable
     terms: Terms | None = None  # as written; a stored model has only its encoding
+    unswept: "Model | None" = None  # if its absorbed effects have been swept out of the design: the model before that
 
     @property
     def is_given(self) -> bool:

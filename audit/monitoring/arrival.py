@@ -35,7 +35,11 @@ class Arrival:
     time: str | None  # the time column, as the baseline spells it
 
     def can_fit(self, encoding: Encoding) -> bool:
-        return not self.faults and self.sound >= {*encoding.predictor_columns, *encoding.response_columns}
+        return not self.faults and self.sound >= {
+            *encoding.predictor_columns,
+            *encoding.absorbed_columns,
+            *encoding.response_columns,
+        }
 
 
 def receive(source: object, baseline: Baseline, plan: Plan, estimators: Sequence[Estimator] = ()) -> Arrival:
@@ -55,13 +59,19 @@ def receive(source: object, baseline: Baseline, plan: Plan, estimators: Sequence
             )
     encoding = baseline.model.encoding
     scope = _scope_columns(baseline, plan)
-    inputs = {*encoding.predictor_columns, *scope, *filter(None, (plan.cluster, plan.time, plan.frequency))}
+    inputs = {
+        *encoding.predictor_columns,
+        *scope,
+        *encoding.absorbed_columns,
+        *filter(None, (*plan.clusters, plan.time, plan.frequency)),
+    }
     # Outcomes, and the weights that go with them, may arrive later than the inputs.
     awaited = not all(matches(name, table.header) for name in encoding.response_columns)
     needed = inputs if awaited else {*inputs, *encoding.response_columns, *filter(None, [plan.weights])}
-    unusable = {key: None for key in ("weights", "cluster", "time") if getattr(plan, key) in faults}
     scoped = not scope & faults.keys()
-    usable_plan = plan.model_copy(update=unusable | ({} if scoped else {"where": None}))
+    usable_plan = plan.with_roles(lambda name: None if name in faults else name).model_copy(
+        update={} if scoped else {"where": None}
+    )
     return Arrival(
         data=under_plan(table, usable_plan, training=False),
         sound=frozenset(column.name for column in baseline.columns) - faults.keys(),

@@ -34,7 +34,7 @@ def coefficient_changes(window: RefreshedRows) -> list[CoefficientChange]:
         for name, frozen, estimate, share, p_value in zip(
             refit.names, refit.frozen, refit.estimates, shares, refit.p_values, strict=True
         )
-    ]
+    ][bool(window.baseline.model.encoding.absorbed) :]
 
 
 def outcomes_in(window: RefreshedRows) -> Outcomes | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from audit.common import prose
 from audit.common.arrays import Mask
+from audit.monitoring.reabsorbed import Reabsorbed
 from audit.monitoring.refit import REFIT_ROWS
 from audit.monitoring.rivals import COMPARED_ROWS
 from audit.monitoring.window import RefreshedRows
@@ -53,6 +54,9 @@ def methods(window: RefreshedRows, has_newer: bool) -> list[str]:
     plan = window.baseline.plan
     scored = 0 if window.lacks_outcomes() else len(window.scored.predictions.y)
     separated = [each.name for each in frozen.coefficients if each.state == "separated"]
+    anew = (
+        [each.name for each in window.scored.estimated_anew] if scored and isinstance(window.scored, Reabsorbed) else []
+    )
     applicable = {
         "Predictions use the signed coefficients and encoding. A row with a blank input or a new level is counted, "
         "and is not scored. Nothing here changes the baseline.": True,
@@ -65,6 +69,8 @@ def methods(window: RefreshedRows, has_newer: bool) -> list[str]:
         f"The candidates are compared on a seeded sample of at most {COMPARED_ROWS:,} rows.": (
             window.baseline.rivals and scored > COMPARED_ROWS
         ),
+        f"The effects of {prose.listing(anew)} were estimated anew on these rows, as most levels are new or too many "
+        "to store.": anew,
         "The refit keeps the signed penalty for each row, and borrows the larger standard errors of a plain fit.": (
             frozen.penalty and scored
         ),

@@ -9,12 +9,13 @@ from audit.comparison.common_rows import in_the_folds
 from audit.comparison.contender import fitted_contender, given_contender
 from audit.comparison.ranking import Ranking, rank
 from audit.fitting.fit import fit_together
-from audit.models.families import family_named
+from audit.models.families import stored_family
 from audit.models.model import Model
 from audit.monitoring.arrival import Arrival
 from audit.records.monitoring import Baseline, Encoded
 from audit.records.plan import Plan, Spec
 from audit.sampling.data import Data
+from audit.scoring.effects import sample_to_fit
 from audit.scoring.folding import folds_for
 from audit.scoring.new_rows import NewRows
 from audit.scoring.units import common_units
@@ -38,9 +39,13 @@ def reranking(baseline: Baseline, arrival: Arrival) -> Reranking | None:
     if len(able) < 2 or baseline.model.name not in able:
         return None
     # lag() needs each row's predecessor; without time, the rows beyond the sample need not be encoded at all.
-    data = arrival.data if plan.time else _thinned(arrival.data, plan)
+    data = (
+        arrival.data
+        if plan.time or any(each.encoding.absorbed for each in able.values())
+        else _thinned(arrival.data, plan)
+    )
     models = [_model(data, able[spec.name], spec) for spec in plan.spec if spec.name in able]
-    sample = data.sample(np.logical_and.reduce([m.usable.mask for m in models])).at_most(COMPARED_ROWS)
+    sample = sample_to_fit(models, data.sample(np.logical_and.reduce([m.usable.mask for m in models])), COMPARED_ROWS)
     if sample.n < _ROWS_PER_COLUMN * max(m.design.width for m in models) or np.ptp(sample.take(models[0].y)) == 0:
         return None
     refitted = [model for model in models if not model.is_given]
@@ -64,7 +69,7 @@ def reranking(baseline: Baseline, arrival: Arrival) -> Reranking | None:
 
 
 def _model(data: Data, encoded: Encoded, spec: Spec) -> Model:
-    return NewRows(data, data.usable, spec, family_named(encoded.family, encoded.link), encoded.encoding).model
+    return NewRows(data, data.usable, spec, stored_family(encoded), encoded.encoding).model
 
 
 def _thinned(data: Data, plan: Plan) -> Data:

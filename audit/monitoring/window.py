@@ -12,10 +12,11 @@ from audit.common.arrays import Mask
 from audit.drift.comparison import NewAndOld
 from audit.formula.completeness import Usable
 from audit.formula.frame import Frame
-from audit.models.families import family_named
+from audit.models.families import stored_family
 from audit.models.loss import RMSE, Loss
 from audit.monitoring.arrival import Arrival
 from audit.monitoring.freshness import Freshness
+from audit.monitoring.reabsorbed import Reabsorbed
 from audit.monitoring.refit import REFIT_ROWS, Refit, refit
 from audit.monitoring.rivals import Reranking, reranking
 from audit.records.findings import Status
@@ -23,6 +24,7 @@ from audit.records.monitoring import Baseline, FrozenModel, Run
 from audit.records.plan import Plan
 from audit.records.report import ColumnSummary
 from audit.scoring.backtest import Backtest
+from audit.scoring.effects import sample_to_fit
 from audit.scoring.new_rows import Scored
 
 THIS_RUN = "In this run"
@@ -59,7 +61,9 @@ class RefreshedRows:
         return self.lacks_rows()
 
     def lacks_predictions(self) -> Skip | None:
-        return self.lacks_outcomes()
+        if self.lacks_outcomes() or not (isinstance(self.scored, Reabsorbed) and self.scored.estimated_anew):
+            return self.lacks_outcomes()
+        return Skip("Absorbed effects were estimated anew on these rows, so the predictions have seen the outcomes.")
 
     def with_term(self, text: str) -> None:
         """A signed model is never changed."""
@@ -100,7 +104,14 @@ class RefreshedRows:
         """At sign-off, of the sound columns that the signed model uses."""
         encoding = self.baseline.model.encoding
         plan = self.baseline.plan
-        used = {*encoding.predictor_columns, *encoding.response_columns, plan.weights, plan.cluster, plan.time}
+        used = {
+            *encoding.predictor_columns,
+            *encoding.response_columns,
+            *encoding.absorbed_columns,
+            plan.weights,
+            *plan.clusters,
+            plan.time,
+        }
         return {c.name: c for c in self.baseline.columns if c.name in used and c.name in self.arrival.sound}
 
     @cached_property
@@ -115,7 +126,9 @@ class RefreshedRows:
             data=self.arrival.data,
             rows=self.rows,
             time=self.arrival.time,
-            predicted=self.scored.predicted if self.arrival.predictable else None,
+            predicted=self.scored.predicted
+            if self.arrival.predictable and not baseline.model.encoding.absorbed
+            else None,
         )
 
     @cached_property
@@ -152,9 +165,10 @@ class RefreshedRows:
     def scored(self) -> Scored:
         frozen = self.baseline.model
         spec = next(spec for spec in self.baseline.plan.spec if spec.name == frozen.name)
-        family = family_named(frozen.family, frozen.link)
+        family = stored_family(frozen)
         beta = np.array(frozen.encoding.fixed or [each.estimate for each in frozen.coefficients])
-        return Scored(self.arrival.data, self._scope, spec, family, frozen.encoding, beta, signed_loss(frozen))
+        scorer = Reabsorbed if frozen.encoding.absorbed else Scored
+        return scorer(self.arrival.data, self._scope, spec, family, frozen.encoding, beta, signed_loss(frozen))
 
     @property
     def used(self) -> Usable:
@@ -165,7 +179,7 @@ class RefreshedRows:
 
     @cached_property
     def refit(self) -> Refit | None:
-        sample = self.arrival.data.sample(self.scored.model.usable.mask).at_most(REFIT_ROWS)
+        sample = sample_to_fit([self.scored.model], self.arrival.data.sample(self.scored.model.usable.mask), REFIT_ROWS)
         return refit(self.scored.model, sample, self.baseline)
 
     @cached_property
@@ -175,7 +189,7 @@ class RefreshedRows:
 
 def signed_loss(frozen: FrozenModel) -> Loss:
     """A baseline is held to the loss that it was signed with."""
-    return RMSE if frozen.loss == RMSE.name else family_named(frozen.family, frozen.link).loss
+    return RMSE if frozen.loss == RMSE.name else stored_family(frozen).loss
 
 
 def baseline_loss(baseline: Baseline) -> float:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from audit.common.arrays import Floats, Ints
+from audit.numerics.absorption import Absorber
 from audit.numerics.algebra import inverse_root
 from audit.numerics.distributions import f_tail
 
@@ -20,10 +21,11 @@ class WorkingRegression:
     root_weights: Floats
     groups: Ints | None
     free_dispersion: bool
+    absorber: Absorber | None = None  # of effects that were fitted too
 
     @cached_property
     def leverage(self) -> Floats:
-        return np.asarray(np.einsum("ij,ij->j", self.q, self.q))
+        return np.asarray(np.einsum("ij,ij->j", self.q, self.q) + (self.absorber.leverage if self.absorber else 0))
 
     @cached_property
     def scores(self) -> Floats:
@@ -37,9 +39,12 @@ class WorkingRegression:
     def add(self, columns: Floats) -> "AddedColumns":
         """One least-squares step with these unweighted (k, rows) columns as well."""
         weighted = columns * self.root_weights
+        squares = np.einsum("ij,ij->i", weighted, weighted)
+        scales = 1 / np.sqrt(np.where(squares > 0, squares, 1))
+        if self.absorber and len(columns):
+            weighted = self.absorber.sweep(columns.astype(float)) * self.root_weights
         inside = weighted @ self.q.T
         gram = weighted @ weighted.T
-        scales = 1 / np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
         root = scales[:, None] * inverse_root((gram - inside @ inside.T) * scales * scales[:, None], 1e-10)
         return AddedColumns(self, weighted, inside, root)
 
@@ -78,7 +83,9 @@ class AddedColumns:
 
     @property
     def df_resid(self) -> int:
-        return len(self.base.residuals) - len(self.base.q) - self.df
+        return (
+            len(self.base.residuals) - len(self.base.q) - self.df - (self.base.absorber.df if self.base.absorber else 0)
+        )
 
     @cached_property
     def residuals(self) -> Floats:

@@ -20,8 +20,7 @@ def extremes(values: Floats, count: int = 20) -> Ints:
 def equal_bins(values: Floats, count: int) -> Ints:
     """For each value, one of at most `count` bins of about equal size. Equal values share a bin."""
     cuts = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)[1:-1], method="lower"))
-    bins = np.searchsorted(cuts, values)
-    return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]
+    return renumbered(np.searchsorted(cuts, values))
 
 
 def combination_codes(columns: Sequence[Floats | Ints], rows: int) -> Ints:
@@ -31,3 +30,15 @@ def combination_codes(columns: Sequence[Floats | Ints], rows: int) -> Ints:
         distinct, own = np.unique(values, return_inverse=True)
         codes = np.unique(codes * len(distinct) + own, return_inverse=True)[1]
     return codes
+
+
+def renumbered(codes: Ints) -> Ints:
+    """From 0 without gaps, in the same order."""
+    return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
+
+
+def nested_in(inner: Ints, outer: Ints) -> bool:
+    """Whether the rows of each inner group share their outer one."""
+    outer_of = np.zeros(int(inner.max()) + 1, dtype=outer.dtype)
+    outer_of[inner] = outer
+    return bool(np.array_equal(outer_of[inner], outer))

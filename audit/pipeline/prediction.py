@@ -32,7 +32,9 @@ def predict(study: Study, report: Audit, name: str, source: object) -> Any:
         study, plan=plan, models=[model], estimators=[each for each in study.estimators if each.name == name]
     )
     holdout = read_holdout(source, alone)
-    test = score_holdout(model, fit.beta if fit else np.array(model.encoding.fixed), holdout)
+    test = score_holdout(
+        fit.predicting_model() if fit else model, fit.beta if fit else np.array(model.encoding.fixed), holdout
+    )
     rows = np.arange(holdout.history, holdout.data.table.rows)
     values = predict_with_intervals(test, rows, report.specification(name).fit.smearing, fit.inference if fit else None)
     predictions = pd.DataFrame(values, columns=["predicted", "low", "high"], index=holdout.data.table.source_rows)

@@ -185,7 +185,7 @@ def _examine(
 ) -> _Examined:
     """Everything that needs the fit's rows happens here, so that they can be let go."""
     fit = fits[model].afresh()
-    test = None if holdout is None else score_holdout(model, fit.beta, holdout)
+    test = None if holdout is None else score_holdout(fit.predicting_model(), fit.beta, holdout)
     peers = [other for other in fits.values() if other is not fits[model]]
     subject = Fitted.of(fit, study.plan, study.data, test, peers, columns)
     natural = with_natural_weights(fit)
@@ -196,7 +196,9 @@ def _examine(
     frozen = [
         each.penalised_estimate if each.estimate is None else each.estimate for each in specification.coefficients
     ]
-    return _Examined(specification, findings, contender, np.array([each or 0.0 for each in frozen]))
+    return _Examined(
+        specification, findings, contender, fit.beta if fit.absorber else np.array([each or 0.0 for each in frozen])
+    )
 
 
 def _examine_given(study: Study, model: Model, holdout: Holdout | None, columns: Sequence[ColumnSummary]) -> _Examined:
@@ -251,7 +253,8 @@ def column_roles(study: Study) -> dict[str, Role]:
     claims: list[tuple[str | None, Role]] = [(name, "response") for e in encodings for name in e.response_columns]
     claims += [(name, "predictor") for e in encodings for v in (*e.variables, *e.offsets) for name in v.columns]
     claims += [(name, "predictor") for e in encodings for name in e.inputs]
-    claims += [(plan.weights, "weights"), (plan.cluster, "cluster"), (plan.time, "time")]
+    claims += [(plan.weights, "weights"), *((name, "cluster") for name in plan.clusters), (plan.time, "time")]
+    claims += [(name, "effects") for e in encodings for name in sorted(e.absorbed_columns)]
     claims += [(name, "scope") for name in study.data.scope_columns]
     roles: dict[str, Role] = {}
     for name, role in claims:
@@ -266,9 +269,7 @@ def _describe_data(
     data = study.data
     used = model.encoding.predictor_columns
     judged = [column for column in columns if column.role in ("response", "weights") or column.name in used]
-    dataset = Dataset(
-        sample, judged, model.family.free_dispersion, study.plan, study.plan.frequency != study.stated.frequency
-    )
+    dataset = Dataset(sample, judged, model, study.plan, study.plan.frequency != study.stated.frequency)
     findings = run_checks(DATA_CHECKS, dataset, None, sample.n, study.plan.thresholds)
     figures = overview_figures(sample, units.name, units.y, columns)
     return summarise_data(

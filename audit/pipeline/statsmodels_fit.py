@@ -15,7 +15,13 @@ from audit.records.specification import Specification
 from audit.sampling.sample import Sample
 from audit.study.models import Study
 
-_FAMILIES = {"binomial": "Binomial", "poisson": "Poisson", "gamma": "Gamma"}
+_FAMILIES = {
+    "binomial": "Binomial",
+    "poisson": "Poisson",
+    "negbin": "NegativeBinomial",
+    "gamma": "Gamma",
+    "tweedie": "Tweedie",
+}
 _LINKS = {"logit": "Logit", "probit": "Probit", "log": "Log"}
 
 
@@ -60,7 +66,10 @@ class Rowset:
             linear = sm.OLS(y, design) if weights is None else sm.WLS(y, design, weights)
             return linear.fit(use_t=True, **covariance)
         link = getattr(sm.families.links, _LINKS[model.family.link.name])()
-        family = getattr(sm.families, _FAMILIES[model.family.name])(link)
+        fit = self.fitted.fit
+        settings = {"alpha": 1 / fit.theta} if fit.theta else {"var_power": fit.power} if fit.power else {}
+        family = getattr(sm.families, _FAMILIES[model.family.name])(link, **settings)
+        covariance |= {"scale": "X2"} if model.family.free_dispersion else {}
         # Stopping on the deviance would leave half the digits of the coefficients unsettled.
         settled = {"tol_criterion": "params", "tol": 1e-10, "rtol": 1e-9, "maxiter": 200}
         return sm.GLM(y, design, family, offset=offset, var_weights=weights).fit(**settled, **covariance)
@@ -68,7 +77,10 @@ class Rowset:
     def _covariance(self, se_type: SeType) -> dict[str, Any]:
         sample = self.sample
         if se_type == "cluster" and sample.clusters is not None:
-            return {"cov_type": "cluster", "cov_kwds": {"groups": sample.clusters[self.order]}}
+            return {
+                "cov_type": "cluster",
+                "cov_kwds": {"groups": np.column_stack(sample.clusterings)[self.order].squeeze()},
+            }
         if se_type == "HAC" and sample.periods is not None:
             settings = {"maxlags": self.fitted.fit.hac_lags, "use_correction": True}
             if sample.periods.max() + 1 == sample.n:
@@ -84,6 +96,8 @@ class Rowset:
 def why_not_refitted(fitted: Specification) -> str | None:
     if fitted.encoding.fixed is not None:
         return "it was not fitted here"
+    if fitted.encoding.absorbed:
+        return "statsmodels does not absorb effects"
     if fitted.penalty:
         return "it is penalised, and statsmodels has no fit with the same penalty"
     if not fitted.fit.converged:

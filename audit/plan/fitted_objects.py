@@ -24,6 +24,7 @@ _FAMILIES = {
     **dict.fromkeys(("Probit", "Binomial Probit"), ("binomial", "probit")),
     **dict.fromkeys(("Poisson", "Poisson Log"), ("poisson", "log")),
     "Gamma Log": ("gamma", "log"),
+    "Tweedie Log": ("tweedie", "log"),
 }
 _WEIGHTS = {"weights": "weights", "var_weights": "weights", "freq_weights": "frequency"}
 
@@ -121,9 +122,12 @@ def _refittable(name: str, fitted: Any, data: object, response: str | None) -> T
         if (values := getattr(model, key, None)) is not None and np.any(values):
             formula += f" + offset({_offset(name, model, data, values)})"
     family, link = _FAMILIES[kind]
+    if family == "binomial" and np.max(getattr(model, "n_trials", 1)) > 1:
+        formula = re.sub(r"^\s*(\w+)\s*\+\s*(\w+)\s*~", r"cbind(\1, \2) ~", formula)
     table = zip(terms, np.asarray(fitted.params), np.asarray(fitted.bse), strict=False)
     claimed = {term: tuple(float(each) if math.isfinite(each) else None for each in pair) for term, *pair in table}
     spec = {"name": name, "formula": formula, "family": family, "link": link, "claimed": claimed}
+    spec |= {"power": model.family.var_power} if family == "tweedie" else {}
     return Translated(spec, is_refitted=True, settings={**_weights(name, model, data), **_errors(fitted, data, family)})
 
 

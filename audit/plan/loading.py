@@ -35,6 +35,8 @@ _EXPECTED = {
 _EXPECTED_OF_KEY = {
     **dict.fromkeys(("alpha", "C"), 'It should be a number above 0, or "cv"'),
     **{key: f"Start each one with [[{key}]], in double brackets" for key in ("spec", "waiver")},
+    "power": "It should lie between 1 and 2, as in 1.5",
+    "cluster": "It should be one column, or a list of two",
     "expires": "It should be a date, as in 2027-12-31",
 }
 
@@ -93,6 +95,9 @@ def _described(fault: Mapping[str, Any], record: type[Record]) -> str:
     keys = fault["loc"]
     if "penalty" in keys:  # what follows its key names a member of a union
         keys = keys[: keys.index("penalty") + 2]
+    if keys[:1] == ("cluster",):
+        keys = keys[:1]
+        fault = {**fault, "type": "cluster_type"}
     if keys[2:3] in (("claimed",), ("coefficients",)):
         keys = keys[:3]
         fault = {**fault, "type": "table_type"}
@@ -143,6 +148,8 @@ def _loosened(settings: Mapping[str, Any]) -> dict[str, Any]:
     for key in _LISTS:
         if isinstance(loose.get(key), str):
             loose[key] = loose[key].replace(" ", "").split(",") if key == "format" else [loose[key]]
+    if isinstance(clusters := loose.get("cluster"), list | tuple) and len(clusters) == 1:
+        loose["cluster"] = clusters[0]
     if type(loose.get("sheet")) is int:
         loose["sheet"] = str(loose["sheet"])
     if isinstance(loose.get("missing"), list):
@@ -181,6 +188,13 @@ def _check_consistency(plan: Plan) -> None:
     for key, name in (("proposed", plan.proposed), *(("A waiver's spec", waiver.spec) for waiver in plan.waiver)):
         if name is not None and name not in names:
             raise AuditError(f"{key} is '{name}', but no specification has that name.{did_you_mean(name, names)}")
+    if len(set(plan.clusters)) < len(plan.clusters):
+        raise AuditError(f"{plan.clusters[0]} is named twice as the cluster. Two-way clusters need two columns.")
+    families = [spec.family or plan.family for spec in plan.spec]
+    if (plan.power and "tweedie" not in families) or any(
+        spec.power and family != "tweedie" for spec, family in zip(plan.spec, families, strict=True)
+    ):
+        raise AuditError("A power belongs to the Tweedie family. Add --family tweedie, or leave it out.")
     if plan.se == "cluster" and not plan.cluster:
         raise AuditError("Cluster standard errors need the column of clusters. Name it with --cluster.")
     if (plan.se == "HAC" or plan.hac_lags is not None) and not plan.time:

@@ -152,7 +152,7 @@ class _Selection:
 def starter_plan(source: str, response: str, reading: Reading) -> str:
     table = read_table(source, Wanted(frozenset([response]), everything=True, lenient=True), reading)
     response = table.resolve(response)
-    frame = Frame(table, None, None)
+    frame = Frame(table, None, ())
     every_row = Usable(np.ones(table.rows, dtype=bool))
     encoding, usable = encode(Terms(Name(response), True, (), (), ()), frame, every_row, two_valued=None)
     y = response_values(encoding, frame)

@@ -20,8 +20,8 @@ def outcome_figures(predictions: Predictions, deciles: Sequence[Tally], sample: 
         return [_lift(deciles, sample, "Mean")] if len(deciles) > 1 else []
     if not np.isfinite(predictions.auc):
         return []
-    if family.binary:
-        return [_roc(predictions, sample), _calibration(deciles, sample)]
+    if family.events:
+        return [_roc(predictions, sample), _calibration(deciles, sample, grouped=family.grouped)]
     return [
         _lorenz(predictions, sample),
         _lift(deciles, sample, "Mean" if predictions.sample_exposure is None else "Rate"),
@@ -63,9 +63,9 @@ def _rates(deciles: Sequence[Tally]) -> tuple[Floats, Floats]:
     return actual / exposure, expected / exposure
 
 
-def _calibration(deciles: Sequence[Tally], sample: str) -> Figure:
+def _calibration(deciles: Sequence[Tally], sample: str, *, grouped: bool) -> Figure:
     observed, expected = _rates(deciles)
-    reach = 2 * np.sqrt(expected * (1 - expected) / [each.n for each in deciles])
+    reach = 2 * np.sqrt(expected * (1 - expected) / [each.exposure if grouped else each.n for each in deciles])
     layers = [
         marks.band(expected, (expected - reach).clip(0), (expected + reach).clip(max=1), "2 SE"),
         marks.line(expected[[0, -1]], expected[[0, -1]], "reference", "As predicted"),

@@ -35,30 +35,33 @@ def actual_and_fitted(
     own: Predictions, tested: Predictions | None, dynamic: Predictions | None, response: str
 ) -> Figure:
     """Each point is the mean of a period or, in a long series, of a stretch of them."""
-    time = own.sample.frame.time
-    assert time is not None
-    when, actual, fitted = _by_period(own)
-    above = [marks.line(when, fitted, label="Fitted"), marks.points(when, actual, label="Actual")]
-    below = [marks.level(), marks.points(when, actual - fitted)]
+    panels = _along_time(own, None, response, "The audited rows")
     if tested and tested.sample.frame.time is not None:
-        later, outcomes, predicted = _by_period(tested)
-        start = marks.upright(float(later[0]), "Test file")
-        above += [marks.line(later, predicted, label="Predicted"), marks.points(later, outcomes), start]
-        below += [marks.points(later, outcomes - predicted), start]
-    if dynamic:
-        later, _, predicted = _by_period(dynamic)
-        above.append(marks.line(later, predicted, label="On its own forecasts"))
-    scale: Literal["date", "linear"] = "date" if time.is_date else "linear"
+        panels += _along_time(tested, dynamic, response, "The test file")
+    largest = max(abs(each or 0) for each in panels[-1].layers[-1].y)
     return Figure(
         name="over-time",
-        title="Actual and fitted over time",
-        look_for="The fit should follow the outcomes, and the residuals should show no runs or steps.",
-        shows=f"The largest gap in the audited rows is {prose.number(float(np.abs(actual - fitted).max()))}.",
-        panels=[
-            Panel(x_label="Time", y_label=response, x_scale=scale, layers=above),
-            Panel(x_label="Time", y_label="Residual", x_scale=scale, layers=below),
-        ],
+        title="Actual and predicted over time",
+        look_for="Predictions should follow the outcomes, and the residuals should show no runs or steps.",
+        shows=f"In {panels[-2].title.lower()}, the largest gap is {prose.number(largest)}.",
+        panels=panels,
     )
+
+
+def _along_time(predictions: Predictions, dynamic: Predictions | None, response: str, title: str) -> list[Panel]:
+    time = predictions.sample.frame.time
+    assert time is not None
+    when, actual, predicted = _by_period(predictions)
+    series = [marks.line(when, predicted, label="Predicted"), marks.points(when, actual, label="Actual")]
+    if dynamic:
+        later, _, own = _by_period(dynamic)
+        series.append(marks.line(later, own, label="On its own forecasts"))
+    scale: Literal["date", "linear"] = "date" if time.is_date else "linear"
+    residuals = [marks.level(), marks.points(when, actual - predicted)]
+    return [
+        Panel(title=title, x_label="Time", y_label=response, x_scale=scale, layers=series),
+        Panel(title=title, x_label="Time", y_label="Residual", x_scale=scale, layers=residuals),
+    ]
 
 
 def _by_period(predictions: Predictions) -> tuple[Floats, Floats, Floats]:

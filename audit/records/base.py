@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 SCHEMA_VERSION = 2
 
-FamilyName = Literal["gaussian", "binomial", "poisson", "gamma"]
+FamilyName = Literal["gaussian", "binomial", "poisson", "negbin", "gamma", "tweedie"]
 LinkName = Literal["identity", "logit", "probit", "log"]
 SeType = Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"]
 SE_TYPES: tuple[SeType, ...] = get_args(SeType)

@@ -25,6 +25,18 @@ class TermCoding(Record):
     all_levels: tuple[bool, ...]  # for each: whether a factor keeps a column for its reference level
 
 
+class Absorbed(Record):
+    """A factor whose effects are swept out, and get no coefficients."""
+
+    name: str
+    expression: str
+    columns: tuple[str, ...]
+    count: int  # of its levels
+    rows: int
+    levels: tuple[str, ...] = ()  # this and `effects` are known once it is fitted, and stored if they are few
+    effects: tuple[float, ...] = ()
+
+
 class Encoding(Record):
     response: str  # as the report prints it
     response_expression: str
@@ -33,6 +45,8 @@ class Encoding(Record):
     offsets: tuple[Variable, ...] = ()
     variables: tuple[Variable, ...]
     terms: tuple[TermCoding, ...]
+    is_grouped: bool = False  # the response is the share of events among a row's trials
+    absorbed: tuple[Absorbed, ...] = ()
     fixed: tuple[float, ...] | None = None  # the coefficients, if they were given and nothing is fitted
     is_score: bool = False  # its one variable is the prediction itself
     inputs: tuple[str, ...] = ()  # the columns that a score was made from; they are watched, and need not be complete
@@ -40,3 +54,7 @@ class Encoding(Record):
     @property
     def predictor_columns(self) -> set[str]:
         return {*self.inputs, *(name for variable in (*self.variables, *self.offsets) for name in variable.columns)}
+
+    @property
+    def absorbed_columns(self) -> set[str]:
+        return {name for each in self.absorbed for name in each.columns}

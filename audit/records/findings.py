@@ -34,11 +34,13 @@ class Fix(Record):
     formula: str
     family: FamilyName
     link: LinkName
+    power: float | None = None
     penalty: Penalty | None = None
 
     @property
     def option(self) -> str:
-        return f"-s {shlex.quote(self.formula)}"
+        """The family is named where it may be what the fix changes."""
+        return f"-s {shlex.quote(self.formula)}{' --family negbin' if self.family == 'negbin' else ''}"
 
 
 class Finding(Record):

@@ -20,6 +20,7 @@ class Encoded(Record):
     formula: str
     family: FamilyName
     link: LinkName
+    parameter: float | None = None  # theta, or the power
     encoding: Encoding
 
 

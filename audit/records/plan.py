@@ -1,5 +1,6 @@
 """The plan: what to audit, and how."""
 
+from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Literal
 
@@ -13,6 +14,7 @@ DateOrder = Literal["dmy", "mdy"]
 ColumnType = Literal["number", "text", "date"]
 Finite = Annotated[float, AllowInfNan(False)]
 Positive = Annotated[Finite, Field(gt=0)]
+Power = Annotated[Finite, Field(gt=1, lt=2)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "md")
@@ -55,6 +57,7 @@ class Spec(Record):
     formula: Text
     family: FamilyName | None = None
     link: LinkName | None = None
+    power: Power | None = None
     penalty: Penalty | None = None
     expected_signs: dict[str, Literal["+", "-"]] = Field(default_factory=dict)
     claimed: str | dict[str, tuple[Finite | None, Finite | None]] | None = None  # a path, or (estimate, se) by term
@@ -89,9 +92,10 @@ class Plan(Reading, Layout):
     where: str | None = None
     family: FamilyName | None = None
     link: LinkName | None = None
+    power: Power | None = None
     weights: str | None = None
     frequency: str | None = None
-    cluster: str | None = None
+    cluster: str | tuple[str, str] | None = None
     time: str | None = None
     id: str | None = None
     segment: tuple[str, ...] = ()
@@ -112,14 +116,32 @@ class Plan(Reading, Layout):
         return self.se or ("cluster" if self.cluster else "HAC" if self.time else "HC3")
 
     @property
-    def roles(self) -> dict[str, str]:
-        """The columns that weigh, count, group, order or name the rows, by key."""
-        return {key: name for key in ("weights", "frequency", "cluster", "time", "id") if (name := getattr(self, key))}
+    def clusters(self) -> tuple[str, ...]:
+        """Folds and lags follow the first."""
+        return (self.cluster,) if isinstance(self.cluster, str) else self.cluster or ()
+
+    @property
+    def role_columns(self) -> list[str]:
+        """Those that weigh, count, group, order or name the rows."""
+        return list(filter(None, (self.weights, self.frequency, *self.clusters, self.time, self.id)))
+
+    def with_roles(self, column_for: Callable[[str], str | None]) -> "Plan":
+        """With each of those columns respelled, or left out for None."""
+        roles = {
+            key: column_for(name) for key in ("weights", "frequency", "time", "id") if (name := getattr(self, key))
+        }
+        clusters = tuple(filter(None, map(column_for, self.clusters)))
+        return self.model_copy(
+            update={
+                **roles,
+                **({"cluster": clusters if clusters[1:] else next(iter(clusters), None)} if self.cluster else {}),
+            }
+        )
 
     @property
     def reserved_columns(self) -> list[str]:
         return list(
-            dict.fromkeys((*self.roles.values(), *(score_column(spec.name) for spec in self.spec if spec.estimator)))
+            dict.fromkeys((*self.role_columns, *(score_column(spec.name) for spec in self.spec if spec.estimator)))
         )
 
     @property

@@ -32,7 +32,7 @@ class ColumnSummary(Record):
 
     name: str
     type: ColumnType  # dates are days since 1970
-    role: Literal["response", "predictor", "weights", "cluster", "time", "scope"]
+    role: Literal["response", "predictor", "weights", "cluster", "time", "effects", "scope"]
     missing: int
     mean: Number = None
     sd: Number = None

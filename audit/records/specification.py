@@ -21,11 +21,15 @@ class FitSummary(Record):
     bic: Number = None
     deviance: Number = None
     dispersion: Number = None
+    theta: Number = None
+    power: Number = None
+    within_r2: Number = None
+    absorbed_df: int | None = None  # what absorbed effects cost beyond the intercept
     smearing: Number = None  # what undoing a log multiplies predictions by, or undoing a root adds
     condition_number: Number = None
     converged: bool = True
     events: int | None = None
-    clusters: int | None = None
+    clusters: int | None = None  # the fewer, with two-way clusters
     hac_lags: int | None = None
     df_inference: Number = None  # of the t distribution behind p_value and ci; null for z
 
@@ -47,6 +51,8 @@ class Coefficient(Record):
     vif: Number
     ratio: Estimate | None = None  # the exponentiated estimate; see Specification.ratio_name
     marginal: Estimate | None = None  # average marginal association, in the response's units
+    exposure: Number = None  # of a factor's level, under a log link
+    reference_exposure: Number = None  # of the level that it is compared with
     penalised_estimate: Number = None  # a finite stand-in where separation leaves no estimate
     note: str | None = None  # why something here is null
 

@@ -20,10 +20,11 @@ class Data:
     weights: Floats | None
     id_column: str | None
     seed: int
+    trials: Floats | None
 
     @property
     def table(self) -> Table:
         return self.frame.table
 
     def sample(self, rows: Mask) -> Sample:
-        return Sample(self.frame, rows, self.weights, self.seed, self.id_column)
+        return Sample(self.frame, rows, self.weights, self.seed, self.id_column, self.trials)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from audit.common.arrays import Floats, Ints, Mask, Rows
 from audit.formula.frame import Frame
+from audit.numerics.order_statistics import renumbered
 from audit.sampling.folds import stretches
 from audit.tables.table import Column, Labels
 
@@ -26,6 +27,7 @@ class Sample:
     table_weights: Floats | None
     seed: int
     id_column: str | None = None
+    table_trials: Floats | None = None  # of a cbind() response; the weights are then multiples of them
 
     @cached_property
     def _rows(self) -> Ints | None:
@@ -53,12 +55,18 @@ class Sample:
         return np.ones(self.n) if self.table_weights is None else self.take(self.table_weights)
 
     @cached_property
+    def trials(self) -> Floats:
+        """In each group of a grouped response."""
+        return self.weights if self.table_trials is None else self.take(self.table_trials)
+
+    @cached_property
+    def clusterings(self) -> list[Ints]:
+        """One, or two for two-way clusters. Each is numbered from 0 without gaps."""
+        return [renumbered(self.take(labels.codes)) for labels in self.frame.clusterings]
+
+    @property
     def clusters(self) -> Ints | None:
-        """Numbered from 0 without gaps."""
-        if self.frame.clusters is None:
-            return None
-        codes = self.take(self.frame.clusters.codes)
-        return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+        return next(iter(self.clusterings), None)
 
     @cached_property
     def periods(self) -> Ints | None:
@@ -136,3 +144,18 @@ class Sample:
     def at_most(self, rows: int) -> "Sample":
         """These rows, or the first so many in their seeded order."""
         return self if self.n <= rows else self.without(self.shuffled[rows:])
+
+    def whole_groups(self, groups: Ints, rows: int) -> Ints:
+        """The positions, in their seeded order, of as many whole groups as it takes to reach so many rows."""
+        drawn = groups[self.shuffled]
+        early = drawn[:rows]
+        met = early[np.sort(np.unique(early, return_index=True)[1])]
+        enough = int(np.searchsorted(np.cumsum(np.bincount(groups)[met]), rows)) + 1
+        chosen = np.zeros(int(groups.max()) + 1, dtype=bool)
+        chosen[met[:enough]] = True
+        return np.asarray(self.shuffled[chosen[drawn]])
+
+    def only(self, positions: Ints) -> "Sample":
+        mask = np.zeros_like(self.mask)
+        mask[self.in_table(positions)] = True
+        return replace(self, mask=mask)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from audit.common.arrays import Floats
+from audit.models.links import LOG
 from audit.numerics.distributions import two_sided
 from audit.records.encoding import Encoding
 from audit.scoring.predictions import Predictions
@@ -58,7 +59,7 @@ class Backtest:
         by_model = math.sqrt(np.square(part.weights) @ self.variances(part)) / float(part.weights.sum())
         independent = max(by_model, np.nan_to_num(part.standard_error(residuals)))
         family = part.family
-        if family.free_dispersion and not family.least_squares and actual < expected:
+        if family.free_dispersion and family.link is LOG and actual < expected:
             independent *= min(expected / max(actual, 1e-300), _MOST_SKEW)
         groups = part.groups
         grouped = 0.0 if groups is None else np.nan_to_num(part.standard_error(residuals, groups))
@@ -79,6 +80,6 @@ def _ratio(part: Predictions, actual: float, expected: float) -> float:
     if part.family.least_squares:
         return 1.0
     means = np.array([actual, expected])
-    means = 1 - means if part.family.binary and means.mean() > 0.5 else means
-    means = means if means.min() > 0 else means.clip(min(0.5 / part.n, means.max() / 2) or 1)
+    means = 1 - means if part.family.proportion and means.mean() > 0.5 else means
+    means = means if means.min() > 0 else means.clip(min(0.5 / part.total_trials, means.max() / 2) or 1)
     return float(means.max() / means.min())

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from audit.common.arrays import Floats
-from audit.models.families import LOG, Family
+from audit.models.families import Family
+from audit.models.links import LOG
 from audit.models.model import Model
 from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
@@ -30,7 +31,7 @@ class Naive:
 
     @property
     def uses_offset(self) -> bool:
-        return self.offset is not None and not self.family.binary
+        return self.offset is not None and not self.family.proportion
 
     @cached_property
     def held_out(self) -> Floats:
@@ -45,7 +46,7 @@ class Naive:
 
     def last_value(self, fallback: Floats) -> Floats | None:
         """The first row of a series has no last value, and takes the fallback."""
-        if self.sample.succession is None or self.family.binary or self.folds.by != "time":
+        if self.sample.succession is None or self.family.proportion or self.folds.by != "time":
             return None
         order, linked = self.sample.succession
         predicted = fallback.copy()

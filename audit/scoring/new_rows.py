@@ -1,5 +1,6 @@
 """A model on rows that it has not seen. A test file and a night both come this way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -17,10 +18,11 @@ from audit.models.families import Family
 from audit.models.loss import Loss
 from audit.models.model import Model
 from audit.numerics.blocks import parallel_map, slices
-from audit.records.encoding import Encoding
+from audit.records.encoding import Absorbed, Encoding
 from audit.records.plan import Spec
 from audit.sampling.data import Data
 from audit.sampling.sample import Sample
+from audit.scoring.effects import known_levels
 from audit.scoring.predictions import Predictions
 
 
@@ -75,6 +77,17 @@ class Scored(NewRows):
     def of(cls, model: Model, beta: Floats, data: Data, scope: Usable) -> Self:
         return cls(data, scope, model.spec, model.family, model.encoding, beta, model.family.loss)
 
+    @property
+    def _with_known_effects(self) -> Sequence[Absorbed]:
+        return self.encoding.absorbed
+
+    @cached_property
+    def predictable(self) -> Usable:
+        usable = super().predictable
+        for factor in self._with_known_effects:
+            usable.drop(known_levels(factor, self.data.frame) < 0, Reason("new level", factor.name))
+        return usable
+
     @cached_property
     def sample(self) -> Sample:
         """The predictable rows."""
@@ -89,6 +102,8 @@ class Scored(NewRows):
             eta[rows] = self.beta @ self.design.block(sample.in_table(rows))
 
         list(parallel_map(visit, slices(sample.n, self.design.width), sample.n))
+        for factor in self._with_known_effects:
+            eta += np.array(factor.effects)[sample.take(known_levels(factor, self.data.frame))]
         if self.encoding.is_score:
             mean = self.family.inside_its_range(eta)
             if self.offset is None:

@@ -96,7 +96,7 @@ def _ranking(predictions: Predictions) -> dict[str, Any]:
     if predictions.family.least_squares:
         return {}
     gini, gini_se = predictions.gini
-    if not predictions.family.binary:
+    if not predictions.family.events:
         return {"gini": gini, "gini_se": gini_se}
     concordance = predictions.concordance
     return {
@@ -130,7 +130,7 @@ def _segments(predictions: Predictions, column: str, labels: Labels, *, ranked: 
             **dict(tally),
             column=column,
             level=names[code],
-            auc=predictions.where(codes == code).auc if ranked and predictions.family.binary else None,
+            auc=predictions.where(codes == code).auc if ranked and predictions.family.events else None,
         )
         for code, tally in tallies(predictions, codes).items()
         if tally.n >= _SMALLEST_LEVEL
@@ -139,12 +139,13 @@ def _segments(predictions: Predictions, column: str, labels: Labels, *, ranked: 
 
 def grades_of(predictions: Predictions, labels: Labels) -> list[Grade]:
     found = tallies(predictions, labels.codes)
-    squares = np.bincount(labels.codes, np.square(predictions.weights))
+    squares = np.bincount(labels.codes, np.square(predictions.weights) / predictions.trials)
     grades = []
     for code, tally in found.items():
         assert tally.exposure and tally.actual is not None and tally.expected is not None
         rates = tally.actual / tally.exposure, tally.expected / tally.exposure
-        p_value = jeffreys_p(tally.exposure**2 / squares[code], *rates) if predictions.family.binary else None
+        trials = tally.exposure**2 / squares[code]
+        p_value = jeffreys_p(trials, *rates) if predictions.family.events else None
         grades.append((rates[1], Grade(**dict(tally), grade=labels.levels[code], p_value=p_value)))
     return [grade for _, grade in sorted(grades, key=lambda entry: entry[0])]
 

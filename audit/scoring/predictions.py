@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from audit.common.arrays import Floats, Ints, Mask, Rows
-from audit.models.families import LOG, Family
+from audit.models.families import Family
+from audit.models.links import LOG
 from audit.models.loss import RMSE, Loss
 from audit.models.model import Model
 from audit.numerics.roc import Concordance, error_from
@@ -74,6 +75,15 @@ class Predictions:
     @cached_property
     def weights(self) -> Floats:
         return self.sample.weights[self.positions]
+
+    @cached_property
+    def trials(self) -> Floats:
+        """One in each row, unless it is a group."""
+        return self.sample.trials[self.positions] if self.family.grouped else np.ones(self.n)
+
+    @property
+    def total_trials(self) -> float:
+        return float(self.trials.sum()) if self.family.grouped else self.n
 
     @property
     def groups(self) -> Ints | None:
@@ -153,7 +163,7 @@ class Predictions:
 
     @cached_property
     def concordance(self) -> Concordance:
-        if self.family.binary:
+        if self.family.events:
             return Concordance.of_events(self.predicted, self.y, self.weights)
         return Concordance.of(self.rates, self.weights * self.y, self.exposure)
 
@@ -173,9 +183,18 @@ class Predictions:
         link = self.family.link
         eta = link.link(self.predicted)
         wanted = self.family.inside_its_range(np.array([self.mean(self.y)]))
-        for _ in range(4 if self.family.binary else 1):
+        for _ in range(4 if self.family.proportion else 1):
             eta = eta + (link.link(wanted) - link.link(np.array([self.mean(link.mean(eta))])))
         return replace(self, predicted=link.mean(eta))
+
+    @property
+    def best_family(self) -> Family:
+        """The member under which these outcomes are likeliest, if its parameter is to be estimated."""
+        parameter = self.family.parameter
+        if parameter is None or parameter.best_member is None:
+            return self.family
+        rows = self.at_most(parameter.most_rows) if parameter.most_rows else self
+        return parameter.best_member(rows.y, rows.predicted, rows.weights)
 
     @property
     def bounded(self) -> "Predictions":

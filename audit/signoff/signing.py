@@ -20,6 +20,10 @@ from audit.tables.table import loose
 # One audit's `--fail-on never` or `--out` must not rule every night that follows. Row labels are never needed.
 _NOT_SIGNED = ("out", "format", "fail_on", "templates", "id")
 _FEWEST_TEST_ROWS = 100
+# Absorbed effects take the place of the intercept, whose column stays in the design.
+_SWEPT_INTERCEPT = FrozenCoefficient(
+    name="Intercept", estimate=0, state="estimated", se=None, se_classical=None, focal=False
+)
 
 
 def sign(report: Saved, *, by: str, out: str | os.PathLike[str], force: bool = False) -> Baseline:
@@ -63,7 +67,7 @@ def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
         provenance=audit.provenance,
         plan=_signed_plan(audit),
         model=model,
-        rivals=[Encoded.model_validate(each.model_dump(include=set(Encoded.model_fields))) for each in rivals],
+        rivals=list(map(_encoded, rivals)),
         recommended=audit.recommended,
         data_sha256=audit.data.sha256,
         rows=audit.data.rows_in_scope,
@@ -75,7 +79,7 @@ def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
 def _serves_the_plan(column: ColumnSummary, plan: Plan) -> bool:
     """A rejected candidate's predictor may also group, order or select the rows."""
     selects = loose(column.name) in loose(plan.where or "")
-    return column.role != "predictor" or column.name in (plan.weights, plan.cluster, plan.time) or selects
+    return column.role != "predictor" or column.name in (plan.weights, *plan.clusters, plan.time) or selects
 
 
 def _verdict_today(audit: Audit) -> tuple[Verdict, str]:
@@ -104,9 +108,16 @@ def _signed_plan(audit: Audit) -> Plan:
     return (audit.plan.with_weights_as_frequency() if recognised else audit.plan).model_copy(update=settings)
 
 
+def _encoded(fitted: Specification) -> Encoded:
+    stored = {key: getattr(fitted, key) for key in ("name", "formula", "family", "link", "encoding")}
+    return Encoded(**stored, parameter=fitted.fit.theta or fitted.fit.power)
+
+
 def _frozen(fitted: Specification) -> FrozenModel:
     estimates = [each.penalised_estimate if each.estimate is None else each.estimate for each in fitted.coefficients]
-    if not fitted.fit.converged or sum(estimate is not None for estimate in estimates) < fitted.fit.rank:
+    if not fitted.fit.converged or sum(estimate is not None for estimate in estimates) < fitted.fit.rank - bool(
+        fitted.encoding.absorbed
+    ):
         raise AuditError(f"{fitted.name} has no finite coefficients to freeze. Merge rare levels, or add a penalty.")
     focal = {term.name for term in fitted.terms if term.focal}
     validation = fitted.validation
@@ -116,12 +127,17 @@ def _frozen(fitted: Specification) -> FrozenModel:
     tested = test if is_given and test and test.n >= _FEWEST_TEST_ROWS and not test.repeated else None
     outcomes = fitted.outcomes.test if tested else fitted.outcomes.development
     return FrozenModel(
-        **fitted.model_dump(include={*Encoded.model_fields, "se_type", "penalty"}),
+        **dict(_encoded(fitted)),
+        se_type=fitted.se_type,
+        penalty=fitted.penalty,
         rows=fitted.fit.n,
         df_inference=fitted.fit.df_inference,
         coefficients=[]
         if is_given
-        else [_coefficient(each, fitted, each.term in focal) for each in fitted.coefficients],
+        else [
+            *[_SWEPT_INTERCEPT] * bool(fitted.encoding.absorbed),
+            *(_coefficient(each, fitted, each.term in focal) for each in fitted.coefficients),
+        ],
         rows_scored=tested.n if tested else validation.rows_scored,
         loss=validation.loss,
         mean_loss=(tested or validation).mean_loss,

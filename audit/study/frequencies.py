@@ -63,7 +63,12 @@ def weights_are_counts(data: Data, models: Sequence[Model]) -> bool:
     """Whether the file is a cross-tabulation: one row for each outcome under each combination of the other columns."""
     model = models[0]
     rows = model.usable.mask
-    if data.weights is None or (weights := data.weights[rows]).mean() < 2 or (weights % 1).any():
+    if (
+        model.encoding.is_grouped
+        or data.weights is None
+        or (weights := data.weights[rows]).mean() < 2
+        or (weights % 1).any()
+    ):
         return False
     y = model.y[rows]
     is_discrete = len(np.unique(y)) <= max(2, len(y) / 3) or (model.family.counts and not (y % 1).any())

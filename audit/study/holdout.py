@@ -34,7 +34,7 @@ def read_holdout(source: object, study: Study) -> Holdout:
     responses = [parse_expression(encoding.response_expression) for encoding in encodings]
     predictors = [node for encoding in encodings for node in predictor_expressions(encoding)]
     wanted = columns_for(plan, [*responses, *(node for encoding in encodings for node in columns_read(encoding))])
-    needed = columns_for(plan.model_copy(update={**dict.fromkeys([*plan.roles, "grade"]), "segment": ()}), predictors)
+    needed = columns_for(plan.with_roles(lambda _: None).model_copy(update={"grade": None, "segment": ()}), predictors)
     outcomes = {name for encoding in encodings for name in encoding.response_columns}
     # Without its outcomes, a series can still be forecast from the training file's last ones.
     awaited = outcomes - {name for node in predictors for name in unlagged_columns(node)}
@@ -87,8 +87,10 @@ def _repeated(study: Study, test: Data) -> int:
     """Rows of few distinct values match by chance, about as often as training rows match each other."""
     training = study.data
     encodings = [model.encoding for model in study.models]
-    used = {name for each in encodings for name in (*each.response_columns, *each.predictor_columns)}
-    used |= set(filter(None, (study.plan.time, study.plan.cluster)))
+    used = {
+        name for each in encodings for name in (*each.response_columns, *each.predictor_columns, *each.absorbed_columns)
+    }
+    used |= set(filter(None, (study.plan.time, *study.plan.clusters)))
     names = [name for name in used - {each.column for each in study.estimators} if name in test.table.header]
     old, new = (row_hashes(each.table, names)[each.in_scope] for each in (training, test))
     if len(old) == len(new) and digest_of(old) == digest_of(new):

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from audit.common.arrays import Floats
 from audit.common.errors import about
 from audit.formula import syntax
@@ -13,6 +15,7 @@ from audit.models.estimator import Estimator
 from audit.models.model import Model
 from audit.records.plan import Plan, Spec
 from audit.sampling.data import Data
+from audit.scoring.new_rows import Scored
 from audit.study.estimators import held_out_scores, is_flattered, read_with_scores, with_column
 from audit.study.frequencies import weights_are_counts
 from audit.study.given_coefficients import with_given_coefficients
@@ -44,16 +47,20 @@ def prepare(
         with about(_about(spec)):
             formulas.append(parse_formula(spec.formula))
     table = _read(source, plan, formulas, estimators)
-    roles = {key: table.resolve(name) for key, name in plan.roles.items()}
     with about("The plan's `unavailable`"):
         unavailable = None if plan.unavailable is None else tuple(map(table.resolve, plan.unavailable))
-    stated = plan.model_copy(update={**roles, "unavailable": unavailable})
+    stated = plan.with_roles(table.resolve).model_copy(update={"unavailable": unavailable})
 
     def under(plan: Plan, data: Data) -> Study:
         return Study(stated, plan, data, [_model(*each, plan, data) for each in zip(plan.spec, formulas, strict=True)])
 
     study = under(stated, under_plan(table, stated))
-    if weights_may_be_counts and not stated.frequency and weights_are_counts(study.data, study.models):
+    if (
+        weights_may_be_counts
+        and stated.weights
+        and not stated.frequency
+        and weights_are_counts(study.data, study.models)
+    ):
         counted = stated.with_weights_as_frequency()
         study = under(counted, under_plan(table, counted))
     for estimator in estimators:
@@ -67,7 +74,16 @@ def prepare(
 def _model(spec: Spec, formula: Formula, plan: Plan, data: Data) -> Model:
     with about(_about(spec)):
         model = build_model(spec, formula, plan, data)
-        return model if spec.coefficients is None else with_given_coefficients(model, data.frame)
+        model = model if spec.coefficients is None else with_given_coefficients(model, data.frame)
+    return _with_its_parameter(model, data) if model.is_given else model
+
+
+def _with_its_parameter(model: Model, data: Data) -> Model:
+    """Theta or the power of a model that is not fitted, from its own predictions."""
+    if not model.family.estimates_a_parameter:
+        return model
+    predictions = Scored.of(model, np.array(model.encoding.fixed), data, model.usable).predictions
+    return replace(model, family=predictions.best_family)
 
 
 def _with_estimator(study: Study, estimator: Estimator, source: object) -> Study:
@@ -95,10 +111,19 @@ def _read(source: object, plan: Plan, formulas: Sequence[Formula], estimators: S
         return syntax.rewrite(formula.predictors, lambda node: syntax.Dot() if node in removed else node)
 
     expressions = [side for formula in formulas for side in (formula.response, without_removed(formula))]
+    absorbed = [factor for formula in formulas for factor in formula.absorbed]
+    expressions += absorbed
     expressions += [Name(name) for spec in plan.spec for name in spec.inputs]
     dotted = [formula for formula in formulas if formula.has_dot]
     ignored = set.intersection(*(formula.removed for formula in dotted)) if dotted else set()
-    ignored.update(filter(None, (plan.cluster, plan.id)))
+    ignored.update(filter(None, (*plan.clusters, plan.id)))
+    ignored |= (
+        set.intersection(
+            *({name for each in formula.absorbed for name in syntax.column_names(each)} for formula in dotted)
+        )
+        if dotted
+        else set()
+    )
     wanted = replace(columns_for(plan, expressions), everything=bool(dotted), ignored=frozenset(ignored), unused=True)
     table = read_with_scores(source, wanted, plan, estimators)
     # Asking for a breakdown must not change the folds, which follow the columns in use.

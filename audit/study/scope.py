@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from audit.common.arrays import Floats
 from audit.common.errors import AuditError, about
 from audit.formula import syntax
 from audit.formula.completeness import Reason, Usable, drop_incomplete, refuse_rows
 from audit.formula.frame import Frame, wanted_by
-from audit.formula.functions import longest_lag
+from audit.formula.functions import arguments, function_of, longest_lag
 from audit.formula.parser import parse_expression, parse_sides
 from audit.formula.syntax import Name, Node
-from audit.formula.terms import bind
+from audit.formula.terms import bind, parse_formula
 from audit.formula.vetting import vet
 from audit.records.plan import Plan
 from audit.sampling.data import Data
@@ -29,7 +30,7 @@ def columns_for(plan: Plan, expressions: Iterable[Node]) -> Wanted:
     """What to read for these expressions and the plan's own columns."""
     own = [Name(name) for name in (plan.weights, plan.frequency, plan.time, *plan.breakdowns) if name]
     wanted = wanted_by([*expressions, *own, *filter(None, [condition_of(plan)])])
-    labels = wanted.labels.union(filter(None, (plan.cluster, plan.id)))
+    labels = wanted.labels.union(filter(None, (*plan.clusters, plan.id)))
     return replace(wanted, labels=labels, dates=wanted.dates.union(filter(None, [plan.time])))
 
 
@@ -38,15 +39,16 @@ def under_plan(table: Table, plan: Plan, *, training: bool = True, history: int 
 
     The first `history` rows only lend their values to lags.
     """
-    needed = (plan.time, plan.cluster) if not training and memory_of(plan) else ()
+    needed = (plan.time, *plan.clusters[:1]) if not training and memory_of(plan) else ()
 
-    def present(name: str | None) -> str | None:
-        return table.resolve(name) if name and (training or name in needed or matches(name, table.header)) else None
+    def present(name: str) -> str | None:
+        return table.resolve(name) if (training or name in needed or matches(name, table.header)) else None
 
-    if frequency := present(plan.frequency):
+    plan = plan.with_roles(present)
+    if frequency := plan.frequency:
         table = expanded(table, frequency, keep=_is_read_elsewhere(frequency, plan))
-    weights_name, cluster, time, id_name = map(present, (plan.weights, plan.cluster, plan.time, plan.id))
-    frame = Frame(table, time, cluster, strict=training)
+    weights_name = plan.weights
+    frame = Frame(table, plan.time, plan.clusters, strict=training)
     usable = Usable(np.ones(table.rows, dtype=bool))
     if history:
         usable.drop(np.arange(table.rows) < history, Reason("scope"))
@@ -58,15 +60,44 @@ def under_plan(table: Table, plan: Plan, *, training: bool = True, history: int 
             if training and not usable.mask.any():
                 raise AuditError(f"No row has {plan.where}.")
     in_scope = usable.mask
-    drop_incomplete(usable, frame, [Name(name) for name in (weights_name, cluster, time) if name])
+    drop_incomplete(usable, frame, [Name(name) for name in (weights_name, *plan.clusters, plan.time) if name])
     weights = None
     if weights_name:
         with about("The weights"):
             weights = frame.numbers(Name(weights_name))
             refuse_rows(usable.mask & (weights < 0), table, weights_name, weights, "They cannot be negative")
         usable.drop(weights == 0, Reason("zero weight"))
+    if (trials := _trials(plan, frame, usable, training=training)) is not None:
+        weights = trials if weights is None else weights * trials
     scope_columns = () if condition is None else syntax.column_names(condition)
-    return Data(frame, in_scope, scope_columns, usable, weights, id_name, plan.seed)
+    return Data(frame, in_scope, scope_columns, usable, weights, plan.id, plan.seed, trials)
+
+
+def _trials(plan: Plan, frame: Frame, usable: Usable, *, training: bool) -> Floats | None:
+    """Of a cbind() response. They weigh every candidate's rows, and are 1 where the outcome is unknown."""
+    responses = {parse_formula(spec.formula).response for spec in plan.spec}
+    if not any(function_of(each) == "cbind" for each in responses):
+        return None
+    if not training and not all(frame.table.find(name) for each in responses for name in syntax.column_names(each)):
+        return None
+    response, *others = {bind(each, frame.table) for each in responses}
+    if others:
+        raise AuditError("A cbind() response weighs each row by its trials, so every specification needs the same one.")
+    parts = list(arguments(response).values())
+    counts = [frame.numbers(part) for part in parts]
+    for part, values in zip(parts, counts, strict=True) if training else ():
+        rule = "The counts in cbind(events, others) are whole numbers from 0 up, so events cannot exceed trials"
+        refuse_rows(
+            usable.mask & ((values < 0) | (np.abs(values - np.rint(values)) > 1e-6)),
+            frame.table,
+            syntax.label(part),
+            values,
+            rule,
+        )
+    trials = counts[0] + counts[1]
+    if training:
+        usable.drop(trials == 0, Reason("no trials"))
+    return np.where(trials > 0, trials, 1.0)
 
 
 def _expressions(plan: Plan) -> Iterator[Node]:

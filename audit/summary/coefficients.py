@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
+from audit.diagnostics.absorbed import absorbed_columns
 from audit.fitting.fit import Fit
 from audit.records.specification import Coefficient, Estimate
+from audit.scoring.exposure import exposure_by_level
 from audit.summary.marginals import marginal_associations
 
 
@@ -22,6 +24,10 @@ def coefficients(fit: Fit) -> list[Coefficient]:
     stand_ins = np.full(design.width, np.nan)
     if fit.separation and design.has_intercept and design.terms:
         stand_ins = np.where(fit.separation.infinite, fit.refit.default_ridge(standardise=True), np.nan)
+    exposures = np.full((2, design.width), np.nan)
+    for term, by_level in exposure_by_level(fit.model, fit.sample).items():
+        exposures[0, term.columns] = by_level[-len(term.columns) :]
+        exposures[1, term.columns] = by_level[0] if len(by_level) > len(term.columns) else np.nan
     with np.errstate(over="ignore"):
         ratios = np.exp([estimates, low, high]).T
     return [
@@ -37,10 +43,12 @@ def coefficients(fit: Fit) -> list[Coefficient]:
             vif=vif[j],
             ratio=Estimate(estimate=ratios[j, 0], ci=(ratios[j, 1], ratios[j, 2])) if fit.family.ratio_name else None,
             marginal=marginals.get(j),
+            exposure=exposures[0, j],
+            reference_exposure=exposures[1, j],
             penalised_estimate=stand_ins[j],
             note=_note(fit, j, math.isfinite(stand_ins[j])),
         )
-        for j in range(design.width)
+        for j in range(fit.absorber is not None, design.width)
     ]
 
 
@@ -50,6 +58,8 @@ def _note(fit: Fit, column: int, has_stand_in: bool) -> str | None:
         return "The fit did not converge."
     if fit.penalised:
         return None
+    if absorbed_columns(fit)[column]:
+        return "Absorbed by the effects."
     if fit.aliased[column]:
         return "Aliased with earlier columns."
     if not fit.estimated[column]:
@@ -58,4 +68,11 @@ def _note(fit: Fit, column: int, has_stand_in: bool) -> str | None:
         return "Rests on one row, so it has no robust standard error."
     if fit.se_type == "cluster" and inference.absorbed[column]:
         return "Tells clusters apart, so it has no cluster standard error."
+    if (
+        fit.se_type == "cluster"
+        and len(fit.sample.clusterings) > 1
+        and "cluster" in inference.types
+        and np.isnan(inference.se["cluster"][column])
+    ):
+        return "Its two-way variance is negative, as can happen with few clusters."
     return None

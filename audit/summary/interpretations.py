@@ -66,14 +66,16 @@ class _Reader:
         family = self.fit.family
         encoding = self.encoding
         response = f"{encoding.response} = {encoding.classes[1]}" if encoding.classes else encoding.response
+        if function_of(written := parse_expression(encoding.response_expression)) == "cbind":
+            response = syntax.label(arguments(written)["x"])
         if not change:
             return f"no change in {response}"
         if family.least_squares and self.logged_response:
             return f"{_relative(change * self.logged_response[0])} geometric-mean {self.logged_response[1]}"
         if family.ratio_name:
-            return f"{_relative(change)} {'odds of' if family.binary else 'expected'} {response}"
-        if encoding.classes:
-            response = f"{'probit index' if family.binary else 'probability'} of {response}"
+            return f"{_relative(change)} {'odds of' if family.proportion else 'expected'} {response}"
+        if encoding.classes or family.proportion:
+            response = f"{'probit index' if family.proportion else 'probability'} of {response}"
         return f"{prose.number(abs(change))} {'higher' if change >= 0 else 'lower'} {response}"
 
     def step(self, term: Term) -> tuple[str, float]:

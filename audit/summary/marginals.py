@@ -101,7 +101,7 @@ class _Averages:
             labels[name] = column
         if not (isinstance(column, Labels) and isinstance(columns.get(name), Numbers)):
             columns[name] = column
-        frame = Frame(replace(self._table, columns=columns, labels=labels), None, None, strict=False)
+        frame = Frame(replace(self._table, columns=columns, labels=labels), None, (), strict=False)
         x = Design.of(self.fit.model.encoding, frame).block(slice(0, self.subsample.rows))
         offset = 0.0 if self.fit.offset is None else self.fit.offset[self.subsample.positions]
         mean, slopes = self.predict(self.beta @ x + offset)

@@ -37,7 +37,8 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
     )
     errors = {
         "classical": "classical standard errors, which assume independent rows of equal spread",
-        "cluster": f"standard errors clustered by {plan.cluster}, with t on one less than the number of clusters",
+        "cluster": f"standard errors clustered by {prose.listing(plan.clusters)}, with t on one less than the "
+        f"{'smaller ' * (len(plan.clusters) > 1)}number of clusters",
         "HAC": f"Newey-West standard errors over {lags}, in the order of {plan.time}",
     }.get(plan.se_type, f"{plan.se_type} standard errors, which allow unequal spread but assume independent rows")
     applicable = {

@@ -8,10 +8,13 @@ import numpy as np
 from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.given import Given
 from audit.checks.framework.subject import Subject
-from audit.common import prose
+from audit.common import limits, prose
+from audit.common.arrays import Floats
 from audit.diagnostics.residual_tests import residual_tests
 from audit.fitting.fit import Fit
 from audit.formula import woe
+from audit.models.families import Family
+from audit.numerics.negative_binomial import LARGEST_THETA
 from audit.numerics.order_statistics import extremes
 from audit.plots.paths import path_figure
 from audit.plots.residuals import residual_figures
@@ -25,6 +28,7 @@ from audit.records.specification import (
     TermSummary,
     Tests,
 )
+from audit.sampling.sample import Sample
 from audit.summary.coefficients import coefficients
 from audit.summary.evidence import weights_of_evidence_tables
 from audit.summary.interpretations import interpretations
@@ -46,7 +50,7 @@ def summarise(subject: Subject) -> Specification:
         outcomes=outcomes_by_sample(subject),
         woe=weights_of_evidence_tables(subject),
         dropped=model.usable.in_words,
-        encoding=model.encoding,
+        encoding=(subject.fit.predicting_model(limits.LEVELS) if isinstance(subject, Fitted) else model).encoding,
         **own,
     )
 
@@ -81,11 +85,13 @@ def _given(subject: Subject) -> dict[str, Any]:
     model = subject.model
     given = model.given_coefficients
     n = subject.sample.n
-    events = int(subject.held_out.y.sum()) if model.family.binary else None
+    events = _events(model.family, subject.held_out.y, subject.sample)
     term_of = {name: piece.term for piece in model.design.pieces for name in piece.names}
     unknown = dict.fromkeys(("standardized", "p_value", "p_classical", "vif"))
     return {
-        "fit": FitSummary(n=n, rank=len(given), df_resid=n, events=events, smearing=subject.smearing),
+        "fit": FitSummary(
+            n=n, rank=len(given), df_resid=n, events=events, smearing=subject.smearing, **_parameter(model.family)
+        ),
         "coefficients": [
             Coefficient(name=name, term=term_of[name], estimate=value, se={}, ci=(None, None), **unknown)
             for name, value in given.items()
@@ -116,6 +122,11 @@ def _description(subject: Subject) -> str:
         words = f"The predictions of a fitted {spec.estimator}" if spec.estimator else "A score that was made elsewhere"
     words += f", weighted by {plan.weights}" if plan.weights else ""
     words += ", with a penalty." if spec.penalty else "."
+    if parameter := subject.family.parameter:
+        how = "estimated as" if parameter.estimated else "set to"
+        words += f" Its {parameter.name} is {how} {prose.number(parameter.value, 4)}."
+    if factors := [f"{each.name} ({each.count:,} levels)" for each in encoding.absorbed]:
+        words += f" It absorbs the effects of {prose.listing(factors)}."
     if encoding.classes:
         words += f" It models {encoding.response} = {encoding.classes[1]} (the event) against {encoding.classes[0]}."
     if subject.family.binary and not (subject.spec.family or plan.family):
@@ -141,12 +152,23 @@ def _fit_summary(fit: Fit) -> FitSummary:
         deviance=(0.0 if fit.exact else fit.deviance) if fit.converged else None,
         dispersion=inference.dispersion if fit.family.free_dispersion else None,
         condition_number=fit.span.condition_number,
+        **_parameter(fit.family),
+        within_r2=fit.within_r2,
+        absorbed_df=fit.absorber.df if fit.absorber else None,
         converged=fit.converged,
-        events=int(fit.y.sum()) if fit.family.binary else None,
+        events=_events(fit.family, fit.y, fit.sample),
         clusters=inference.clusters,
         hac_lags=inference.hac_lags,
         df_inference=inference.df(fit.se_type),
     )
+
+
+def _parameter(family: Family) -> dict[str, Any]:
+    return {family.parameter.name: family.parameter.value} if family.parameter else {}
+
+
+def _events(family: Family, y: Floats, sample: Sample) -> int | None:
+    return round(float(sample.trials @ y if family.grouped else y.sum())) if family.events else None
 
 
 def _influence(subject: Fitted) -> Influence:
@@ -202,12 +224,19 @@ def _notes(fit: Fit) -> list[str]:
         ),
         f"{prose.count(unscored, 'row has', 'rows have')} no held-out prediction: the training folds lack a level, "
         "or have too few rows.": unscored and fit.converged,
+        "With so many absorbed levels, leverage is approximated, and with it the HC2 and HC3 errors and the "
+        "leave-one-out error.": bool(fit.absorber and not fit.absorber.has_exact_leverage),
+        "Theta is so large that the model is Poisson in all but name.": bool(
+            fit.family.counts and fit.family.parameter and fit.family.parameter.value >= LARGEST_THETA
+        ),
+        "A fraction has no likelihood, and so no AIC. Its classical errors use the Pearson "
+        "dispersion.": fit.family.proportion and fit.family.free_dispersion,
         "Each fold learns its own weights of evidence. The standard errors and p-values take them as known, and so are "
         "too small.": bool(woe.calls_in(fit.model.encoding)),
         f"Leave-one-out error leaves out {prose.count(pinned, 'row')} of leverage 1.": (
             pinned and math.isfinite(fit.residuals.leave_one_out_rmse)
         ),
-        "The response is not whole numbers, so the Poisson likelihood and AIC are nominal. Robust errors hold.": (
+        "The response is not whole numbers, so the likelihood and AIC are nominal. Robust errors hold.": (
             fit.family.counts and bool((fit.y % 1).any())
         ),
         "Rows share times, so HAC errors first sum the scores of each period (Driscoll and Kraay).": (

@@ -132,7 +132,10 @@ def test_degenerate_models_crash_no_check(family, n, plan):
     labels = {"lone": np.where(row, "v", "u"), "g": sound_models.labelled(row % 2), "c": row % 3, "t": row}
     y = row % 2 if family == "binomial" else w.response(x)
     frame = pd.DataFrame({"y": y, "w": np.exp(z), **columns, **labels})
-    case = sound_models.Case(frame, [f"y ~ {terms}" for terms in FORMULAS], {"family": family, **plan})
+    template = w.case("", y)
+    if family == "grouped":
+        plan = {key: value for key, value in plan.items() if key != "weights"}
+    case = sound_models.Case(frame, [template.specifications + terms for terms in FORMULAS], {**template.plan, **plan})
     findings = case.audit(test=frame.assign(x=100 * x)).findings
     assert [found.message for found in findings if found.status == "error" or " nan" in found.message] == []
 

@@ -66,7 +66,7 @@ from audit.common.errors import AuditError
         ("poly(y, 2) ~ x", "one column"),
         ("factor(k) ~ x", "3 classes"),
         ("g ~ x", "3 classes"),
-        ("cbind(k, m) ~ x", "--weights"),
+        ("cbind(k, -m) ~ x", "cannot exceed trials"),
         ("y ~ __import__('os')", "not allowed"),
         ("y ~ x.__class__()", "not allowed"),
     ],

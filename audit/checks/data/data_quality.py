@@ -7,11 +7,16 @@ from audit.checks.framework.check import Check, Judgement, Thresholds
 from audit.common import prose
 from audit.common.arrays import Floats
 from audit.diagnostics.duplicate_rows import JUDGED_ROWS, copies
+from audit.formula import syntax
+from audit.formula.syntax import Constant
+from audit.models.model import Model
 from audit.records.plan import Plan
 from audit.records.report import ColumnSummary
 from audit.sampling.sample import Sample
+from audit.scoring.exposure import exposure_by_level
 from audit.tables.table import Numbers
 
+_TINY_REFERENCE = 0.02
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
 _PLACEHOLDERS = {*_NINES, *(-nines for nines in _NINES), -1.0, -9.0, -998.0, 9998.0}
 
@@ -20,7 +25,7 @@ _PLACEHOLDERS = {*_NINES, *(-nines for nines in _NINES), -1.0, -9.0, -998.0, 999
 class Dataset:
     sample: Sample  # the rows of the proposed specification
     columns: Sequence[ColumnSummary]
-    continuous_response: bool
+    model: Model
     plan: Plan
     weights_are_counts: bool  # though the plan gave them as weights
 
@@ -36,7 +41,14 @@ class Flaw:
 
 
 def measure(data: Dataset) -> list[Flaw]:
-    return [*_counts_as_weights(data), *_placeholders(data), *_caps(data), *_duplicates(data), *_lone_levels(data)]
+    return [
+        *_counts_as_weights(data),
+        *_placeholders(data),
+        *_caps(data),
+        *_duplicates(data),
+        *_lone_levels(data),
+        *_tiny_references(data),
+    ]
 
 
 def _counts_as_weights(data: Dataset) -> Iterator[Flaw]:
@@ -82,8 +94,10 @@ def _stands_apart(code: float, rows: int, rest: Floats) -> bool:
 
 
 def _caps(data: Dataset) -> Iterator[Flaw]:
+    family = data.model.family
+    is_continuous = family.free_dispersion and family.has_outliers  # else a heap at an end is what the family is for
     for column in data.columns:
-        values = _numbers(data, column.name) if column.role == "response" and data.continuous_response else None
+        values = _numbers(data, column.name) if column.role == "response" and is_continuous else None
         if values is None:
             continue
         distinct, counts = np.unique(values[data.sample.shuffled[:JUDGED_ROWS]], return_counts=True)
@@ -107,6 +121,26 @@ def _zeros(name: str, share: float, plan: Plan) -> Flaw:
         return Flaw("zeros", share, f"{sentence} The coefficients still describe its mean.", "", harmless=True)
     sentence += " A linear model can predict below 0, and its prediction intervals do not hold there."
     return Flaw("zeros", share, sentence, "Try --family poisson, which keeps the mean above 0, with robust errors.")
+
+
+def _tiny_references(data: Dataset) -> Iterator[Flaw]:
+    """Every relativity of a factor is measured against its reference level, and shares that level's noise."""
+    for term, exposures in exposure_by_level(data.model, data.sample).items():
+        variable = term.parts[0].variable
+        share = exposures[0] / exposures.sum()
+        if share < _TINY_REFERENCE and exposures[0] < exposures.max() / 5 and not term.parts[0].all_levels:
+            largest = syntax.text(Constant(variable.levels[int(exposures.argmax())]))
+            sentence = (
+                f"The reference level of {variable.name}, '{variable.levels[0]}', has only {prose.percent(share)} of "
+                "the exposure, so every relativity against it is uncertain."
+            )
+            yield Flaw(
+                "reference",
+                0.0,
+                sentence,
+                f"Use the largest, as in relevel({variable.expression}, {largest}).",
+                harmless=True,
+            )
 
 
 def _duplicates(data: Dataset) -> Iterator[Flaw]:

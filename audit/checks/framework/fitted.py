@@ -39,13 +39,13 @@ class Fitted(Subject):
         peers: Sequence[Fit] = (),
         columns: Sequence[ColumnSummary] = (),
     ) -> "Fitted":
-        return cls(plan, data, fit.model, fit.held_out, fit.naive, test, fit, fit, peers, columns=columns)
+        return cls(plan, data, fit.stated_model, fit.held_out, fit.naive, test, fit, fit, peers, columns=columns)
 
     def refitted(self, fit: Fit) -> "Fitted":
         """Another fit under the same plan, to see what a change would clear."""
         return Fitted.of(fit, self.plan, self.data, peers=self.peers)
 
-    def remedy(self, trial: Trial, *, partly: bool = False) -> "Remedy[Fitted]":
+    def remedy(self, trial: Trial, *, partly: bool = False, change: str = "") -> "Remedy[Fitted]":
         base = trial_fit(self.fit)
         spec = trial.fit.model.spec
         before, after = prose.told_apart(trial.before, trial.after)
@@ -61,9 +61,10 @@ class Fitted(Subject):
                 formula=spec.formula,
                 family=trial.fit.family.name,
                 link=trial.fit.family.link.name,
+                power=spec.power,
                 penalty=spec.penalty,
             ),
-            advice=f"{prose.capitalised(trial.formula.changes_from(written(self.fit)))} {result}{where}",
+            advice=f"{prose.capitalised(change or trial.formula.changes_from(written(self.fit)))} {result}{where}",
             partly=partly,
         )
 
@@ -87,7 +88,7 @@ class Fitted(Subject):
         return self.fit.n
 
     def leverage_of(self, block: Floats) -> Floats:
-        return self.fit.span.leverage_of(block)
+        return super().leverage_of(block) if self.fit.absorber else self.fit.span.leverage_of(block)
 
     @cached_property
     def declared_focal(self) -> Mask:

@@ -69,7 +69,7 @@ def understatement(
         robust=robust,
         reported=inference.se_type,
         covered=covered and not undeclared,
-        declared=subject.plan.declares_errors,
+        declared=subject.plan.declares_errors or (robust == "HC3" and subject.family.is_quasi),
         named=subject.plan.se is not None,
         name=names[worst],
         ratio=float(ratios[worst]),

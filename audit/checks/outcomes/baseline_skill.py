@@ -45,7 +45,7 @@ def measure(subject: Subject) -> Skill | Skip:
     chances = model.lead_z(naive), subject.overall_p
     predicts = subject.plan.purpose == "prediction"
     return Skill(
-        model.loss.name,
+        model.loss.name if subject.model.is_given else f"held-out {model.loss.name}",
         model.error,
         name,
         naive.error,
@@ -66,12 +66,16 @@ def judge(skill: Skill, thresholds: Thresholds) -> Judgement:
     if ratio < thresholds["warn"] and not by_chance and skill.has_terms:
         gap = f"{prose.percent(abs(1 - ratio))} {'below' if ratio < 1 else 'above'}"
         return Judgement(
-            "pass", f"Held-out {skill.loss_name} is {gap} that of {skill.baseline}: {losses}.", "", ratio, numbers
+            "pass",
+            f"{prose.capitalised(skill.loss_name)} is {gap} that of {skill.baseline}: {losses}.",
+            "",
+            ratio,
+            numbers,
         )
     verb = (
         "predicts no better than" if ratio >= 1 else "does not clearly beat" if by_chance else "gains too little over"
     )
-    consequence = f"The model {verb} {skill.baseline}: held-out {skill.loss_name} is {losses}."
+    consequence = f"The model {verb} {skill.baseline}: {skill.loss_name} is {losses}."
     if not skill.has_terms:
         consequence = "The model has no predictor, so it is the naive baseline itself and tells no rows apart."
     if not skill.for_prediction:

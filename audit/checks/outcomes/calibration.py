@@ -55,8 +55,9 @@ def measure(subject: Backtested) -> list[Miscalibration] | Skip:
 
 def _events(predictions: Predictions) -> float:
     """Seen or expected, whichever is more."""
-    if predictions.family.binary:
-        return max(float(min(values.sum(), (1 - values).sum())) for values in (predictions.y, predictions.predicted))
+    if predictions.family.events:
+        rates = map(predictions.mean, (predictions.y, predictions.predicted))
+        return predictions.total_trials * max(min(rate, 1 - rate) for rate in rates)
     return float(
         predictions.n
         if predictions.family.free_dispersion
@@ -90,22 +91,22 @@ def _miscalibration(backtest: Backtest, samples: int) -> Miscalibration:
 def _scale(predictions: Predictions, actual: float, expected: float) -> dict[str, Any]:
     """The smaller of the two means, so that half the expected is as far off as twice."""
     family = predictions.family
-    if family.binary and actual + expected > 1:
+    if family.proportion and actual + expected > 1:
         actual, expected = 1 - actual, 1 - expected
     mean = max(min(actual, expected), max(actual, expected) / 100)
     if family.least_squares:
         spread = _SDS * math.sqrt(predictions.mean(np.square(predictions.y - actual)))
         if predictions.y.min() < 0 or not 0 < mean < spread:
             return {"scale": spread, "yardstick": ""}
-    return {"scale": mean, "yardstick": "the base rate" if family.binary else "the mean"}
+    return {"scale": mean, "yardstick": "the base rate" if family.events else "the mean"}
 
 
 def _totals(predictions: Predictions, actual: float, expected: float) -> str:
     family = predictions.family
-    if family.free_dispersion or predictions.sample.weighted:
+    if family.free_dispersion or (predictions.sample.weighted and not family.grouped):
         return f"the outcome averages {prose.number(actual)}, where {prose.number(expected)} is predicted"
-    rows = predictions.n
-    rates = f" ({prose.percent(actual)} against {prose.percent(expected)})" if family.binary else ""
+    rows = predictions.total_trials
+    rates = f" ({prose.percent(actual)} against {prose.percent(expected)})" if family.events else ""
     return f"there are {actual * rows:,.0f} events, where {prose.total(expected * rows)} are expected{rates}"
 
 
@@ -115,8 +116,10 @@ def _shape(backtest: Backtest, whole: Predictions) -> tuple[float, float]:
     family = drawn.family
     # Predictions near certainty, as a tree makes, would have all the weight or none. So would their extreme values.
     mean = float(drawn.predicted.mean())
-    room = _FLOOR * min(mean, 1 - family.binary * mean)
-    mu = drawn.predicted if family.least_squares else drawn.predicted.clip(room, 1 - room if family.binary else None)
+    room = _FLOOR * min(mean, 1 - family.proportion * mean)
+    mu = (
+        drawn.predicted if family.least_squares else drawn.predicted.clip(room, 1 - room if family.proportion else None)
+    )
     ranks = np.searchsorted(np.sort(drawn.rates), drawn.rates) / drawn.n
     precision = np.sqrt(drawn.weights / drawn.weights.mean() / family.variance(mu))
     root_weights = precision * family.link.slope(family.link.link(mu), mu)

@@ -39,13 +39,13 @@ def measure(subject: Backtested) -> Ranking | Skip:
 def _ranking(backtest: Backtest) -> Ranking | None:
     predictions = backtest.predictions
     events = int((predictions.y > 0).sum())
-    if min(events, predictions.n - events if predictions.family.binary else events) < _FEWEST_EVENTS:
+    if min(events, int((predictions.y < 1).sum()) if predictions.family.events else events) < _FEWEST_EVENTS:
         return None
     gini, se = predictions.gini
     if backtest.earlier_gini and backtest.estimation:
         # Few rows may miss the tail, so the audited rows' noise sets a floor.
         se = max(se, backtest.earlier_gini[1] * math.sqrt(backtest.design_effect / backtest.estimation))
-    return Ranking(backtest.where, predictions.family.binary, gini, se, *backtest.earlier_gini or ())
+    return Ranking(backtest.where, predictions.family.events, gini, se, *backtest.earlier_gini or ())
 
 
 def judge(ranking: Ranking, thresholds: Thresholds) -> Judgement:

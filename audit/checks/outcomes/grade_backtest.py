@@ -40,7 +40,7 @@ class Scale:
 def measure(subject: Backtested) -> list[Scale] | Skip:
     if not subject.plan.grade:
         return Skip("No grade column was declared.")
-    if not subject.backtests[0].predictions.family.binary:
+    if not subject.backtests[0].predictions.family.events:
         return Skip("It applies to a two-valued response.")
     scales = []
     for each in subject.backtests:
@@ -60,10 +60,10 @@ def _tested(backtest: Backtest, labels: Labels, samples: int) -> Iterator[GradeT
         part = backtest.predictions.where(labels.codes == code)
         gap = backtest.gap(part)
         rate = max(gap.actual * (1 - gap.actual), gap.expected * (1 - gap.expected))
-        worth = min(part.n, rate / max(gap.se, 1e-150) ** 2)
+        worth = min(part.total_trials, rate / max(gap.se, 1e-150) ** 2)
         levelled = part.mean(backtest.predictions.recalibrated.predicted[labels.codes == code])
         p_values = (min(1.0, tests * jeffreys_p(worth, gap.actual, each)) for each in (gap.expected, levelled))
-        yield GradeTest(labels.levels[code], part.n, worth, gap.actual, gap.expected, *p_values)
+        yield GradeTest(labels.levels[code], round(part.total_trials), worth, gap.actual, gap.expected, *p_values)
 
 
 def _inversion(grades: list[GradeTest], repeats: float) -> tuple[GradeTest, GradeTest, float] | None:

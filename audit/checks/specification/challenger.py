@@ -57,7 +57,13 @@ def _held_out_forest(fit: Fit, positions: Ints, y: Floats, weights: Floats) -> F
         if seen.any() and unseen.any():
             trees = forest.fit(x[seen], y[seen], sample_weight=weights[seen]).estimators_
             predicted[unseen] = np.mean([tree.predict(x[unseen]) for tree in trees], axis=0)
-    return predicted.clip(1 / len(y), 1 - 1 / len(y)) if fit.family.binary else predicted
+    return (
+        predicted.clip(1 / len(y), 1 - 1 / len(y))
+        if fit.family.proportion
+        else predicted
+        if fit.family.least_squares
+        else predicted.clip(y.mean() / 100)
+    )
 
 
 def judge(contest: Contest, thresholds: Thresholds) -> Judgement:
@@ -84,6 +90,7 @@ CHECK: Check[Fitted, Contest] = Check(
     needs=(
         needs.that(lambda subject: subject.plan.challenger, "No challenger was asked for."),
         needs.that(lambda subject: subject.model.design.terms, "A forest needs a predictor."),
+        needs.that(lambda subject: not subject.model.encoding.absorbed, "A forest cannot absorb effects."),
         needs.refitting,
         needs.predictions,
     ),

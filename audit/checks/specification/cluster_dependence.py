@@ -36,7 +36,9 @@ def measure(subject: Fitted) -> Dependence | Skip:
         return Skip("No cluster column was declared, and none is evident.")
     residuals = subject.fit.residuals.pearson
     p_values = {name: anova_p(residuals[codes >= 0], codes[codes >= 0]) for name, codes in groups.items()}
-    refits = {name: clustered_by(subject.fit, name) for name in groups if p_values[name] < 0.05}
+    # Absorbed effects leave the residuals no group means, so only the slopes' scores can show dependence there.
+    absorbed = subject.model.encoding.absorbed_columns
+    refits = {name: clustered_by(subject.fit, name) for name in groups if p_values[name] < 0.05 or name in absorbed}
     found = [_dependence(subject.refitted(refit), name, len(groups)) for name, refit in refits.items() if refit]
     quiet = Dependence(0, min(1.0, min(p_values.values()) * len(groups)), 1.0, None, prose.listing(groups, word="or"))
     return max(found, key=lambda each: (each.residual_p < 0.005, each.short.ratio if each.short else 0), default=quiet)
@@ -50,13 +52,14 @@ def _dependence(subject: Fitted, undeclared: str = "", tried: int = 1) -> Depend
         subject, "cluster", ("cluster",), undeclared=undeclared and f"--cluster {shlex.quote(undeclared)}"
     )
     score_p = 1.0
-    if short is not None and not undeclared:
+    is_absorbed = undeclared in subject.model.encoding.absorbed_columns
+    if short is not None and (is_absorbed or not undeclared):
         score_p = min(1.0, _score_p(fit, clusters, fit.design.names.index(short.name)) * int(subject.focal.sum()))
-        if fit.subsample.whole:
+        if fit.subsample.whole and not fit.absorber:
             short = replace(
                 short, implied=_implied_ratio(pull_of(subject, short.name), fit.residuals.pearson, clusters)
             )
-    residual_p = min(1.0, anova_p(fit.residuals.pearson, clusters) * tried)
+    residual_p = min(1.0, (score_p if is_absorbed else anova_p(fit.residuals.pearson, clusters)) * tried)
     is_time = bool(undeclared) and undeclared == (evident_time(fit) or (None,))[0]
     return Dependence(int(clusters.max()) + 1, residual_p, score_p, short, undeclared, is_time)
 

@@ -1,14 +1,15 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from audit.checks.framework import moved_coefficients, needs
-from audit.checks.framework.check import Check, Judgement, Remedy, Skip, Thresholds
+from audit.checks.framework.check import Check, Judgement, Remedy, Skip, Thresholds, evidence_table
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.common.arrays import Ints, Mask
 from audit.common.errors import EmptyDesignError
 from audit.diagnostics.cluster_weight import ClusterPulls, cluster_pulls
+from audit.diagnostics.few_clusters import DRAWS, MOST_CLUSTERS, CarefulTest, careful_tests
 from audit.diagnostics.moves import Move, moves_without
 from audit.fitting.fit import Fit
 from audit.fitting.inference.covariance import FEWEST_GROUPS
@@ -17,6 +18,7 @@ from audit.numerics.order_statistics import extremes
 
 _MOST_COLUMNS = 12
 _REFITS = 3
+_FEW = 40  # effective clusters
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,7 @@ class Concentration:
     carriers: list[str]  # the heaviest first
     share: float  # of the heaviest
     left_out: list[LeftOut]
+    tests: list[CarefulTest]  # where the clusters are few or uneven
 
 
 def measure(subject: Fitted) -> Concentration | Skip:
@@ -57,6 +60,7 @@ def measure(subject: Fitted) -> Concentration | Skip:
         carriers=[_name(subject, cluster) for cluster in heaviest],
         share=float(pulls.shares[fewest].max()),
         left_out=[each for cluster in _suspects(pulls) if (each := _left_out(subject, cluster, judged))],
+        tests=careful_tests(fit, columns) if pulls.effective_clusters[fewest] < _FEW else [],
     )
 
 
@@ -65,7 +69,7 @@ def _name(subject: Fitted, cluster: int) -> str:
     labels = sample.frame.clusters
     assert labels is not None and sample.clusters is not None
     row = sample.table_row(int((sample.clusters == cluster).argmax()))
-    return f"{subject.plan.cluster} {labels.levels[labels.codes[row]]}"
+    return f"{subject.plan.clusters[0]} {labels.levels[labels.codes[row]]}"
 
 
 def _suspects(pulls: ClusterPulls) -> Ints:
@@ -92,6 +96,44 @@ def _worst(found: Concentration, thresholds: Thresholds) -> tuple[LeftOut, list[
 
 
 def judge(found: Concentration, thresholds: Thresholds) -> Judgement:
+    judgement = _by_deletion(found, thresholds)
+    if not found.tests:
+        return judgement
+    overturned = [each for each in found.tests if each.p_value < thresholds["p"] and each.wild_p > thresholds["p_wild"]]
+    shown = next(iter(overturned), next(each for each in found.tests if each.name == found.column))
+    evidence = evidence_table(
+        "Tests that allow for few or uneven clusters",
+        {
+            "Coefficient": "text",
+            "Estimate": "number",
+            "Cluster SE": "number",
+            "Jackknife SE": "number",
+            "Cluster p": "p",
+            "Wild bootstrap p": "p",
+        },
+        [(each.name, each.estimate, each.se, each.jackknife_se, each.p_value, each.wild_p) for each in found.tests],
+    )
+    sentence = (
+        f"For {shown.name}, the wild cluster bootstrap gives {prose.p_value(shown.wild_p)}, and the jackknife a "
+        f"standard error of {prose.number(shown.jackknife_se)}, against {prose.p_value(shown.p_value)} and "
+        f"{prose.number(shown.se)}."
+    )
+    numbers = {**judgement.numbers, "wild_p": shown.wild_p, "jackknife_se": shown.jackknife_se}
+    if overturned and judgement.status == "pass":
+        consequence = f"With {found.clusters:,} clusters, the usual test overstates the evidence. {sentence}"
+        return Judgement(
+            "warn",
+            consequence,
+            "Report the bootstrap's p-value.",
+            judgement.value,
+            numbers,
+            evidence,
+            cause="few clusters",
+        )
+    return replace(judgement, consequence=f"{judgement.consequence} {sentence}", numbers=numbers, evidence=evidence)
+
+
+def _by_deletion(found: Concentration, thresholds: Thresholds) -> Judgement:
     numbers = {"clusters": found.clusters, "effective_clusters": found.effective}
     value = max((move.in_errors for each in found.left_out for move in each.moves), default=0.0)
     carried = (
@@ -135,12 +177,15 @@ CHECK: Check[Fitted, Concentration] = Check(
     rule="Refits without each of the clusters that pull hardest. "
     + moved_coefficients.RULE.replace("them", "it")
     + " Also warns when, by partial leverage, a focal slope rests on the equivalent of fewer than {fewest:g} clusters, "
-    "and on under one in {fewest:g} of them, as when few are treated.",
+    "and on under one in {fewest:g} of them, as when few are treated. "
+    f"Below {_FEW} effective clusters, of at most {MOST_CLUSTERS}, it gives the jackknife standard error and the wild "
+    f"cluster bootstrap's p-value ({DRAWS:,} draws), "
+    "and warns when that is above {p_wild:g} for a slope with p < {p:g}.",
     remedy="Use a test made for few treated clusters, such as randomisation inference, or treat it as a case study.",
     value="the largest move in standard errors, or the clusters for each effective one over `fewest` if that is more",
     needs=(needs.clusters, needs.inference),
     measure=measure,
     judge=judge,
-    thresholds={**moved_coefficients.THRESHOLDS, "fewest": 5},
+    thresholds={**moved_coefficients.THRESHOLDS, "fewest": 5, "p": 0.05, "p_wild": 0.10},
     isolate=isolate,
 )

@@ -1,5 +1,7 @@
 from dataclasses import dataclass
 
+import numpy as np
+
 from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.checks.framework.fitted import Fitted
@@ -15,18 +17,18 @@ class Events:
 def measure(subject: Fitted) -> Events | Skip:
     fit = subject.fit
     parameters = fit.parameters - fit.spans_constant
-    if not fit.family.binary or parameters < 1e-6:
+    if not fit.family.events or parameters < 1e-6:
         return Skip("It applies to a two-valued response with predictors.")
     if fit.penalised:
         return Skip("The penalty guards against too few events.")
-    events = int(fit.y.sum())
-    return Events(min(events, fit.n - events), parameters)
+    trials = fit.sample.trials if fit.family.grouped else np.ones(fit.n)
+    return Events(round(min(float(trials @ fit.y), float(trials @ (1 - fit.y)))), parameters)
 
 
 def judge(events: Events, thresholds: Thresholds) -> Judgement:
     each = events.rarer / events.parameters
     consequence = (
-        f"The rarer outcome has {prose.count(events.rarer, 'row')}, or {prose.number(each)} for each parameter"
+        f"The rarer outcome has {prose.count(events.rarer, 'case')}, or {prose.number(each)} for each parameter"
     )
     if each >= thresholds["warn"]:
         return Judgement("pass", f"{consequence}.", "", 1 / each, {"events_per_parameter": each})
@@ -37,7 +39,7 @@ def judge(events: Events, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Events] = Check(
     name="events-per-parameter",
     question="Are there enough events for so many coefficients?",
-    rule="Warns when the rarer outcome has fewer than {warn:g} rows for each parameter besides the intercept.",
+    rule="Warns when the rarer outcome has fewer than {warn:g} cases for each parameter besides the intercept.",
     remedy="Use fewer terms or a penalty, or gather more events.",
     value="parameters per event",
     needs=(needs.a_fit,),

@@ -56,7 +56,7 @@ def _training_loss(fit: Fit, rows_per_parameter: float) -> tuple[float, float]:
 
 def _expected_ratio(fit: Fit, parameters: float) -> float:
     """To first order, each parameter adds two units of dispersion to the held-out deviance."""
-    if fit.family.free_dispersion or fit.family.counts:
+    if not fit.family.binary:
         return fit.n / fit.df_resid
     return 1 + 2 * parameters * float(fit.sample.weights.mean()) / fit.deviance
 
@@ -97,6 +97,9 @@ CHECK: Check[Fitted, Optimism] = Check(
     value="the ratio of held-out to training loss",
     needs=(
         needs.refitting,
+        needs.that(
+            lambda subject: not subject.model.encoding.absorbed, "Absorbed effects are controls, and no forecast."
+        ),
         needs.predictions,
     ),
     measure=measure,

@@ -8,7 +8,7 @@ from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.common.arrays import Floats
 from audit.diagnostics.replication.matching import nearest_attempt
-from audit.models.families import LOGIT
+from audit.models.links import LOGIT
 from audit.plots.paths import path_figure
 from audit.records.figures import Figure
 from audit.records.findings import Status

@@ -17,7 +17,7 @@ class Separated:
 
 def measure(subject: Fitted) -> Separated | Skip:
     fit = subject.fit
-    if not (fit.family.binary or fit.family.counts):
+    if not fit.family.separation_direction(np.zeros(1)).any():
         return Skip("Only two-valued responses and counts can be separated.")
     if fit.penalised:
         return Skip("The penalty keeps every estimate finite.")

@@ -14,7 +14,7 @@ from audit.fitting.inference.other_programs import Variant, variants
 from audit.formula.completeness import Usable
 from audit.formula.design import Design
 from audit.formula.scoring import scorable
-from audit.models.families import LOGIT
+from audit.models.links import LOGIT
 from audit.models.model import Model
 from audit.sampling.sample import Sample
 

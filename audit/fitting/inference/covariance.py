@@ -12,6 +12,7 @@ from audit.fitting.solver.solution import Solution
 from audit.fitting.span import Span
 from audit.numerics.algebra import basis_of, complement
 from audit.numerics.distributions import critical, f_tail, two_sided
+from audit.numerics.order_statistics import combination_codes, nested_in
 from audit.records.base import SE_TYPES, SeType
 
 FEWEST_GROUPS = 3
@@ -151,7 +152,7 @@ def infer(solution: Solution, rows: Scan, dispersion: float, se_type: SeType, ha
     sample = solution.problem.sample
     n = sample.n
     rank = solution.whitener.shape[1]
-    clusters = None if sample.clusters is None else int(sample.clusters.max()) + 1
+    clusters = min((int(each.max()) + 1 for each in sample.clusterings), default=None)
     periods = None if sample.periods is None else int(sample.periods.max()) + 1
     lags = None
     if periods is not None:
@@ -163,19 +164,29 @@ def infer(solution: Solution, rows: Scan, dispersion: float, se_type: SeType, ha
         meats = {
             "classical": dispersion * np.eye(rank),
             "HC0": hc0,
-            "HC1": hc0 * n / (n - rank),
+            "HC1": hc0 * n / solution.df_resid,
             "HC2": hc2,
             "HC3": hc3,
         }
-        if sample.clusters is not None and clusters and clusters >= FEWEST_GROUPS:
-            meats["cluster"] = (
-                grouped_meat(solution, sample.clusters) * clusters / (clusters - 1) * (n - 1) / (n - rank)
-            )
+        if clusters and clusters >= FEWEST_GROUPS:
+            meats["cluster"] = _cluster_meat(solution)
         if sample.periods is not None and periods and periods >= FEWEST_GROUPS:
-            meats["HAC"] = grouped_meat(solution, sample.periods, lags or 0) * n / (n - rank)
+            meats["HAC"] = grouped_meat(solution, sample.periods, lags or 0) * n / solution.df_resid
     pinned = np.flatnonzero(rows.pinned)
     lone = whiten(solution, pinned)[0] if meats and len(pinned) else np.zeros((rank, 0))
     return Inference(solution, se_type, meats, dispersion, clusters, periods, lags, lone, _absorbed(solution))
+
+
+def _cluster_meat(solution: Solution) -> Floats:
+    """Two ways add up, less their intersection (Cameron, Gelbach and Miller, 2011)."""
+    problem = solution.problem
+    ways = problem.sample.clusterings
+    signed = [(1, each) for each in ways] + ([(-1, combination_codes(ways, problem.sample.n))] if ways[1:] else [])
+    meat = sum(sign * grouped_meat(solution, each) * (1 + 1 / max(int(each.max()), 1)) for sign, each in signed)
+    # As in fixest, effects that lie within clusters cost no degrees of freedom.
+    groups = problem.absorber.groups if problem.absorber else []
+    crossing = sum(int(each.max()) for each in groups if not any(nested_in(each, way) for way in ways))
+    return np.asarray(meat * (problem.sample.n - 1) / (problem.sample.n - solution.basis.rank - crossing))
 
 
 def _absorbed(solution: Solution) -> Mask:
@@ -183,14 +194,11 @@ def _absorbed(solution: Solution) -> Mask:
     sample = solution.problem.sample
     design = solution.problem.design
     absorbed = np.zeros(design.width, dtype=bool)
-    if sample.clusters is None:
+    if (clusters := sample.clusters) is None:
         return absorbed
     for term in design.terms:
-        if term.kind == "factor" and len(term.columns) >= sample.clusters.max():
-            codes = term.parts[0].codes(sample.in_table(slice(None)))
-            cluster_of_level = np.zeros(len(term.columns) + 1, dtype=int)
-            cluster_of_level[codes] = sample.clusters
-            if np.array_equal(cluster_of_level[codes], sample.clusters):
-                absorbed[term.columns] = True
-                absorbed[0] |= design.has_intercept
+        is_wide = term.kind == "factor" and len(term.columns) >= clusters.max()
+        if is_wide and nested_in(term.parts[0].codes(sample.in_table(slice(None))), clusters):
+            absorbed[term.columns] = True
+            absorbed[0] |= design.has_intercept
     return absorbed

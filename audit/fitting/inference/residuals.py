@@ -71,7 +71,8 @@ class Residuals:
     def cdf(self, positions: Ints) -> tuple[Floats, Floats]:
         """P(Y < y) and P(Y <= y) under the fitted model."""
         problem = self._solution.problem
-        dispersion = self.dispersion / problem.sample.weights[positions]
+        sizes = problem.sample.trials if problem.family.grouped else problem.sample.weights
+        dispersion = self.dispersion / sizes[positions]
         return problem.family.cdf(problem.y[positions], self.mu[positions], dispersion)
 
     def normal_scores(self, positions: Ints) -> Floats:

@@ -17,7 +17,7 @@ SUBSAMPLE_ROWS = 20_000
 class Subsample:
     positions: Ints  # in the sample's seeded order
     whole: bool
-    x: Floats  # (p, rows), unweighted
+    x: Floats  # (p, rows), unweighted, and with no effects swept out
     y: Floats
     eta: Floats
     mu: Floats
@@ -44,21 +44,30 @@ class Subsample:
 def draw_subsample(solution: Solution) -> Subsample:
     problem = solution.problem
     width = solution.problem.design.width
-    positions = problem.sample.shuffled[: max(min(SUBSAMPLE_ROWS, 100 * SUBSAMPLE_ROWS // width), 10 * width)]
+    rows = max(min(SUBSAMPLE_ROWS, 100 * SUBSAMPLE_ROWS // width), 10 * width)
+    positions = problem.sample.shuffled[:rows]
+    absorber = problem.absorber
+    if absorber:
+        positions = problem.sample.whole_groups(absorber.main_groups, rows)[: 2 * rows]
+        absorber = absorber.on(positions)
     x = problem.block(positions)
     eta = problem.linear_predictor(solution.beta, x, positions)
     y = problem.y[positions]
     weights = problem.sample.weights
     mu, root_weights, residuals = problem.working(eta, positions)
     root_weights = np.ones(len(positions)) if root_weights is None else root_weights
+    if absorber and len(positions) < problem.sample.n:  # these rows have effects of their own
+        absorber.sweep(x[1:])
+        residuals = absorber.sweep((residuals / root_weights)[None])[0] * root_weights
     z = solution.basis.inverse.T @ x * root_weights
+    x = problem.stated.design.block(problem.sample.in_table(positions)) if absorber else x
     gram = z @ z.T
     root = inverse_root(gram, 1e-13 * np.trace(gram))
     q = root.T @ z
     binary = problem.family.binary
     groups = problem.sample.dependence_groups
     sampled_groups = None if groups is None else groups[positions]
-    working = WorkingRegression(q, residuals - (q @ residuals) @ q, root_weights, sampled_groups, not binary)
+    working = WorkingRegression(q, residuals - (q @ residuals) @ q, root_weights, sampled_groups, not binary, absorber)
     deviance = float(weights[positions] @ problem.family.deviance(y, mu))
     whole = len(positions) == problem.sample.n
     to_coefficients = solution.basis.inverse @ root

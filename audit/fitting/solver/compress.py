@@ -90,7 +90,8 @@ def compress(problems: Sequence[Problem]) -> list[Reduced]:
 
 def _target_key(problem: Problem) -> tuple[object, ...]:
     encoding = problem.model.encoding
-    return encoding.response_expression, encoding.classes, problem.family.least_squares and encoding.offsets
+    offsets = problem.family.least_squares and (encoding.offsets, problem.absorber)
+    return encoding.response_expression, encoding.classes, offsets
 
 
 def _target(problem: Problem) -> Floats:

@@ -9,6 +9,7 @@ from audit.common.arrays import Floats, Rows
 from audit.formula.design import Design
 from audit.models.families import Family
 from audit.models.model import Model
+from audit.numerics.absorption import Absorber
 from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
 
@@ -18,6 +19,12 @@ class Problem:
     model: Model
     sample: Sample
     folds: Folds
+    absorber: Absorber | None = None
+
+    @property
+    def stated(self) -> Model:
+        """With its columns as they are in the data."""
+        return self.model.unswept or self.model
 
     @property
     def family(self) -> Family:

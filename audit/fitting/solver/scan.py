@@ -39,14 +39,23 @@ def whiten(solution: Solution, positions: Rows) -> tuple[Floats, Floats, Floats]
     return q, eta, residuals
 
 
+def _absorbed_leverage(problem: Problem) -> Floats | None:
+    """Without that of the intercept, which the design has too."""
+    weights = problem.sample.weights
+    return None if problem.absorber is None else problem.absorber.leverage - weights / weights.sum()
+
+
 def scan(solution: Solution) -> Scan:
     n = solution.problem.sample.n
     rank = solution.whitener.shape[1]
     whole = Scan(np.empty(n), np.empty(n), np.empty(n), np.zeros((3, rank, rank)))
 
+    absorbed = _absorbed_leverage(solution.problem)
+
     def visit(rows: slice) -> Floats:
         q, whole.eta[rows], whole.residuals[rows] = whiten(solution, rows)
-        whole.leverage[rows] = np.minimum(np.einsum("ij,ij->j", q, q), 1)
+        own = np.einsum("ij,ij->j", q, q)
+        whole.leverage[rows] = np.minimum(own if absorbed is None else own + absorbed[rows], 1)
         room = 1 - whole.leverage[rows]
         inflation = 1 / np.sqrt(np.where(room < PINNED, np.inf, room))
         meats = np.empty_like(whole.meats)

@@ -1,7 +1,8 @@
 """A problem's coefficients, with what follows from them at no cost per row."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,14 +16,18 @@ from audit.fitting.solver.irls import Descent, Moments, OnRows, Quadratic, Surfa
 from audit.fitting.solver.penalties import Shrinkage
 from audit.fitting.solver.problem import Problem
 from audit.fitting.solver.separation import Separation, find_separation
+from audit.fitting.solver.within import swept
 from audit.models.model import Model
 from audit.numerics.algebra import Basis, basis_of, upper_root
 from audit.numerics.blocks import slices
 from audit.sampling.folds import FoldedRows
 from audit.sampling.sample import Sample
 from audit.scoring.folding import folds_for
+from audit.scoring.predictions import Predictions
 
 WARM_START_ROWS = 30_000
+_ALTERNATIONS = 25
+_SETTLED = 1e-7  # a relative change of a family's parameter
 _REFINED_CELLS = 100_000
 
 
@@ -60,7 +65,8 @@ class Solution:
 
     @property
     def parameters(self) -> float:
-        return self.penalised.effective_df if self.penalised else self.basis.rank
+        absorber = self.problem.absorber
+        return self.penalised.effective_df if self.penalised else self.basis.rank + (absorber.df if absorber else 0)
 
     @property
     def df_resid(self) -> float:
@@ -98,8 +104,12 @@ class Solution:
     @cached_property
     def _root(self) -> Floats:
         """Upper triangular, with root' root the expected curvature in the basis."""
-        if self.problem.family.least_squares or self.problem.family.curvature:
+        problem = self.problem
+        if problem.family.least_squares:
             return np.eye(self.basis.rank)
+        if problem.family.curvature:  # the steps used the observed curvature
+            expected = replace(problem, model=replace(problem.model, family=replace(problem.family, curvature=None)))
+            return upper_root(OnRows.of(expected, self.basis).at(self.beta, range(problem.folds.count)).gram)
         return upper_root(self.descent.moments.gram)
 
     @cached_property
@@ -129,7 +139,10 @@ class Solution:
 def set_up_problems(models: Sequence[Model], sample: Sample) -> list[tuple[Problem, Reduced]]:
     """Each model on the sample, with one set of folds and one compression for all."""
     folds = folds_for(models, sample)
-    problems = [Problem(model, sample, folds) for model in models]
+    problems = [
+        Problem(model, sample, folds, absorber)
+        for model, absorber in swept([each.unswept or each for each in models], sample)
+    ]
     return list(zip(problems, compress(problems), strict=True))
 
 
@@ -140,12 +153,31 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
     if problem.model.spec.penalty:
         return _solve_penalised(problem, reduced, basis)
     descent, surface = maximise(problem, reduced, basis)
+    for _ in range(_ALTERNATIONS):
+        if (better := _with_better_parameter(problem, descent)) is None:
+            break
+        problem = better
+        descent, surface = maximise(problem, reduced, basis, descent.beta)
     # A finite point with zero slope proves that no direction separates; only other outcomes need the search.
     state = descent.state
     separation = (
         None if state == "converged" else find_separation(problem, basis, descent.beta, settled=state == "flat")
     )
     return Solution(problem, reduced, basis, descent, surface, _null(problem, reduced, basis), separation)
+
+
+def _with_better_parameter(problem: Problem, descent: Descent) -> Problem | None:
+    """The coefficients and a family's parameter are estimated in turn. They hardly depend on each other."""
+    parameter = problem.family.parameter
+    if parameter is None or not parameter.estimated or descent.state == "unfinished":
+        return None
+    parts = slices(problem.sample.n, problem.design.width)
+    eta = np.concatenate([problem.linear_predictor(descent.beta, problem.block(rows), rows) for rows in parts])
+    family = Predictions.by(problem.model, problem.sample, problem.family.link.mean(eta)).best_family
+    assert family.parameter is not None
+    if math.isclose(family.parameter.value, parameter.value, rel_tol=_SETTLED):
+        return None
+    return replace(problem, model=replace(problem.model, family=family))
 
 
 def _null(problem: Problem, reduced: Reduced, basis: Basis) -> Floats:
@@ -155,14 +187,14 @@ def _null(problem: Problem, reduced: Reduced, basis: Basis) -> Floats:
         level = reduced.target[0] / reduced.constant[0]
     else:
         mean = np.array(np.average(problem.y, weights=weights))
-        level = family.link.link(np.clip(mean, 1e-10, 1 - 1e-10 if family.binary else np.inf))
+        level = family.link.link(np.clip(mean, 1e-10, 1 - 1e-10 if family.proportion else np.inf))
         level -= 0 if problem.offset is None else np.average(problem.offset, weights=weights)
     if problem.design.has_intercept:
         return np.append(level, np.zeros(problem.design.width - 1))
     return np.asarray(level * basis.solve(reduced.constant))
 
 
-def maximise(problem: Problem, reduced: Reduced, basis: Basis) -> tuple[Descent, Surface]:
+def maximise(problem: Problem, reduced: Reduced, basis: Basis, near: Floats | None = None) -> tuple[Descent, Surface]:
     every_fold = range(problem.folds.count)
     if problem.family.least_squares:
         # Householder QR has already taken the one step, and more accurately than the normal equations would.
@@ -172,9 +204,9 @@ def maximise(problem: Problem, reduced: Reduced, basis: Basis) -> tuple[Descent,
 
     n = problem.sample.n
     objective = likelihood(basis)
-    start = _null(problem, reduced, basis)
+    start = _null(problem, reduced, basis) if near is None else near
     root_weight = abs(reduced.constant[0])
-    if n > 3 * WARM_START_ROWS:
+    if n > 3 * WARM_START_ROWS and near is None:
         pilot = OnRows(problem, basis, _pilot(problem))
         start = descend(pilot, objective, basis, start, [0], tolerance=1e-2 * root_weight, iterations=5).beta
     rows = OnRows.of(problem, basis)

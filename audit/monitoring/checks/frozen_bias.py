@@ -28,7 +28,7 @@ def measure(window: RefreshedRows) -> Bias | Skip:
     rows = backtest.predictions.n
     # Half an event keeps a file with none from an infinite factor.
     seen = np.clip([gap.actual, gap.expected], 0.5 / rows, 1 - 0.5 / rows)
-    factor = math.exp(np.ptp(special.logit(seen))) if family.binary else gap.ratio
+    factor = math.exp(np.ptp(special.logit(seen))) if family.proportion else gap.ratio
     return Bias(
         gap.expected, gap.actual, factor, abs(gap.actual - gap.expected) / max(gap.se, 1e-300) if rows >= 10 else 0.0
     )

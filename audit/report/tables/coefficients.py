@@ -66,13 +66,18 @@ def ratios(spec: Specification, full: bool) -> ReportTable:
     marginal = _with_interval("Marginal association", [each.marginal for each in slopes])
     meaning = (
         "A marginal association is the difference in the predicted "
-        f"{'probability' if spec.encoding.classes else 'mean'} that goes with one more unit, or with that level, "
-        "averaged over the rows."
+        f"{'probability' if spec.encoding.classes or spec.encoding.is_grouped else 'mean'} that goes with one more "
+        "unit, or with that level, averaged over the rows."
     )
     return _named(
         "On the scale of the response, with 95% intervals",
         words("Coefficient", (each.name for each in slopes)),
-        [*_with_interval(spec.ratio_name or "", [each.ratio for each in slopes]), *marginal],
+        [
+            *_with_interval(spec.ratio_name or "", [each.ratio for each in slopes]),
+            numbers("Exposure", (each.exposure for each in slopes), "count"),
+            numbers("In the reference", (each.reference_exposure for each in slopes), "count"),
+            *marginal,
+        ],
         note(not marginal[0].is_empty and meaning, cut),
     )
 

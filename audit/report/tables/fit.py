@@ -34,6 +34,9 @@ def fit(spec: Specification) -> ReportTable:
     columns = [
         numbers("R²" if own.r2_centred else "Uncentred R²", [own.r2], "fixed"),
         numbers("Adjusted R²", [own.adj_r2], "fixed"),
+        numbers("Within R²", [own.within_r2], "fixed"),
+        numbers("Theta", [own.theta]),
+        numbers("Power", [own.power], "fixed", 3),
         numbers("Residual SD", [own.sigma]),
         numbers("Deviance", [None if linear else own.deviance], "fixed", 1),
         numbers("Dispersion", [None if linear else own.dispersion], digits=3),
