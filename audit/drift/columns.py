@@ -14,9 +14,12 @@ from audit.tables.table import Labels, Numbers, Table
 Role = Literal["response", "predictor", "weights", "cluster", "time", "effects", "scope"]
 
 
-def summarise_columns(table: Table, rows: Mask, roles: Mapping[str, Role], y: Floats | None) -> list[ColumnSummary]:
-    """`y`, with a value for each row of the table, gives the levels their mean response."""
+def summarise_columns(
+    table: Table, rows: Mask, roles: Mapping[str, Role], y: Floats | None = None, weights: Floats | None = None
+) -> list[ColumnSummary]:
+    """`y` and `weights`, with a value for each row of the table, give the levels their mean response."""
     chosen = slice(None) if rows.all() else rows
+    outcomes = None if y is None else _weighted_outcomes(y[chosen], None if weights is None else weights[chosen])
 
     def summarise(name: str) -> ColumnSummary:
         column = table.columns.get(name)
@@ -24,7 +27,7 @@ def summarise_columns(table: Table, rows: Mask, roles: Mapping[str, Role], y: Fl
         labels = table.labels.get(name) or column
         if isinstance(labels, Labels):
             listed = roles[name] in ("response", "predictor")
-            fields = _of_labels(Labels(labels.codes[chosen], labels.levels), None if y is None else y[chosen], listed)
+            fields = _of_labels(Labels(labels.codes[chosen], labels.levels), outcomes, listed)
         if isinstance(column, Numbers):
             fields |= _of_numbers(column.values[chosen], column.is_date)
         return ColumnSummary(name=name, role=roles[name], **fields)
@@ -32,6 +35,12 @@ def summarise_columns(table: Table, rows: Mask, roles: Mapping[str, Role], y: Fl
     return list(
         parallel_map(summarise, [name for name in roles if name in table.columns or name in table.labels], table.rows)
     )
+
+
+def _weighted_outcomes(y: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """Each row's weighted outcome and weight, which are zero where either is unknown."""
+    weights = np.where(np.isfinite(y), 1.0 if weights is None else np.nan_to_num(weights), 0)
+    return np.where(weights > 0, y, 0) * weights, weights
 
 
 def _of_numbers(values: Floats, is_date: bool) -> dict[str, Any]:
@@ -56,7 +65,7 @@ def _of_numbers(values: Floats, is_date: bool) -> dict[str, Any]:
     }
 
 
-def _of_labels(labels: Labels, y: Floats | None, listed: bool) -> dict[str, Any]:
+def _of_labels(labels: Labels, outcomes: tuple[Floats, Floats] | None, listed: bool) -> dict[str, Any]:
     slots = labels.codes.astype(np.intp) + 1
     rows = np.bincount(slots, minlength=len(labels.levels) + 1)
     present = np.flatnonzero(rows[1:])
@@ -64,10 +73,8 @@ def _of_labels(labels: Labels, y: Floats | None, listed: bool) -> dict[str, Any]
     if not listed or len(present) > limits.LEVELS:
         return fields
     means = np.full(len(rows), np.nan)
-    if y is not None:
-        known = np.isfinite(y)
-        slots, y = (slots, y) if known.all() else (slots[known], y[known])
-        seen = np.bincount(slots, minlength=len(rows))
-        np.divide(np.bincount(slots, y, len(rows)), seen, out=means, where=seen > 0)
+    if outcomes:
+        totals, weights = (np.bincount(slots, each, len(rows)) for each in outcomes)
+        np.divide(totals, weights, out=means, where=weights > 0)
     levels = [Level(label=labels.levels[code], rows=rows[code + 1], mean_response=means[code + 1]) for code in present]
     return fields | {"levels": levels}

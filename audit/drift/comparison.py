@@ -54,7 +54,7 @@ class NewAndOld:
     def summaries(self) -> dict[str, ColumnSummary]:
         """The same columns on the new rows."""
         roles = {column.name: column.role for column in self.before}
-        return {each.name: each for each in summarise_columns(self.data.table, self.rows, roles, None)}
+        return {each.name: each for each in summarise_columns(self.data.table, self.rows, roles)}
 
     @property
     def unseen(self) -> list[str]:

@@ -50,7 +50,7 @@ class Family:
     # Stepping by it converges where Fisher scoring crawls, as beside a remote row.
     curvature: Callable[[Floats, Floats], Floats] | None = None
     ratio_name: str | None = None
-    loss: Loss = RMSE  # its mean is proportional to the deviance
+    loss: Loss = RMSE  # of each row: its deviance or, for events, half that of its single trials
     parameter: Parameter | None = None
     least_squares: bool = False
     proportion: bool = False  # its mean lies between 0 and 1
@@ -196,7 +196,8 @@ GROUPED = replace(
     BINOMIAL,
     title="Logistic regression of grouped trials",
     deviance=_binomial_deviance,
-    loss=Loss("binomial deviance", _binomial_deviance),
+    # That of the single trials, so that a gain counts for as much as it would with a row for each.
+    loss=Loss(LOG_LOSS.name, lambda y, mu: -special.xlogy(y, mu) - special.xlogy(1 - y, 1 - mu)),
     log_likelihood=_grouped_likelihood,
     cdf=_grouped_cdf,
     impossible=lambda y: (y < 0) | (y > 1),
@@ -208,6 +209,7 @@ GROUPED = replace(
 FRACTION = replace(
     GROUPED,
     title="Logistic regression of a fraction",
+    loss=Loss("binomial deviance", _binomial_deviance),
     log_likelihood=lambda *_: math.nan,
     cdf=lambda y, mu, dispersion: _both(special.ndtr((y - mu) / np.sqrt(dispersion * mu * (1 - mu)))),
     free_dispersion=True,

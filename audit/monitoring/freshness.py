@@ -75,7 +75,7 @@ class Freshness:
         table = self.arrival.data.table
         # The first column that differs settles it.
         return all(
-            _alike(each, *summarise_columns(table, mask, {each.name: each.role}, None))
+            _alike(each, *summarise_columns(table, mask, {each.name: each.role}))
             for each in self._columns
             if not self._is_made(each)
         )

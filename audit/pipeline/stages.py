@@ -87,7 +87,7 @@ def audit_study(
     # Ordering the rows takes one core, so the columns are summarised meanwhile.
     with ThreadPoolExecutor(1) as aside:
         summarised = aside.submit(
-            summarise_columns, study.data.table, study.data.in_scope, column_roles(study), units.y
+            summarise_columns, study.data.table, study.data.in_scope, column_roles(study), units.y, study.data.weights
         )
         fits, on_common = _fit(study, common)
     columns = summarised.result()

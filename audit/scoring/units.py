@@ -26,14 +26,15 @@ def common_units(models: Sequence[Model], frame: Frame) -> Units:
     first = models[0].encoding
     column = first.response_columns[0]
     same = len({(model.encoding.response_expression, model.encoding.classes) for model in models}) == 1
-    if not (same and (first.classes or len(first.response_columns) > 1)):
+    linear = all(model.family.least_squares for model in models)
+    if not same or (linear and not first.classes and len(first.response_columns) == 1):
         steps = {
             model.spec.name: steps_from(column, parse_expression(model.encoding.response_expression), frame)
             for model in models
             if not model.encoding.classes
         }
         found = {name: chain for name, chain in steps.items() if chain is not None}
-        if len(found) == len(models):
+        if len(found) == len(models) and not any(found[each.spec.name] and _has_own_scale(each) for each in models):
             return Units(column, frame.numbers(Name(column)), found)
     rows = np.logical_and.reduce([model.usable.mask for model in models])
     for model in models[1:] if not same else []:
@@ -44,6 +45,11 @@ def common_units(models: Sequence[Model], frame: Frame) -> Units:
             )
     name = f"{first.response} = {first.classes[1]}" if first.classes else first.response
     return Units(name, models[0].y, {model.spec.name: [] for model in models})
+
+
+def _has_own_scale(model: Model) -> bool:
+    """Its loss means nothing in other units, as that of a fraction does in percent."""
+    return model.family.proportion or model.family.counts
 
 
 def own_units(model: Model, frame: Frame) -> Units:

@@ -87,6 +87,8 @@ def test_each_relativity_has_its_exposure_and_a_tiny_reference_is_noted():
     report = audited(frame, "cost ~ g", family="tweedie", power=1.6, weights="w")
     level = coefficient(report.specifications[0], "g[T.b]")
     assert (level.exposure, level.reference_exposure) == approx((frame.w[frame.g == "b"].sum(), frame.w[:8].sum()))
+    (column,) = (each for each in report.data.columns if each.name == "g")
+    assert column.levels[0].mean_response == approx(np.average(frame.cost[:8], weights=frame.w[:8]))
     assert "relevel(g, " in finding(report, "data-quality", None).message
 
 
@@ -219,3 +221,23 @@ def test_weights_on_groups_do_not_count_as_trials():
     assert large.verdict == "pass"
     assert [each.status for each in small.findings] == [each.status for each in large.findings]
     assert large.specifications[0].fit.events == case.frame.y.sum()
+
+
+@pytest.mark.parametrize(
+    ("family", "written", "stored"),
+    [("fraction", "I(y / 100)", lambda y: 100 * y), ("negbin", "I(y - 1)", lambda y: y + 1)],
+)
+def test_a_response_computed_in_the_formula_is_scored_as_if_it_were_a_column(family, written, stored):
+    case = sound_models.plain(world(family))
+    computed = replace(case.changed(y=stored(case.frame.y)), specifications=f"{written} ~ a + b + c")
+    plain, other = (each.audit().comparison.candidates[0].cv_loss for each in (case, computed))
+    assert other == approx(plain, rel=0.02)
+
+
+def test_a_curve_in_grouped_trials_matters_as_much_as_it_does_with_a_row_for_each():
+    age = np.linspace(-2, 2, 25)
+    groups = pd.DataFrame({"age": age, "k": np.round(400 / (1 + np.exp(-2 * age - 0.15 * age**2)))})
+    rows = pd.concat([groups.assign(y=1, n=groups.k), groups.assign(y=0, n=400 - groups.k)])
+    grouped = finding(audited(groups, "cbind(k, 400 - k) ~ age"), "linearity")
+    assert grouped.status == "info"
+    assert grouped.value == approx(finding(audited(rows, "y ~ age", frequency="n"), "linearity").value, rel=0.5)

@@ -42,23 +42,24 @@ def measure(subject: Fitted) -> Optimism | Skip:
         return Skip("The scored rows leave no training error to compare with.")
     losses = held_out.loss.name, held_out.loss.reported(training), held_out.error
     explained = 1 - training / naive, 1 - held_out.mean_loss / naive
-    scale = 1.0 if fit.family.binary else 0.5 / held_out.loss.exponent
-    return Optimism(*losses, *explained, z, crowding, _expected_ratio(fit, parameters), fit.folds.by, parameters, scale)
+    scale = 1.0 if fit.family.events else 0.5 / held_out.loss.exponent
+    expected = _expected_ratio(fit, parameters, training)
+    return Optimism(*losses, *explained, z, crowding, expected, fit.folds.by, parameters, scale)
 
 
 def _training_loss(fit: Fit, rows_per_parameter: float) -> tuple[float, float]:
     """The mean on the scored rows, and the z of its lead. With rows to spare z is moot, and the deviance is enough."""
-    if rows_per_parameter > 1_000 and fit.held_out.n == fit.n:
+    if rows_per_parameter > 1_000 and fit.held_out.n == fit.n and not fit.family.grouped:
         return fit.deviance / float(fit.sample.weights.sum()) / (2 if fit.family.binary else 1), math.inf
     training = fit.held_out.instead(fit.residuals.mu)
     return training.mean_loss, training.lead_z(fit.held_out)
 
 
-def _expected_ratio(fit: Fit, parameters: float) -> float:
+def _expected_ratio(fit: Fit, parameters: float, training_loss: float) -> float:
     """To first order, each parameter adds two units of dispersion to the held-out deviance."""
-    if not fit.family.binary:
+    if not fit.family.events:
         return fit.n / fit.df_resid
-    return 1 + 2 * parameters * float(fit.sample.weights.mean()) / fit.deviance
+    return 1 + parameters / (training_loss * (float(fit.sample.trials.sum()) if fit.family.grouped else fit.n))
 
 
 def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:

@@ -24,7 +24,7 @@ class Subsample:
     weights: Floats
     working: WorkingRegression
     to_coefficients: Floats  # (p, r): from the coordinates of working.q
-    deviance: float
+    deviance: float  # of single trials, where rows are groups of them
     loss: Loss  # of which `gain` is a share
 
     def gain(self, saving: float) -> float:
@@ -68,8 +68,8 @@ def draw_subsample(solution: Solution) -> Subsample:
     groups = problem.sample.dependence_groups
     sampled_groups = None if groups is None else groups[positions]
     working = WorkingRegression(q, residuals - (q @ residuals) @ q, root_weights, sampled_groups, not binary, absorber)
-    deviance = float(weights[positions] @ problem.family.deviance(y, mu))
+    loss = problem.family.loss
+    deviance = float(weights[positions] @ loss.of_rows(y, mu)) * (2 if problem.family.events else 1)
     whole = len(positions) == problem.sample.n
     to_coefficients = solution.basis.inverse @ root
-    loss = problem.family.loss
     return Subsample(positions, whole, x, y, eta, mu, weights[positions], working, to_coefficients, deviance, loss)
