@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+QUICK_TESTS := tests/tables tests/formula tests/fitting tests/stored tests/test_command.py tests/test_given_models.py
 
-.PHONY: demo test docs example benchmark pins
+.PHONY: demo test test-oldest docs example benchmark pins
 
 demo: .venv/installed
 	$(BIN)/audit run sample_data/promotions.csv sample_data/promotions.toml
@@ -12,6 +13,13 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -q -n auto
+
+# The oldest release of each library that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv .venv-oldest
+	sed -nE 's/^    "(.+)>=(.+)",$$/\1==\2/p' pyproject.toml > .venv-oldest/floors.txt
+	.venv-oldest/bin/pip install -q -c .venv-oldest/floors.txt -e . openpyxl polars pypdf pytest pytest-xdist
+	.venv-oldest/bin/pytest -q -n auto $(QUICK_TESTS)
 
 benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.features

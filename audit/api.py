@@ -22,6 +22,7 @@ from audit.records.plan import Plan
 from audit.records.report import Audit
 from audit.report.result import Outcome
 from audit.study.models import Study, prepare
+lazy from audit.pipeline.catalogue import CHECKS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +74,6 @@ def _is_path(text: str) -> bool:
 
 def _overrides(plan: Plan) -> list[Override]:
     """A plan may also name the monitoring checks, which an audit otherwise need not load."""
-    from audit.pipeline.catalogue import CHECKS
 
     for waiver in plan.waiver:
         find_check(waiver.check, CHECKS)

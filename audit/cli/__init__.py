@@ -4,11 +4,13 @@ import atexit
 import gc
 import sys
 import traceback
+lazy from importlib.metadata import version
 
 import typer
 
 from audit.cli import batch, explain, init, monitor, render, run, sign, verify
 from audit.common.errors import AuditError
+lazy from audit.cli.terminal import plain
 
 app = typer.Typer(
     help="Audit regression models: run the diagnostics, choose among specifications, and write a report to sign.",
@@ -25,8 +27,6 @@ for module in (run, init, explain, render, verify, sign, monitor, batch):
 
 def _version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         typer.echo(f"audit {version('regression-audit')}")
         raise typer.Exit
 
@@ -39,8 +39,6 @@ def _common(
 
 
 def main() -> None:
-    from audit.cli.terminal import plain
-
     # Imports make many objects and no garbage, so the collector's default pace only slows them.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # spares a last search of all of them

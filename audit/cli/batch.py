@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from audit.cli import options
+lazy from audit.cli.terminal import say
+lazy from audit.portfolio import api
 
 commands = typer.Typer()
 
@@ -21,8 +23,6 @@ def batch(
 
     A broken job does not stop the rest. Exits with the worst of the jobs' codes.
     """
-    from audit.cli.terminal import say
-    from audit.portfolio import api
 
     done = api.batch(portfolio, out=out, formats=format, fail_on=fail_on, workers=workers, scheduler=scheduler)
     for job in done.jobs:

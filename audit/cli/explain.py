@@ -2,6 +2,10 @@ from typing import Annotated
 
 import typer
 
+lazy from audit.checks.framework.thresholds import find_check
+lazy from audit.cli.terminal import say
+lazy from audit.pipeline import catalogue
+
 commands = typer.Typer()
 
 
@@ -11,9 +15,6 @@ def explain(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print every check as a Markdown page.")] = False,
 ) -> None:
     """List the checks, or give one's rule, thresholds and remedy."""
-    from audit.checks.framework.thresholds import find_check
-    from audit.cli.terminal import say
-    from audit.pipeline import catalogue
 
     if markdown:
         typer.echo(catalogue.as_markdown(), nl=False)

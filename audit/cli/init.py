@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +6,11 @@ import typer
 
 from audit.cli import options
 from audit.common.errors import AuditError
+lazy from audit.cli.terminal import say
+lazy from audit.common.files import write_whole
+lazy from audit.plan.loading import checked
+lazy from audit.plan.starter import starter_plan
+lazy from audit.records.plan import Reading
 
 commands = typer.Typer()
 
@@ -26,13 +32,6 @@ def init(
 ) -> None:
     """Write a commented starter plan from the data."""
     keys = options.plan_keys(locals(), "data", "response", "out", "force")
-    import shlex
-
-    from audit.cli.terminal import say
-    from audit.common.files import write_whole
-    from audit.plan.loading import checked
-    from audit.plan.starter import starter_plan
-    from audit.records.plan import Reading
 
     if out.exists() and not force:
         raise AuditError(f"{out} exists. Choose another --out, or replace it with --force.")

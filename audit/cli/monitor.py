@@ -4,6 +4,11 @@ from typing import Annotated
 import typer
 
 from audit.cli import options
+lazy from audit.cli.terminal import conclude, say
+lazy from audit.common import prose
+lazy from audit.monitoring.api import judge
+lazy from audit.monitoring.job import MonitorJob
+lazy from audit.report.publisher import Publisher
 
 commands = typer.Typer()
 
@@ -38,15 +43,9 @@ def monitor(
     Exits with 0 if the data passes, 1 if it fails, 2 if it cannot be judged and 3 on a defect of ours.
     """
     keys = options.plan_keys(locals(), "data", "baseline", "history", "record")
-    from audit.cli.terminal import conclude, say
-    from audit.common import prose
-    from audit.monitoring.job import MonitorJob
-    from audit.report.publisher import Publisher
 
     job = MonitorJob.of(baseline, history, keys, recorded=record)
     with Publisher(job.plan) as publisher:
-        from audit.monitoring.api import judge
-
         report = judge(data, job, options.command_line())
         paths = publisher.write(report)
     # Only now: a run that nobody can read must not make its retry look stale.

@@ -4,6 +4,14 @@ from typing import Annotated
 import typer
 
 from audit.cli import options
+lazy from audit.cli.terminal import say
+lazy from audit.common import prose
+lazy from audit.plan.loading import checked
+lazy from audit.records.monitoring import MonitorReport
+lazy from audit.records.plan import Plan
+lazy from audit.records.report import Audit
+lazy from audit.records.stored import Stored
+lazy from audit.report.publisher import Publisher
 
 commands = typer.Typer()
 
@@ -22,14 +30,6 @@ def render(
     Detail and paper default to the audit's own. Exits with 0 whatever the verdict.
     """
     keys = options.plan_keys(locals(), "source")
-    from audit.cli.terminal import say
-    from audit.common import prose
-    from audit.plan.loading import checked
-    from audit.records.monitoring import MonitorReport
-    from audit.records.plan import Plan
-    from audit.records.report import Audit
-    from audit.records.stored import Stored
-    from audit.report.publisher import Publisher
 
     stored = Stored.read(source, "a report")
     report = stored.as_record(MonitorReport) if stored.kind == "monitor" else stored.as_record(Audit)

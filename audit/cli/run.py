@@ -5,6 +5,10 @@ import typer
 
 from audit.cli import options
 from audit.cli.options import text
+lazy from audit.api import run_plan
+lazy from audit.cli.terminal import conclude, progress
+lazy from audit.plan.loading import make_plan
+lazy from audit.report.publisher import Publisher
 
 commands = typer.Typer()
 
@@ -72,15 +76,10 @@ def run(
     Exits with 0 if the audit passes, 1 if it fails, 2 if it cannot be done and 3 on a defect of ours.
     """
     keys = options.plan_keys(locals(), "data", "plan", "spec")
-    from audit.cli.terminal import conclude, progress
-    from audit.plan.loading import make_plan
-    from audit.report.publisher import Publisher
 
     settings = make_plan(plan, spec or (), keys)
     # The publisher comes first: it loads the renderers while this process loads the numerics and computes.
     with Publisher(settings) as publisher, progress() as step:
-        from audit.api import run_plan
-
         report = run_plan(data, settings, command=options.command_line(), plan_path=plan, progress=step).report
         step("Writing the report")
         paths = publisher.write(report)

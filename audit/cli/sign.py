@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from audit.cli import options
+lazy from audit.cli.terminal import say
+lazy from audit.signoff import signing
 
 commands = typer.Typer()
 
@@ -16,8 +18,6 @@ def sign(
     force: Annotated[bool, typer.Option("--force", help="Replace the baseline if it exists.")] = False,
 ) -> None:
     """Freeze an audit's proposed specification as a baseline. A failing audit is refused."""
-    from audit.cli.terminal import say
-    from audit.signoff import signing
 
     baseline = signing.sign(report, by=by, out=out, force=force)
     say(baseline.reason, baseline.verdict)

@@ -8,15 +8,19 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import typer
+lazy from rich.console import Console
+lazy from rich.text import Text
 
 from audit.common import prose
-
-if TYPE_CHECKING:
-    from audit.records.plan import FailOn
-    from audit.records.report import Audit, Report
+lazy from audit.checks.framework.verdict import exit_code
+lazy from audit.records.plan import FailOn
+lazy from audit.records.report import Audit, Report
+lazy from audit.report import selection
+lazy from audit.report.tables.comparison import standings
+lazy from audit.report.tables.layout import as_lines
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "error": "red"}
 _SHOWN_FINDINGS = 5
@@ -45,9 +49,6 @@ def _print(line: str) -> None:
 def progress() -> Iterator[Callable[[str], None]]:
     """A spinner on a terminal; in a log, a line for each step once the work has proved long."""
     if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.text import Text
-
         with Console(stderr=True).status("Starting") as status:
             yield lambda step: status.update(Text(plain(step)))
         return
@@ -60,11 +61,7 @@ def progress() -> Iterator[Callable[[str], None]]:
     yield log
 
 
-def conclude(report: "Report", paths: Sequence[Path], fail_on: "FailOn") -> NoReturn:
-    from audit.checks.framework.verdict import exit_code
-    from audit.records.report import Audit
-    from audit.report import selection
-
+def conclude(report: Report, paths: Sequence[Path], fail_on: FailOn) -> NoReturn:
     say(report.reason, report.verdict)
     if isinstance(report, Audit):
         _candidates(report)
@@ -89,10 +86,7 @@ def conclude(report: "Report", paths: Sequence[Path], fail_on: "FailOn") -> NoRe
     raise typer.Exit(exit_code(report, fail_on))
 
 
-def _candidates(report: "Audit") -> None:
-    from audit.report.tables.comparison import standings
-    from audit.report.tables.layout import as_lines
-
+def _candidates(report: Audit) -> None:
     say()
     for line in as_lines(standings(report, formula_width=44)):
         _print(plain(f"  {line}"))

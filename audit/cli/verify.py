@@ -4,6 +4,9 @@ from typing import Annotated
 import typer
 
 from audit.cli import options
+lazy from audit.cli.terminal import say
+lazy from audit.common import prose
+lazy from audit.signoff import verification
 
 commands = typer.Typer()
 
@@ -22,9 +25,6 @@ def verify(
 
     Exits with 0 if everything agrees, 1 if something differs and 2 if it cannot be told.
     """
-    from audit.cli.terminal import say
-    from audit.common import prose
-    from audit.signoff import verification
 
     outcome = verification.verify(report, data, files=files)
     rejudged = outcome.judged_differently

@@ -11,7 +11,7 @@ def now() -> datetime:
     epoch = os.environ.get("SOURCE_DATE_EPOCH")
     try:
         return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0)
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         raise AuditError(f"SOURCE_DATE_EPOCH is '{epoch}', but must be whole seconds since 1970.") from None
 
 

@@ -33,7 +33,7 @@ class CommonRows:
     def mean(self) -> Predictions:
         return next(iter(self.baselines.values()))
 
-    def without(self, place: int) -> "CommonRows":
+    def without(self, place: int) -> CommonRows:
         others = np.arange(self.mean.n) != place
         scored, baselines = (
             {name: each.where(others) for name, each in part.items()} for part in (self.scored, self.baselines)

@@ -27,7 +27,7 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
             nested=False,
             message="Their terms cannot be tested, as not both were fitted here.",
         )
-    small, large = sorted((first, second), key=lambda contender: contender.fit.parameters)
+    small, large = sorted((first, second), key=lambda contender: _size(contender.fit))
     a = small.fit
     b = large.fit
 
@@ -105,6 +105,11 @@ def p_in_words(pair: Pair) -> str:
     if pair.robust_p_value is None:
         return f"classical {prose.p_value(pair.p_value)}"
     return prose.p_value(pair.robust_p_value)
+
+
+def _size(fit: Fit) -> float:
+    """Absorbed effects count. A penalty does not: it shrinks columns, and removes none from the design."""
+    return fit.rank if fit.penalised else fit.parameters
 
 
 def _effects(fit: Fit) -> set[str]:

@@ -52,7 +52,7 @@ def _added_columns(fit: Fit, columns: list[Floats]) -> Test:
         root_weights = np.sqrt(fit.sample.weights)
         columns = [column * root_weights for column in columns]
     gram = np.array([[a @ b for a in columns] for b in columns])
-    root = inverse_root(gram - inside.T @ inside, 1e-9 * np.trace(gram))
+    root = inverse_root(gram - inside.T @ inside, 1e-9 * float(np.trace(gram)))
     df = root.shape[1]
     df_error = fit.df_resid - root.shape[1]
     if not df or df_error < 1:

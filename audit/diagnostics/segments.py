@@ -77,7 +77,7 @@ class _Banded:
     bands: Ints  # band k lies in (cuts[k - 1], cuts[k]]; blanks come last
 
     @classmethod
-    def of(cls, name: str, values: Floats) -> "_Banded":
+    def of(cls, name: str, values: Floats) -> _Banded:
         """The rows are in seeded order, and the first of them place the cuts at round numbers."""
         early = np.sort(values[:_CUT_ROWS][~np.isnan(values[:_CUT_ROWS])])
         exact = np.unique(early[(np.array(_QUANTILES) * len(early)).astype(int)]) if len(early) else early

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+lazy from statsmodels.tsa.stattools import adfuller, coint
 
 from audit.common.arrays import Floats
 from audit.numerics.algebra import basis_of
@@ -25,7 +26,6 @@ def unit_root_p(series: Floats) -> float:
         return 1.0  # a trend, perhaps of calendar months
     if _is_deterministic(series):
         return 0.0
-    from statsmodels.tsa.stattools import adfuller
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # of the type of its result, which indexes the same either way
@@ -40,7 +40,6 @@ def _is_deterministic(series: Floats) -> bool:
 
 def cointegration_p(y: Floats, x: Floats) -> float:
     """Of Engle and Granger's test with a constant. `x` is (predictors, periods)."""
-    from statsmodels.tsa.stattools import coint
 
     predictors = np.column_stack([_standardised(column) for column in x])
     with warnings.catch_warnings():

@@ -12,7 +12,7 @@ from audit.numerics.distributions import chi_square_tail
 
 def spread_p_values(fit: Fit, focal: Mask) -> dict[str, float]:
     """Koenker's, and the smallest of the variance-ratio tests among the focal coefficients, times their number."""
-    least = np.fmin.reduce(variance_ratio_p_values(fit)[focal], initial=1.0) * max(focal.sum(), 1)
+    least = np.fmin.reduce(variance_ratio_p_values(fit)[focal], initial=1.0) * max(int(focal.sum()), 1)
     small = {"permutation_p": _spread_trend_p(fit)} if fit.n <= SMALL else {}
     return {"koenker_p": _koenker_p(fit), "variance_ratio_p": min(1.0, float(least)), **small}
 

@@ -76,5 +76,7 @@ def _of_labels(labels: Labels, outcomes: tuple[Floats, Floats] | None, listed: b
     if outcomes:
         totals, weights = (np.bincount(slots, each, len(rows)) for each in outcomes)
         np.divide(totals, weights, out=means, where=weights > 0)
-    levels = [Level(label=labels.levels[code], rows=rows[code + 1], mean_response=means[code + 1]) for code in present]
+    levels = [
+        Level(label=labels.levels[code], rows=int(rows[code + 1]), mean_response=means[code + 1]) for code in present
+    ]
     return fields | {"levels": levels}

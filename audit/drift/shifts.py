@@ -149,7 +149,7 @@ def shift_of(before: Floats, now: Floats, inflations: tuple[float, float]) -> Sh
     expected = np.outer([m, n], observed.sum(axis=0)) / (m + n)
     statistic = 2 * float(special.rel_entr(observed, expected).sum())
     return Shift(
-        max(psi, 0.0), chi_square_tail(statistic, df) if df else 1.0, min(m, n) >= 3 * _FEWEST_IN_A_BIN, starts
+        max(psi, 0.0), chi_square_tail(statistic, df) if df else 1.0, bool(min(m, n) >= 3 * _FEWEST_IN_A_BIN), starts
     )
 
 

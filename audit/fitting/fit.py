@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -31,19 +31,17 @@ from audit.scoring.effects import labels_of
 from audit.scoring.naive import Naive
 from audit.scoring.predictions import Predictions
 
-Result = TypeVar("Result")
 
-
-def fit_together(models: Sequence[Model], sample: Sample, se_type: SeType, hac_lags: int | None) -> list["Fit"]:
+def fit_together(models: Sequence[Model], sample: Sample, se_type: SeType, hac_lags: int | None) -> list[Fit]:
     """On the same rows and folds, in one pass over the rows."""
     return [Fit(solve(*problem), se_type, hac_lags) for problem in set_up_problems(models, sample)]
 
 
-def once_per_fit(work: Callable[["Fit"], Result]) -> Callable[["Fit"], Result]:
+def once_per_fit[Result](work: Callable[[Fit], Result]) -> Callable[[Fit], Result]:
     """For a statistic that several checks share. It is let go with the fit."""
 
     @wraps(work)
-    def remembered(fit: "Fit") -> Result:
+    def remembered(fit: Fit) -> Result:
         if work not in fit._remembered:
             fit._remembered[work] = work(fit)
         return cast(Result, fit._remembered[work])
@@ -60,7 +58,7 @@ class Fit:
     hac_lags: int | None
     _remembered: dict[object, Any] = field(default_factory=dict, init=False)
 
-    def afresh(self) -> "Fit":
+    def afresh(self) -> Fit:
         """The same fit with nothing computed yet, so that what is computed for it can be let go."""
         return replace(self)
 

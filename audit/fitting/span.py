@@ -108,12 +108,12 @@ class Span:
     def _independent(self) -> Floats:
         return self._solution.reduced.x[:, self._solution.basis.kept]
 
-    def contains(self, other: "Span", columns: Ints | None = None) -> bool:
+    def contains(self, other: Span, columns: Ints | None = None) -> bool:
         """Whether the other's columns, or some of them, lie in this span."""
         inner = other._independent if columns is None else other._solution.reduced.x[:, columns]
         return self._solution.basis.spans(inner, _SAME_SPAN)
 
-    def united_with(self, other: "Span") -> tuple[float, int]:
+    def united_with(self, other: Span) -> tuple[float, int]:
         """The residual sum of squares, 0 if exact, and the rank of least squares on the columns of both."""
         own = self._solution.reduced
         both = basis_of(np.hstack([own.x, other._solution.reduced.x]))

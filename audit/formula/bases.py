@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy.interpolate import BSpline
 
 from audit.common import limits
 from audit.common.arrays import Floats
@@ -88,8 +89,6 @@ def _orthogonal(x: Floats, variable: Variable) -> Floats:
 
 
 def _spline(variable: Variable) -> Callable[[Floats], Floats]:
-    from scipy.interpolate import BSpline
-
     low = variable.knots[0]
     high = variable.knots[-1]
     degree = variable.degree

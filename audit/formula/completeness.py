@@ -73,7 +73,7 @@ class Usable:
     def in_words(self) -> dict[str, int]:
         return {str(reason): rows for reason, rows in self.dropped.items()}
 
-    def copy(self) -> "Usable":
+    def copy(self) -> Usable:
         return Usable(self.mask, dict(self.dropped), self.incomplete)
 
 

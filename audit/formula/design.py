@@ -120,7 +120,7 @@ class Design:
         self.has_intercept = not pieces[0].parts
 
     @classmethod
-    def of(cls, encoding: Encoding, frame: Frame) -> "Design":
+    def of(cls, encoding: Encoding, frame: Frame) -> Design:
         pieces = []
         for term in encoding.terms:
             coded = zip(term.variables, term.all_levels, strict=True)

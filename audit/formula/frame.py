@@ -90,7 +90,7 @@ class Frame:
         self._missing: dict[str, Mask | None] = {}
         self._undefined: dict[Node, Mask | None] = {}
 
-    def afresh(self, table: Table | None = None) -> "Frame":
+    def afresh(self, table: Table | None = None) -> Frame:
         """With nothing evaluated yet, on this table or another with its columns."""
         return Frame(table or self.table, *self._roles, strict=self.strict)
 

@@ -25,7 +25,8 @@ def class_values(response: Node, classes: tuple[str, str], frame: Frame) -> Floa
     """0 or 1, and NaN for any other label."""
     labels = frame.labels(response)
     outcomes = recoding(labels, classes)
-    return np.where(outcomes < 0, np.nan, outcomes)[labels.codes]
+    events: Floats = np.where(outcomes < 0, np.nan, outcomes)[labels.codes]
+    return events
 
 
 def offset_values(encoding: Encoding, frame: Frame) -> Floats | None:
@@ -42,7 +43,7 @@ class Step:
     times: Floats | float = 1.0
     plus: Floats | float = 0.0
 
-    def at(self, rows: Rows) -> "Step":
+    def at(self, rows: Rows) -> Step:
         times, plus = (value[rows] if isinstance(value, np.ndarray) else value for value in (self.times, self.plus))
         return Step(self.kind, times, plus)
 

@@ -43,21 +43,21 @@ class Dot:
 @dataclass(frozen=True)
 class Call:
     function: str
-    arguments: tuple["Node", ...]
-    keywords: tuple[tuple[str, "Node"], ...] = ()
+    arguments: tuple[Node, ...]
+    keywords: tuple[tuple[str, Node], ...] = ()
 
 
 @dataclass(frozen=True)
 class Unary:
     operator: str  # "-", "+" or "!"
-    operand: "Node"
+    operand: Node
 
 
 @dataclass(frozen=True)
 class Chain:
     """Operators of one precedence, left to right. Flat, so that a sum of 1,000 terms is not 1,000 deep."""
 
-    operands: tuple["Node", ...]
+    operands: tuple[Node, ...]
     operators: tuple[str, ...]
 
 

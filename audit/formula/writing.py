@@ -18,7 +18,7 @@ class Written:
     absorbed: tuple[str, ...]
 
     @classmethod
-    def of(cls, terms: Terms) -> "Written":
+    def of(cls, terms: Terms) -> Written:
         texts = {name_of(product): ":".join(map(_operand, product)) for product in terms.products}
         return cls(
             syntax.text(terms.response),
@@ -38,17 +38,17 @@ class Written:
             f" | {' + '.join(self.absorbed)}" if self.absorbed else ""
         )
 
-    def adding(self, *texts: str) -> "Written":
+    def adding(self, *texts: str) -> Written:
         return replace(self, terms={**self.terms, **{text: text for text in texts}})
 
-    def replacing(self, names: Sequence[str], text: str) -> "Written":
+    def replacing(self, names: Sequence[str], text: str) -> Written:
         """The new term stands where the first of these did."""
         kept = {name: old for name, old in self.terms.items() if name not in names[1:]}
         return replace(
             self, terms=dict((text, text) if name == names[0] else (name, old) for name, old in kept.items())
         )
 
-    def changes_from(self, earlier: "Written") -> str:
+    def changes_from(self, earlier: Written) -> str:
         """As in "adding I(x^2)"."""
         old = [text for text in earlier.terms.values() if text not in self.terms.values()]
         new = prose.listing((text for text in self.terms.values() if text not in earlier.terms.values()), 4)

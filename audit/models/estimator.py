@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+lazy from sklearn.base import clone
 
 from audit.common import prose
 from audit.common.arrays import Floats
@@ -30,7 +31,7 @@ class Estimator:
     def classifies(self) -> bool:
         return hasattr(self.fitted, "classes_")
 
-    def for_classes(self, classes: tuple[str, str] | None) -> "Estimator":
+    def for_classes(self, classes: tuple[str, str] | None) -> Estimator:
         """Predicting the second of the response's classes."""
         if not self.classifies or classes is None:
             return self
@@ -61,9 +62,8 @@ class Estimator:
         predicted = self.fitted.predict_proba(frame)[:, self.event] if self.classifies else self.fitted.predict(frame)
         return np.asarray(predicted, dtype=float).reshape(len(frame))
 
-    def refitted(self, frame: Any, y: Floats, seed: int) -> "Estimator | None":
+    def refitted(self, frame: Any, y: Floats, seed: int) -> Estimator | None:
         """A clone that was trained on these rows; None if it cannot be."""
-        from sklearn.base import clone
 
         target = self.fitted.classes_[np.where(y > 0, self.event, 1 - self.event)] if self.classifies else y
         try:

@@ -24,7 +24,7 @@ class Parameter:
     name: str
     value: float
     # If it is to be estimated: the member that fits best, given y, the means and the weights. AIC then counts it.
-    best_member: "Callable[[Floats, Floats, Floats], Family] | None" = field(default=None, compare=False)
+    best_member: Callable[[Floats, Floats, Floats], Family] | None = field(default=None, compare=False)
     most_rows: int | None = None  # that the estimate reads
 
     @property

@@ -25,7 +25,7 @@ class Model:
     offset: Floats | None
     usable: Usable
     terms: Terms | None = None  # as written; a stored model has only its encoding
-    unswept: "Model | None" = None  # if its absorbed effects have been swept out of the design: the model before that
+    unswept: Model | None = None  # if its absorbed effects have been swept out of the design: the model before that
 
     @property
     def is_given(self) -> bool:

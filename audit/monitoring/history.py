@@ -47,7 +47,7 @@ class History:
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            connection = sqlite3.connect(self.path.absolute(), _PATIENCE_SECONDS, isolation_level=None)
+            connection = sqlite3.connect(self.path.absolute(), timeout=_PATIENCE_SECONDS, isolation_level=None)
             with closing(connection) as database, database:
                 # Taking the write lock first lets a second run wait its turn, where it would else be refused.
                 database.execute("BEGIN IMMEDIATE")

@@ -25,7 +25,7 @@ class MonitorJob:
     recorded: bool  # whether this run joins the history
 
     @classmethod
-    def of(cls, path: Path, history: Path | None, options: Mapping[str, Any], *, recorded: bool) -> "MonitorJob":
+    def of(cls, path: Path, history: Path | None, options: Mapping[str, Any], *, recorded: bool) -> MonitorJob:
         stored = Stored.read(path, "a baseline")
         if stored.kind != "baseline":
             raise AuditError(f"{path} is not a baseline. `audit sign` makes one from an audit's report.json.")

@@ -11,6 +11,7 @@ from itertools import accumulate, combinations
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from audit.common.arrays import Floats, Ints
 from audit.common.errors import AuditError
@@ -59,7 +60,6 @@ class Absorber:
     @cached_property
     def _system(self) -> tuple[Any, Any]:
         """The other factors' cross-products with the largest, and among themselves."""
-        from scipy import sparse
 
         n = len(self.main_groups)
         weights = np.ones(n) if self.weights is None else self.weights
@@ -89,7 +89,8 @@ class Absorber:
     def _solve(self, sums: Floats, sizes: Floats) -> Floats:
         """For (levels, columns) sums. `sizes` are the columns' sums of squares, which set the precision."""
         if self._root is not None:
-            return self._root @ (self._root.T @ sums)
+            solved: Floats = self._root @ (self._root.T @ sums)
+            return solved
         crossed, among = self._system
         diagonal = among.diagonal()[:, None]
         solution = np.zeros_like(sums)
@@ -160,7 +161,7 @@ class Absorber:
             distances[rows] = np.square(own - means[self.main_groups[rows]]).sum(axis=1)
         return np.asarray(shares[self._largest] + weights * distances)
 
-    def on(self, rows: Ints) -> "Absorber":
+    def on(self, rows: Ints) -> Absorber:
         return Absorber(
             [renumbered(each[rows]) for each in self.groups], None if self.weights is None else self.weights[rows]
         )

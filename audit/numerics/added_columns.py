@@ -30,13 +30,14 @@ class WorkingRegression:
     @cached_property
     def scores(self) -> Floats:
         """Zero but for rounding."""
-        return self.q @ self.residuals
+        scores: Floats = self.q @ self.residuals
+        return scores
 
     @cached_property
     def sum_of_squares(self) -> float:
         return float(self.residuals @ self.residuals)
 
-    def add(self, columns: Floats) -> "AddedColumns":
+    def add(self, columns: Floats) -> AddedColumns:
         """One least-squares step with these unweighted (k, rows) columns as well."""
         weighted = columns * self.root_weights
         squares = np.einsum("ij,ij->i", weighted, weighted)
@@ -48,7 +49,7 @@ class WorkingRegression:
         root = scales[:, None] * inverse_root((gram - inside @ inside.T) * scales * scales[:, None], 1e-10)
         return AddedColumns(self, weighted, inside, root)
 
-    def on_first(self, rows: int) -> "WorkingRegression":
+    def on_first(self, rows: int) -> WorkingRegression:
         """The same regression, refitted to so many rows."""
         if rows >= len(self.residuals):
             return self

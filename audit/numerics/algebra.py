@@ -40,7 +40,7 @@ class Basis:
     @cached_property
     def coordinates(self) -> Floats:
         """(r, p): q @ coordinates is the matrix."""
-        coordinates = self.q.T @ self.matrix
+        coordinates: Floats = self.q.T @ self.matrix
         coordinates[:, self.kept] = self.r
         return coordinates
 
@@ -51,7 +51,8 @@ class Basis:
         return beta
 
     def leftover(self, target: Floats) -> Floats:
-        return target - self.q @ (self.q.T @ target)
+        remainder: Floats = target - self.q @ (self.q.T @ target)
+        return remainder
 
     def spans(self, target: Floats, tolerance: float = PIVOT) -> bool:
         sizes = np.linalg.norm(self.matrix, axis=0) @ np.abs(self.solve(target))
@@ -117,7 +118,7 @@ def upper_root(gram: Floats) -> Floats:
 
 def solve_gram(gram: Floats, right: Floats) -> Floats:
     """The smallest solution: a direction that the rows do not inform stays where it is."""
-    root = inverse_root(gram, 1e-15 * np.trace(gram))
+    root = inverse_root(gram, 1e-15 * float(np.trace(gram)))
     return np.asarray(root @ (root.T @ right))
 
 

@@ -3,10 +3,6 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
 
 BLOCK_CELLS = 400_000
 FEWEST_BLOCK_ROWS = 4_096
@@ -27,7 +23,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def parallel_map(work: Callable[[Task], Outcome], tasks: Sequence[Task], rows: int) -> Iterator[Outcome]:
+def parallel_map[Task, Outcome](work: Callable[[Task], Outcome], tasks: Sequence[Task], rows: int) -> Iterator[Outcome]:
     """Outcomes in the tasks' order, so that sums do not depend on the threads' timing."""
     threads = min(cores(), _MOST_THREADS, len(tasks))
     if rows < THREADED_FROM_ROWS or threads < 2:

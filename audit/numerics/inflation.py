@@ -16,7 +16,7 @@ class Inflation:
     root: Floats  # upper triangular, with root' root their correlation matrix
 
     @classmethod
-    def of(cls, weighted_design: Floats, columns: Ints) -> "Inflation":
+    def of(cls, weighted_design: Floats, columns: Ints) -> Inflation:
         """Among some design columns. The first column of `weighted_design` is the constant."""
         basis = basis_of(weighted_design[:, np.append(0, 1 + columns)])
         centred = basis.r[1:, 1:]
@@ -28,7 +28,8 @@ class Inflation:
 
     @cached_property
     def correlations(self) -> Floats:
-        return self.root.T @ self.root
+        product: Floats = self.root.T @ self.root
+        return product
 
     @cached_property
     def _places(self) -> dict[int, int]:

@@ -19,12 +19,12 @@ class Concordance:
     ends: Ints  # in that order, of each run of equal scores
 
     @classmethod
-    def of(cls, score: Floats, outcome: Floats, base: Floats) -> "Concordance":
+    def of(cls, score: Floats, outcome: Floats, base: Floats) -> Concordance:
         order = np.argsort(score)[::-1]
         return cls(outcome, base, order, np.append(np.flatnonzero(np.diff(score[order])), len(score) - 1))
 
     @classmethod
-    def of_events(cls, score: Floats, y: Floats, weights: Floats) -> "Concordance":
+    def of_events(cls, score: Floats, y: Floats, weights: Floats) -> Concordance:
         return cls.of(score, weights * y, weights * (1 - y))
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import special
+lazy from scipy.optimize import minimize_scalar
 
 from audit.common.arrays import Floats
 
@@ -85,7 +86,5 @@ def best_power(y: Floats, mu: Floats, weights: Floats) -> float:
 
 
 def _maximum(function: Callable[[float], float], low: float, high: float) -> tuple[float, float]:
-    from scipy.optimize import minimize_scalar
-
     found = minimize_scalar(lambda x: -function(x), bounds=(low, high), options={"xatol": 1e-4})
     return float(found.x), -float(found.fun)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from audit.common.errors import AuditError, did_you_mean
 from audit.fitting.fit import fit_together
@@ -14,8 +15,6 @@ from audit.summary.intervals import predict_with_intervals
 
 
 def predict(study: Study, report: Audit, name: str, source: object) -> Any:
-    import pandas as pd
-
     models = {model.spec.name: model for model in study.models}
     if name not in models:
         raise AuditError(f"There is no specification '{name}'.{did_you_mean(name, models)}")

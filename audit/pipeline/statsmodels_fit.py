@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy import statsmodels.api as sm
 
 from audit.common.arrays import Floats, Ints
 from audit.common.errors import AuditError, did_you_mean
@@ -35,7 +37,7 @@ class Rowset:
     order: Ints
 
     @classmethod
-    def of(cls, study: Study, fitted: Specification) -> "Rowset":
+    def of(cls, study: Study, fitted: Specification) -> Rowset:
         model = next(model for model in study.models if model.spec.name == fitted.name)
         sample = study.data.sample(model.usable.mask)
         timed = sample.periods if fitted.se_type == "HAC" else None
@@ -55,7 +57,6 @@ class Rowset:
 
     def fit(self, design: Any, y: Any, se_type: SeType) -> Any:
         """`design` and `y` may carry names."""
-        import statsmodels.api as sm
 
         model = self.model
         covariance = self._covariance(se_type)
@@ -108,8 +109,6 @@ def why_not_refitted(fitted: Specification) -> str | None:
 
 
 def to_statsmodels(study: Study, report: Audit, name: str) -> Any:
-    import pandas as pd
-
     by_name = {each.name: each for each in report.specifications}
     if name not in by_name:
         raise AuditError(f"There is no specification '{name}'.{did_you_mean(name, by_name)}")

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -16,7 +16,6 @@ from audit.common.errors import AuditError, did_you_mean
 from audit.records.base import Record
 from audit.records.plan import Penalty, Plan, Spec, Waiver
 
-R = TypeVar("R", bound=Record)
 Specifications = Sequence[str | Mapping[str, Any]]
 
 Keys = tuple[str | int, ...]
@@ -57,7 +56,7 @@ def _order(path: Path) -> str:
     return "" if path.suffix.lower() == ".toml" else " If it is the data, give it before the plan."
 
 
-def checked(record: type[R], settings: Mapping[str, Any], source: str) -> R:
+def checked[R: Record](record: type[R], settings: Mapping[str, Any], source: str) -> R:
     """Settings that a user typed, as a record; else the first fault, in the user's terms."""
     try:
         valid = record.model_validate(settings)

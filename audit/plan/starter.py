@@ -93,7 +93,7 @@ class _Profile:
         values = self.values[rows]
         known = ~np.isnan(values)
         block = values[:, None] == np.unique(values[known])[1:] if isinstance(self.column, Labels) else values[:, None]
-        return np.where(known[:, None], block - block[known].sum(axis=0) / max(1, known.sum()), 0)
+        return np.where(known[:, None], block - block[known].sum(axis=0) / max(1, int(known.sum())), 0)
 
 
 class _Selection:

@@ -17,6 +17,7 @@ from audit.portfolio.job import JobOutcome, broken, run_job
 from audit.portfolio.listing import Delivery, Job, read_portfolio
 from audit.records.findings import WORST_FIRST
 from audit.report import destination
+lazy from audit.report.writers.templating import environment
 
 _MOST_WORKERS = 4
 _CONNECT_SECONDS = 10
@@ -85,8 +86,6 @@ def _outcome(job: Job, future: Future[JobOutcome]) -> JobOutcome:
 
 
 def _index(title: str, jobs: Sequence[JobOutcome]) -> str:
-    from audit.report.writers.templating import environment
-
     ranked = sorted(jobs, key=lambda job: WORST_FIRST.index(job.status))
     tally = prose.listing(f"{count} {status}" for status, count in Counter(job.status for job in ranked).items())
     summary = f"{prose.count(len(jobs), 'job')}: {tally}."

@@ -125,7 +125,7 @@ class Plan(Reading, Layout):
         """Those that weigh, count, group, order or name the rows."""
         return list(filter(None, (self.weights, self.frequency, *self.clusters, self.time, self.id)))
 
-    def with_roles(self, column_for: Callable[[str], str | None]) -> "Plan":
+    def with_roles(self, column_for: Callable[[str], str | None]) -> Plan:
         """With each of those columns respelled, or left out for None."""
         roles = {
             key: column_for(name) for key in ("weights", "frequency", "time", "id") if (name := getattr(self, key))
@@ -154,5 +154,5 @@ class Plan(Reading, Layout):
         """Naming clusters or a time column chooses the standard errors that allow for them."""
         return bool(self.se or self.cluster or self.time)
 
-    def with_weights_as_frequency(self) -> "Plan":
+    def with_weights_as_frequency(self) -> Plan:
         return self.model_copy(update={"frequency": self.weights, "weights": None})

@@ -4,15 +4,12 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import ValidationError
 
 from audit.common.errors import AuditError
 from audit.records.base import SCHEMA_VERSION, Record
 from audit.records.migrations import Document, migrated
-
-R = TypeVar("R", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class Stored:
     what: str  # it should be, as in "a baseline"
 
     @classmethod
-    def read(cls, path: Path, what: str) -> "Stored":
+    def read(cls, path: Path, what: str) -> Stored:
         try:
             content = json.loads(path.read_bytes())
         except OSError as error:
@@ -47,7 +44,7 @@ class Stored:
         """Whatever its indentation and line endings. It is of the unmigrated content, so every release agrees."""
         return hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()
 
-    def as_record(self, record: type[R]) -> R:
+    def as_record[R: Record](self, record: type[R]) -> R:
         try:
             return record.model_validate(migrated(self.content))
         except ValidationError as error:

@@ -1,7 +1,7 @@
 """Writing a report's files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from audit.common import prose
 from audit.common.errors import AuditError
@@ -9,9 +9,8 @@ from audit.records.plan import Format, Plan
 from audit.report import destination
 from audit.report.pdf.typesetter import Typesetter
 from audit.report.pdf.worker import NoPangoError
-
-if TYPE_CHECKING:
-    from audit.records.report import Report
+lazy from audit.records.report import Report
+lazy from audit.report.writers.documents import Documents
 
 
 class Publisher:
@@ -33,7 +32,7 @@ class Publisher:
         if self._typesetter:
             self._typesetter.close()
 
-    def write(self, report: "Report", source: Path | None = None) -> list[Path]:
+    def write(self, report: Report, source: Path | None = None) -> list[Path]:
         """`source` is the file that the report was read from: it is copied byte for byte, and never touched."""
         record = source.read_bytes() if source else report.model_dump_json().encode()
         contents: dict[Format, bytes] = {"json": record}
@@ -47,8 +46,7 @@ class Publisher:
             raise
         return self._save(report, contents, source)
 
-    def _render(self, report: "Report", contents: dict[Format, bytes]) -> None:
-        from audit.report.writers.documents import Documents
+    def _render(self, report: Report, contents: dict[Format, bytes]) -> None:
 
         documents = Documents(self.plan)
         if self._typesetter:  # it lays the PDF out while this process fills the other templates
@@ -62,7 +60,7 @@ class Publisher:
         if self._typesetter:
             contents["pdf"] = self._typesetter.finish()
 
-    def _save(self, report: "Report", contents: dict[Format, bytes], source: Path | None) -> list[Path]:
+    def _save(self, report: Report, contents: dict[Format, bytes], source: Path | None) -> list[Path]:
         wanted = {kind: contents[kind] for kind in self.plan.format if kind in contents}
         if not wanted:
             return []

@@ -4,19 +4,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from audit.plan.loading import checked, make_plan
 from audit.records.findings import Finding, Verdict
 from audit.records.plan import Layout, Plan
 from audit.records.report import Report
 from audit.report.publisher import Publisher
-
-AnyReport = TypeVar("AnyReport", bound=Report)
+lazy from audit.report.writers.documents import notebook_html
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outcome(Generic[AnyReport]):
+class Outcome[AnyReport: Report]:
     """A finished report, and the ways to look at it."""
 
     report: AnyReport
@@ -48,7 +47,6 @@ class Outcome(Generic[AnyReport]):
             return publisher.write(self.report)
 
     def _repr_html_(self) -> str:
-        from audit.report.writers.documents import notebook_html
 
         return notebook_html(self.report, self.settings)
 

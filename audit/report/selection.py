@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from typing import TypeVar
 
 from audit.records.figures import Figure, Layer, Panel
 from audit.records.findings import Finding
 from audit.records.monitoring import CoefficientChange
 from audit.records.report import Audit, Candidate, Compared, Pair, Report
 from audit.records.specification import Coefficient
-
-Named = TypeVar("Named", Coefficient, CoefficientChange)
 
 _LARGE_FACTOR = 10
 
@@ -57,7 +54,7 @@ def side_by_side(candidates: list[Candidate]) -> dict[str, list[Compared | None]
     return {name: rows[name] for name in _large_factors_last(list(rows))}
 
 
-def main_coefficients(coefficients: Sequence[Named], most: int) -> list[Named]:
+def main_coefficients[Named: (Coefficient, CoefficientChange)](coefficients: Sequence[Named], most: int) -> list[Named]:
     """In their own order. The levels of large factors are the first to be left out."""
     kept = set(_large_factors_last([coefficient.name for coefficient in coefficients])[:most])
     return [coefficient for coefficient in coefficients if coefficient.name in kept]

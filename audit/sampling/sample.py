@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from audit.formula.frame import Frame
 from audit.numerics.order_statistics import renumbered
 from audit.sampling.folds import stretches
 from audit.tables.table import Column, Labels
-
-Array = TypeVar("Array", bound=NDArray[Any])
 
 _FEWEST_DEPENDENCE_GROUPS = 10
 _MOST_STRETCHES = 100
@@ -43,8 +41,8 @@ class Sample:
     def table_row(self, position: int) -> int:
         return int(position if self._rows is None else self._rows[position])
 
-    def take(self, values: Array) -> Array:
-        return values if self._rows is None else values[self._rows]  # type: ignore[return-value]
+    def take[Array: NDArray[Any]](self, values: Array) -> Array:
+        return values if self._rows is None else values[self._rows]
 
     @property
     def weighted(self) -> bool:
@@ -104,7 +102,7 @@ class Sample:
             return f"{self.id_column} {ids.levels[ids.codes[row]]}"
         return table.locate(row)
 
-    def without(self, positions: Ints) -> "Sample":
+    def without(self, positions: Ints) -> Sample:
         mask = self.mask.copy()
         mask[self.in_table(positions)] = False
         return replace(self, mask=mask)
@@ -141,7 +139,7 @@ class Sample:
         """Positions in a seeded order that follows the rows' content, so folds and samples ignore file order."""
         return self.random("order").permutation(self.by_content)
 
-    def at_most(self, rows: int) -> "Sample":
+    def at_most(self, rows: int) -> Sample:
         """These rows, or the first so many in their seeded order."""
         return self if self.n <= rows else self.without(self.shuffled[rows:])
 
@@ -155,7 +153,7 @@ class Sample:
         chosen[met[:enough]] = True
         return np.asarray(self.shuffled[chosen[drawn]])
 
-    def only(self, positions: Ints) -> "Sample":
+    def only(self, positions: Ints) -> Sample:
         mask = np.zeros_like(self.mask)
         mask[self.in_table(positions)] = True
         return replace(self, mask=mask)

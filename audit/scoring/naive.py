@@ -25,7 +25,7 @@ class Naive:
     offset: Floats | None
 
     @classmethod
-    def beside(cls, model: Model, sample: Sample, folds: Folds) -> "Naive":
+    def beside(cls, model: Model, sample: Sample, folds: Folds) -> Naive:
         offset = None if model.offset is None else sample.take(model.offset)
         return cls(sample, folds, model.family, sample.take(model.y), offset)
 

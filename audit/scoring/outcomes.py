@@ -74,7 +74,9 @@ def tallies(predictions: Predictions, codes: Ints) -> dict[int, Tally]:
     )
     exposure = np.bincount(codes, predictions.exposure) if weighted or predictions.sample_exposure is not None else rows
     return {
-        int(code): Tally(n=rows[code], exposure=exposure[code], actual=actual[code], expected=expected[code])
+        int(code): Tally(
+            n=int(rows[code]), exposure=float(exposure[code]), actual=actual[code], expected=expected[code]
+        )
         for code in np.flatnonzero(rows)
     }
 

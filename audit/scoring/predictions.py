@@ -32,17 +32,17 @@ class Predictions:
     @classmethod
     def of(
         cls, sample: Sample, y: Floats, predicted: Floats, family: Family, loss: Loss, exposure: Floats | None = None
-    ) -> "Predictions":
+    ) -> Predictions:
         """From a value for each row of the sample. A row that lacks its outcome or prediction is not scored."""
         whole = cls(sample, slice(None), y, predicted, family, loss, exposure)
         return whole.where(~(np.isnan(y) | np.isnan(predicted)))
 
     @classmethod
-    def by(cls, model: Model, sample: Sample, predicted: Floats) -> "Predictions":
+    def by(cls, model: Model, sample: Sample, predicted: Floats) -> Predictions:
         exposure = None if model.exposure is None else sample.take(model.exposure)
         return cls.of(sample, sample.take(model.y), predicted, model.family, model.family.loss, exposure)
 
-    def where(self, chosen: Mask) -> "Predictions":
+    def where(self, chosen: Mask) -> Predictions:
         return self if chosen.all() else self._taken(np.flatnonzero(chosen))
 
     def drawn(self, rows: int) -> Ints:
@@ -54,18 +54,18 @@ class Predictions:
         drawn = places[self.sample.shuffled[:rows]]
         return drawn[drawn >= 0]
 
-    def at_most(self, rows: int) -> "Predictions":
+    def at_most(self, rows: int) -> Predictions:
         return self._taken(self.drawn(rows))
 
-    def _taken(self, places: Ints) -> "Predictions":
+    def _taken(self, places: Ints) -> Predictions:
         positions = places if isinstance(self.positions, slice) else self.positions[places]
         return replace(self, positions=positions, y=self.y[places], predicted=self.predicted[places])
 
-    def instead(self, predicted: Floats) -> "Predictions":
+    def instead(self, predicted: Floats) -> Predictions:
         """Another model on the same rows, given its prediction for each row of the sample."""
         return replace(self, predicted=predicted[self.positions])
 
-    def under(self, loss: Loss) -> "Predictions":
+    def under(self, loss: Loss) -> Predictions:
         return self if loss == self.loss else replace(self, loss=loss)
 
     @property
@@ -127,7 +127,7 @@ class Predictions:
         """The loss as it is reported, such as the RMSE."""
         return self.loss.reported(self.mean_loss)
 
-    def lead_z(self, rival: "Predictions") -> float:
+    def lead_z(self, rival: Predictions) -> float:
         """By how many paired standard errors these have the smaller loss."""
         lead = (rival.losses - self.losses) / (rival.mean_loss + self.mean_loss or 1)
         return self.mean(lead) / max(self.standard_error(lead), 1e-300)
@@ -178,7 +178,7 @@ class Predictions:
         return 2 * self.auc - 1, 2 * max(error_from(influence), error_from(influence, self.groups))
 
     @cached_property
-    def recalibrated(self) -> "Predictions":
+    def recalibrated(self) -> Predictions:
         """With the one shift of the linear predictor under which the outcomes add up."""
         link = self.family.link
         eta = link.link(self.predicted)
@@ -197,7 +197,7 @@ class Predictions:
         return parameter.best_member(rows.y, rows.predicted, rows.weights)
 
     @property
-    def bounded(self) -> "Predictions":
+    def bounded(self) -> Predictions:
         """Under a log link, one remote row can have a prediction whose square would overflow."""
         if self.family.link is not LOG or not self.n:
             return self

@@ -22,6 +22,7 @@ _JUDGED = {
     "data": {"name", "sha256", "dropped", "skipped", "inferred", "date_order", "figures"},
     "specifications": {"description", "interpretations", "ratio_name", "dropped", "notes", "figures"},
     "coefficients": {"note"},
+    "levels": {"mean_response"},
     "terms": {"focal"},
     "validation": {"folds"},
     "test": {"drift", "repeated", "figures"},

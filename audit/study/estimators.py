@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from audit.common import prose
 from audit.common.arrays import Floats
@@ -53,7 +54,6 @@ def with_column(table: Table, name: str, values: Floats) -> Table:
 
 def _inputs(estimator: Estimator, source: object, table: Table) -> Any:
     """A frame's own cells, so that the estimator meets the types and spellings that it was trained on."""
-    import pandas as pd
 
     if isinstance(source, str | os.PathLike):
         return pd.DataFrame({name: _cells(table.columns[table.resolve(name)]) for name in estimator.inputs})

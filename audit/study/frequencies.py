@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -47,10 +46,7 @@ def expanded(table: Table, column: str, *, keep: bool) -> Table:
     return replace(whole, inferred=(*table.inferred, Inferred("frequency", wording, column, (column,))))
 
 
-AnyColumn = TypeVar("AnyColumn", bound=Column)
-
-
-def _without_absent_levels(column: AnyColumn) -> AnyColumn:
+def _without_absent_levels[AnyColumn: Column](column: AnyColumn) -> AnyColumn:
     """The expanded file would not know a level that only rows of frequency 0 have."""
     if not isinstance(column, Labels):
         return column

@@ -25,7 +25,8 @@ def row_hashes(table: Table, names: Iterable[str]) -> Hashes:
 def _cells(column: Column) -> Hashes:
     if isinstance(column, Labels):
         levels = (hashlib.blake2b(level.encode(errors="replace"), digest_size=8).digest() for level in column.levels)
-        return np.frombuffer(b"".join([*levels, bytes(8)]), "<u8")[column.codes]
+        hashes: Hashes = np.frombuffer(b"".join([*levels, bytes(8)]), "<u8")[column.codes]
+        return hashes
     # Single precision, as a file that is saved again may lose its last digits.
     with np.errstate(over="ignore"):
         values = np.nan_to_num(column.values.astype(np.float32), nan=np.inf) + np.float32(0)

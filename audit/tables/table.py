@@ -24,7 +24,7 @@ class Numbers:
     def missing(self) -> Mask:
         return np.isnan(self.values)
 
-    def take(self, rows: Rows) -> "Numbers":
+    def take(self, rows: Rows) -> Numbers:
         return Numbers(self.values[rows], self.is_date)
 
     def text(self, value: float) -> str:
@@ -32,7 +32,7 @@ class Numbers:
             return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00").replace("T", " ")
         return repr(float(value) + 0.0).removesuffix(".0")
 
-    def as_labels(self) -> "Labels":
+    def as_labels(self) -> Labels:
         distinct = np.unique(self.values[~self.missing])
         codes = np.where(self.missing, -1, np.searchsorted(distinct, self.values)).astype(np.int32)
         return Labels(codes, tuple(map(self.text, distinct)))
@@ -49,7 +49,7 @@ class Labels:
     def missing(self) -> Mask:
         return self.codes < 0
 
-    def take(self, rows: Rows) -> "Labels":
+    def take(self, rows: Rows) -> Labels:
         return Labels(self.codes[rows], self.levels)
 
 
@@ -120,7 +120,7 @@ class Table:
     def resolve(self, name: str) -> str:
         return resolve(name, self.header, self.name)
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> Table:
         return replace(
             self,
             rows=len(rows),

@@ -55,7 +55,7 @@ def _readable(source: Source, positions: list[int]) -> dict[int, Cells]:
         return dict(sorted(source.read(positions).items())) if positions else {}
     except ColumnError as error:
         return _readable(source, [position for position in positions if source.header[position] != error.column])
-    except (AuditError, pa.ArrowException):
+    except AuditError, pa.ArrowException:
         return {}
 
 

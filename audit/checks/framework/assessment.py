@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic
+from typing import Any
 
-from audit.checks.framework.check import Check, Judgement, Remedy, Seen, Skip, Thresholds
+from audit.checks.framework.check import Check, Judgement, Remedy, Skip, Thresholds
 from audit.records.findings import ALARMS
 
 # A remedy often leaves fewer rows, so a fault is not taken to be gone merely for being less clear.
@@ -13,7 +13,7 @@ _LENIENT_P = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment(Generic[Seen]):
+class Assessment[Seen]:
     check: Check[Seen, Any]
     seen: Seen
     thresholds: Thresholds
@@ -21,7 +21,7 @@ class Assessment(Generic[Seen]):
     measured: Any = None
 
     @classmethod
-    def of(cls, check: Check[Seen, Any], seen: Seen, thresholds: Thresholds) -> "Assessment[Seen]":
+    def of(cls, check: Check[Seen, Any], seen: Seen, thresholds: Thresholds) -> Assessment[Seen]:
         unmet = next(filter(None, (need(seen) for need in check.needs)), None)
         measured = unmet or check.measure(seen)
         if isinstance(measured, Skip):

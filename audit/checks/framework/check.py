@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from audit.records.figures import Figure
 from audit.records.findings import Evidence, Fix, Heading, Status
 
 Thresholds = Mapping[str, float]
-Seen = TypeVar("Seen")
-Measurement = TypeVar("Measurement")
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Skip:
 
 
 @dataclass(frozen=True, eq=False)
-class Remedy(Generic[Seen]):
+class Remedy[Seen]:
     """A change that was tried. Checks are run again on what it leaves, to see which findings it clears."""
 
     after: Seen
@@ -51,11 +49,11 @@ class Remedy(Generic[Seen]):
 
 
 # Why a check cannot judge what it is shown; None if it can.
-Need = Callable[[Seen], Skip | None]
+type Need[Seen] = Callable[[Seen], Skip | None]
 
 
 @dataclass(frozen=True)
-class Check(Generic[Seen, Measurement]):
+class Check[Seen, Measurement]:
     """`measure` sees the data and no thresholds; `judge` sees numbers and thresholds, and no data."""
 
     name: str

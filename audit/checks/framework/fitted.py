@@ -38,14 +38,14 @@ class Fitted(Subject):
         test: Tested | None = None,
         peers: Sequence[Fit] = (),
         columns: Sequence[ColumnSummary] = (),
-    ) -> "Fitted":
+    ) -> Fitted:
         return cls(plan, data, fit.stated_model, fit.held_out, fit.naive, test, fit, fit, peers, columns=columns)
 
-    def refitted(self, fit: Fit) -> "Fitted":
+    def refitted(self, fit: Fit) -> Fitted:
         """Another fit under the same plan, to see what a change would clear."""
         return Fitted.of(fit, self.plan, self.data, peers=self.peers)
 
-    def remedy(self, trial: Trial, *, partly: bool = False, change: str = "") -> "Remedy[Fitted]":
+    def remedy(self, trial: Trial, *, partly: bool = False, change: str = "") -> Remedy[Fitted]:
         base = trial_fit(self.fit)
         spec = trial.fit.model.spec
         before, after = prose.told_apart(trial.before, trial.after)
@@ -71,7 +71,7 @@ class Fitted(Subject):
     def tried(self, changes: Sequence[Written]) -> list[Trial]:
         return try_changes(self.fit, changes, self.plan, self.data)
 
-    def with_term(self, text: str) -> "Remedy[Fitted] | None":
+    def with_term(self, text: str) -> Remedy[Fitted] | None:
         trials = self.tried([written(self.fit).adding(text)])
         return next((self.remedy(trial, partly=True) for trial in trials if trial.gain > 0), None)
 

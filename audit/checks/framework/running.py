@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from audit.checks.framework.assessment import Assessment
-from audit.checks.framework.check import Check, Judgement, Seen, Thresholds
+from audit.checks.framework.check import Check, Judgement, Thresholds
 from audit.common import prose
 from audit.common.errors import AuditError
 from audit.records.findings import WORST_FIRST, Finding, Fix
@@ -18,7 +18,7 @@ class Cause:
     proof: str  # the change under which the symptom is gone; empty where the cause voids it outright
 
 
-def run_checks(
+def run_checks[Seen](
     checks: Sequence[Check[Seen, Any]], seen: Seen, spec: str | None, rows: int, overrides: Mapping[str, Thresholds]
 ) -> list[Finding]:
     assessed = {
@@ -54,14 +54,14 @@ def _noting_a_crash(name: str, crashes: dict[str, Judgement]) -> Iterator[None]:
         crashes[name] = Judgement("error", consequence, "This is a defect in audit; please report it.")
 
 
-def _assess(check: Check[Seen, Any], seen: Seen, thresholds: Thresholds) -> Assessment[Seen]:
+def _assess[Seen](check: Check[Seen, Any], seen: Seen, thresholds: Thresholds) -> Assessment[Seen]:
     crashes: dict[str, Judgement] = {}
     with _noting_a_crash(check.name, crashes):
         return Assessment.of(check, seen, thresholds)
     return Assessment(check, seen, thresholds, crashes[check.name])
 
 
-def _cause_of(symptom: Assessment[Seen], roots: Mapping[str, Assessment[Seen]]) -> Cause | None:
+def _cause_of[Seen](symptom: Assessment[Seen], roots: Mapping[str, Assessment[Seen]]) -> Cause | None:
     if symptom.judgement.symptom_of in roots:
         return Cause(symptom.judgement.symptom_of, "")
     for name, root in roots.items():
@@ -76,7 +76,9 @@ def _cause_of(symptom: Assessment[Seen], roots: Mapping[str, Assessment[Seen]]) 
     return None
 
 
-def _symptom(own: Assessment[Seen], spec: str | None, cause: Cause, faults: Mapping[str, Assessment[Seen]]) -> Finding:
+def _symptom[Seen](
+    own: Assessment[Seen], spec: str | None, cause: Cause, faults: Mapping[str, Assessment[Seen]]
+) -> Finding:
     """It is no graver than its cause, and has no remedy of its own."""
     root = faults[cause.check].judgement
     proof = f": it is gone {cause.proof}" if cause.proof else ""
@@ -85,7 +87,7 @@ def _symptom(own: Assessment[Seen], spec: str | None, cause: Cause, faults: Mapp
     return _finding(own.check.name, spec, replace(own.judgement, status=status, action=action), follows=cause.check)
 
 
-def _own(own: Assessment[Seen], spec: str | None, rows: int, faults: Mapping[str, Assessment[Seen]]) -> Finding:
+def _own[Seen](own: Assessment[Seen], spec: str | None, rows: int, faults: Mapping[str, Assessment[Seen]]) -> Finding:
     judgement = own.judgement
     if judgement.status == "pass" and rows < own.check.powered_from:
         caveat = f" With {prose.count(rows, 'row')}, a material fault could go unseen."

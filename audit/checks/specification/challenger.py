@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from sklearn.ensemble import RandomForestRegressor
 
 from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
@@ -38,8 +39,6 @@ def measure(subject: Fitted) -> Contest | Skip:
 
 
 def _held_out_forest(fit: Fit, positions: Ints, y: Floats, weights: Floats) -> Floats:
-    from sklearn.ensemble import RandomForestRegressor
-
     x = fit.subsample.x[:, : len(y)]
     if fit.offset is not None:
         x = np.vstack([x, fit.offset[positions]])

@@ -123,7 +123,7 @@ def _r2_as_recorded(fit: Fit, term: Term) -> float:
     pair = np.array([column.values[rows] for column in columns if isinstance(column, Numbers)])
     if len(pair) != 2 or not (np.ptp(pair, axis=1) > 0).all():
         return np.nan
-    plain = float(np.corrcoef(pair)[0, 1] ** 2)
+    plain = float(np.corrcoef(pair[0], pair[1])[0, 1] ** 2)
     if plain < 0.05:
         return np.nan
     ranks = [np.searchsorted(np.sort(values), values) for values in pair]

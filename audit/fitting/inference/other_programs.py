@@ -68,8 +68,9 @@ def _observed_information(inference: Inference) -> Floats:
     for rows in slices(problem.sample.n, problem.design.width):
         q, eta, _ = whiten(solution, rows)
         _, root_weights, _ = problem.working(eta, rows)
+        assert root_weights is not None, "a family with a link has working weights"
         below, above = (np.multiply(*problem.working(eta + step, rows)[1:]) for step in (-_STEP, _STEP))  # type: ignore[arg-type]
-        information += q * ((below - above) / (2 * _STEP) / np.square(root_weights).clip(1e-300)) @ q.T  # type: ignore[arg-type]
+        information += q * ((below - above) / (2 * _STEP) / np.square(root_weights).clip(1e-300)) @ q.T
     return information
 
 

@@ -75,7 +75,7 @@ def deviances_without(solution: Solution, groups: Sequence[Ints]) -> Floats:
     deviances = np.zeros(1 + len(groups))
     for training, fold in solution.problem.folds.splits() if groups else []:
         inside = moments.of(training)
-        root = inverse_root(inside.gram, 1e-12 * np.trace(inside.gram))
+        root = inverse_root(inside.gram, 1e-12 * float(np.trace(inside.gram)))
         step = root @ (root.T @ inside.score)
         moves = [step]
         for columns in groups:

@@ -47,14 +47,14 @@ class PenaltyPath:
 @dataclass(frozen=True, eq=False)
 class Refitting:
     _solution: Solution
-    _as_fit: Callable[[Solution], "Fit"]
+    _as_fit: Callable[[Solution], Fit]
 
-    def on(self, sample: Sample, model: Model | None = None) -> "Fit":
+    def on(self, sample: Sample, model: Model | None = None) -> Fit:
         """This model, or another, with the same type of standard error."""
         (problem,) = set_up_problems([model or self._solution.problem.model], sample)
         return self._as_fit(solve(*problem))
 
-    def without_rows(self, positions: Ints) -> "Fit":
+    def without_rows(self, positions: Ints) -> Fit:
         return self.on(self._solution.problem.sample.without(positions))
 
     def deletion_step(self, positions: Ints) -> DeletionStep:

@@ -62,7 +62,7 @@ def draw_subsample(solution: Solution) -> Subsample:
     z = solution.basis.inverse.T @ x * root_weights
     x = problem.stated.design.block(problem.sample.in_table(positions)) if absorber else x
     gram = z @ z.T
-    root = inverse_root(gram, 1e-13 * np.trace(gram))
+    root = inverse_root(gram, 1e-13 * float(np.trace(gram)))
     q = root.T @ z
     binary = problem.family.binary
     groups = problem.sample.dependence_groups

@@ -58,7 +58,8 @@ class Reduced:
         """Unweighted standard deviations of the design columns, with divisor n."""
         whole = self.unweighted.whole
         centred = np.linalg.norm(whole[1:, self.columns], axis=0)
-        return np.where(centred > 1e-13 * np.abs(whole[0, self.columns]), centred / abs(whole[0, 0]), 0)
+        spreads: Floats = np.where(centred > 1e-13 * np.abs(whole[0, self.columns]), centred / abs(whole[0, 0]), 0)
+        return spreads
 
 
 def triangle(stack: Sequence[Floats]) -> Floats:
@@ -83,7 +84,7 @@ def compress(problems: Sequence[Problem]) -> list[Reduced]:
     spans = dict(zip(pieces, union.spans, strict=True))
     reduced = []
     for problem in problems:
-        columns = np.r_[tuple(spans[piece.key] for piece in problem.design.pieces)]
+        columns = np.concatenate([np.r_[spans[piece.key]] for piece in problem.design.pieces])
         reduced.append(Reduced(shared, unweighted, columns, union.width + list(owners).index(_target_key(problem))))
     return reduced
 

@@ -30,11 +30,11 @@ class Moments:
     scores: Floats  # (folds, r)
     deviances: Floats
 
-    def of(self, folds: Sequence[int]) -> "Moments":
+    def of(self, folds: Sequence[int]) -> Moments:
         chosen = list(folds)
         return Moments(self.grams[chosen], self.scores[chosen], self.deviances[chosen])
 
-    def plus(self, other: "Moments") -> "Moments":
+    def plus(self, other: Moments) -> Moments:
         return Moments(self.grams + other.grams, self.scores + other.scores, self.deviances + other.deviances)
 
     @property
@@ -69,7 +69,7 @@ class Quadratic:
     is_quadratic = True
 
     @classmethod
-    def of_least_squares(cls, reduced: Reduced, basis: Basis, centre: Floats) -> "Quadratic":
+    def of_least_squares(cls, reduced: Reduced, basis: Basis, centre: Floats) -> Quadratic:
         grams = []
         scores = []
         deviances = []
@@ -100,7 +100,7 @@ class OnRows:
     _kept: dict[FoldedRows, Floats] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, problem: Problem, basis: Basis) -> "OnRows":
+    def of(cls, problem: Problem, basis: Basis) -> OnRows:
         return cls(problem, basis, problem.folds.windows(problem.design.width))
 
     def at(self, beta: Floats, folds: Sequence[int]) -> Moments:

@@ -10,6 +10,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+lazy from sklearn import config_context
+lazy from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.linear_model import enet_path
 
 from audit.common.arrays import Floats
 from audit.fitting.solver.compress import Reduced, triangle
@@ -135,7 +138,7 @@ class Shrinkage:
         design, _, x = self._least_squares(fit.moments, fit.beta)
         active = np.flatnonzero(fit.beta[1:])
         gram = x[:, active].T @ x[:, active]
-        root = inverse_root(gram + strength * (1 - self.l1_ratio) * np.eye(len(active)), 1e-14 * np.trace(gram))
+        root = inverse_root(gram + strength * (1 - self.l1_ratio) * np.eye(len(active)), 1e-14 * float(np.trace(gram)))
         whitener = np.zeros((len(fit.beta), 1 + root.shape[1]))
         whitener[1 + active, 1:] = root * self.per_spread[active, None]
         whitener[0] = np.append(1, -design[0, 1:] @ whitener[1:, 1:]) / design[0, 0]
@@ -151,9 +154,6 @@ def _shrink(x: Floats, y: Floats, strength: float, l1_ratio: float, start: Float
         return np.asarray(
             np.linalg.solve(gram / np.outer(sizes, sizes) + 1e-15 * np.eye(len(start)), y @ x / sizes) / sizes
         )
-    from sklearn import config_context
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import enet_path
 
     # Rough fits only rank penalties, so they may stop early; the others ask for a gap near rounding.
     rough = precision >= _ROUGH

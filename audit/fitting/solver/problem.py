@@ -46,7 +46,8 @@ class Problem:
         return self.design.block(self.sample.in_table(positions))
 
     def linear_predictor(self, beta: Floats, block: Floats, positions: Rows) -> Floats:
-        return beta @ block if self.offset is None else beta @ block + self.offset[positions]
+        eta: Floats = beta @ block if self.offset is None else beta @ block + self.offset[positions]
+        return eta
 
     def working(self, eta: Floats, positions: Rows) -> tuple[Floats, Floats | None, Floats]:
         """The mean, the roots of the working weights (None if all are 1) and the Pearson residuals."""

@@ -74,7 +74,8 @@ def cross_products(problem: Problem, vectors: list[Floats]) -> Floats:
     n = problem.sample.n
 
     def visit(rows: slice) -> Floats:
-        return problem.block(rows) @ np.array([vector[rows] for vector in vectors]).T
+        products: Floats = problem.block(rows) @ np.array([vector[rows] for vector in vectors]).T
+        return products
 
     return np.asarray(np.sum(list(parallel_map(visit, slices(n, problem.design.width), n)), axis=0))
 

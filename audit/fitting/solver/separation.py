@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.optimize import linprog
 
 from audit.common.arrays import Floats, Ints, Mask
 from audit.fitting.solver.compress import triangle
@@ -77,7 +78,6 @@ def _separable(margins: Floats) -> Mask:
 
 def _widest(margins: Floats) -> Floats:
     """Maximise the summed margin with none negative, adding the violated rows as constraints until none is."""
-    from scipy.optimize import linprog
 
     gain = margins.mean(axis=1)
     active: Ints = np.arange(0, margins.shape[1], max(1, margins.shape[1] // _CONSTRAINTS_PER_ROUND))

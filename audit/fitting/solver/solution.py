@@ -83,7 +83,7 @@ class Solution:
             return not self.separation and self.deviance <= 1e-26 * float(self.reduced.target @ self.reduced.target)
         if self.problem.family.least_squares:
             return self.basis.spans(self.reduced.target, tolerance=1e-13)
-        return self.problem.family.free_dispersion and self.deviance < 1e-14 * self.problem.sample.weights.sum()
+        return self.problem.family.free_dispersion and self.deviance < 1e-14 * float(self.problem.sample.weights.sum())
 
     @property
     def regular(self) -> bool:

@@ -146,7 +146,7 @@ class _Canvas:
         counts = np.array(layer.counts)
         if not counts.any():
             return
-        depth = (np.log(counts.clip(1)) / np.log(max(counts.max(), 12)))[..., None]
+        depth = (np.log(counts.clip(1)) / np.log(counts.max(initial=12)))[..., None]
         cells = np.dstack([_THIN + depth * (_DENSE - _THIN), counts > 0])
         corners = np.dstack(np.meshgrid(_shares(self.chart.x, layer.x), _shares(self.chart.y, layer.y)))
         context = self.context(Pen(GREY, width=0))

@@ -5,13 +5,10 @@ import subprocess
 import sys
 from contextlib import suppress
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from audit.records.plan import Layout
 from audit.report.pdf import channel
-
-if TYPE_CHECKING:  # importing it would delay the start of the process
-    from audit.records.report import Report
+lazy from audit.records.report import Report
 
 
 class Typesetter:
@@ -29,7 +26,7 @@ class Typesetter:
         )
         self._send(Layout(detail=layout.detail, paper=layout.paper, templates=layout.templates))
 
-    def begin(self, report: "Report", record: bytes, pictures: dict[str, bytes]) -> None:
+    def begin(self, report: Report, record: bytes, pictures: dict[str, bytes]) -> None:
         self._send((report, record, pictures))
 
     def finish(self) -> bytes:

@@ -28,7 +28,7 @@ _INSTALL_PANGO = (
 )
 
 
-def _listen(inbox: "SimpleQueue[bytes]", scratch: str) -> None:
+def _listen(inbox: SimpleQueue[bytes], scratch: str) -> None:
     """The pipe closes when the parent ends, even by a kill; this process then ends too, whatever it is doing."""
     with suppress(EOFError, OSError):
         while True:
@@ -41,7 +41,7 @@ def _leave(scratch: str) -> None:
     os._exit(0)  # from either thread, and without the interpreter's slow teardown
 
 
-def _serve(inbox: "SimpleQueue[bytes]", outbox: IO[bytes], scratch: str) -> None:
+def _serve(inbox: SimpleQueue[bytes], outbox: IO[bytes], scratch: str) -> None:
     def receive() -> Any:
         return channel.opened(inbox.get())
 

@@ -1,7 +1,9 @@
 """Filling the templates."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from PIL.Image import Image
 
 from audit.records.plan import FailOn, Layout
 from audit.records.report import Report
@@ -9,9 +11,7 @@ from audit.report.charts.layout import Chart
 from audit.report.text import inert_markdown
 from audit.report.writers.junit import cases_of
 from audit.report.writers.templating import blaming, data_address, environment
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+lazy from audit.report.charts.drawing import as_jpeg, as_png, draw
 
 
 class Documents:
@@ -22,22 +22,19 @@ class Documents:
         self.environment = environment(layout.templates)
         self._drawn: dict[str, Image] = {}  # by the chart's key
 
-    def _picture(self, chart: Chart) -> "Image":
+    def _picture(self, chart: Chart) -> Image:
         """Drawn once, however many documents show it."""
-        from audit.report.charts.drawing import draw
 
         if (key := chart.key) not in self._drawn:
             self._drawn[key] = draw(chart)
         return self._drawn[key]
 
     def html(self, report: Report) -> str:
-        from audit.report.charts.drawing import as_png
 
         return self.page(report, lambda chart: data_address("image/png", as_png(self._picture(chart))))
 
     def pictures_for_print(self, report: Report) -> dict[str, bytes]:
         """By the chart's key."""
-        from audit.report.charts.drawing import as_jpeg
 
         pictures = {}
 

@@ -19,7 +19,7 @@ class FirstRows:
     rows: Sequence[list[str]]  # each as wide as the header
 
     @classmethod
-    def of_objects(cls, rows: Iterable[Sequence[object]]) -> "FirstRows":
+    def of_objects(cls, rows: Iterable[Sequence[object]]) -> FirstRows:
         # A stored number says nothing of the decimal mark of those kept as text, so its fraction is left out.
         return cls([[spell(cell // 1 if isinstance(cell, float) else cell) for cell in row] for row in rows])
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from audit.common.arrays import Floats, Ints, Mask
 from audit.tables.cells import arrow
@@ -50,8 +51,6 @@ def parse(words: pa.Array, stored: Floats | None, sample: Sequence[str]) -> Pars
 
 
 def _bare(words: pa.Array, mark: str) -> Floats:
-    import pyarrow.compute as pc
-
     values = np.full(len(words), np.nan)
     fits = pc.match_substring_regex(words, f"^(?:{NUMBER[mark]}|[-+]?(?i:inf|infinity))$")
     digits = words.filter(fits)
@@ -62,8 +61,6 @@ def _bare(words: pa.Array, mark: str) -> Floats:
 
 
 def _plain_typography(words: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
     if not arrow.mask(pc.string_is_ascii(words)).all():
         for pattern, plain in _TYPOGRAPHY.items():
             words = pc.replace_substring_regex(words, pattern, plain)
@@ -74,7 +71,6 @@ def _plain_typography(words: pa.Array) -> pa.Array:
 
 def _add_decorated(parsed: ParsedNumbers, positions: Ints, words: pa.Array) -> None:
     """Numbers with padding, currency signs, units or an accountant's minus."""
-    import pyarrow.compute as pc
 
     for mark, values in parsed.by_mark.items():
         values[positions] = _bare(words, mark)

@@ -60,11 +60,13 @@ class Texts:
         return np.bincount(self.codes + 1, minlength=len(self.words) + 1)[1:]
 
     def rows_with(self, chosen: Mask) -> Mask:
-        return np.append(chosen, False)[self.codes]
+        rows: Mask = np.append(chosen, False)[self.codes]
+        return rows
 
     def spread(self, values: Floats) -> Floats:
         """From a value per word to a value per row."""
-        return np.append(values, np.nan)[self.codes]
+        by_row: Floats = np.append(values, np.nan)[self.codes]
+        return by_row
 
 
 # These Numbers may still hold infinities.

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyarrow.parquet import ParquetFile
 
+from audit.common.arrays import Floats
 from audit.common.errors import AuditError
 from audit.records.plan import Reading
 from audit.tables.cells import arrow
@@ -65,7 +67,6 @@ class Arrow(Columnar):
 
 class Parquet(Columnar):
     def __init__(self, path: Path, reading: Reading) -> None:
-        from pyarrow.parquet import ParquetFile
 
         self._file = file = ParquetFile(pa.OSFile(bytes(path)))
         self._names = file.schema_arrow.names
@@ -115,7 +116,8 @@ def _floats(column: pa.ChunkedArray) -> np.ndarray:
 def _days(column: pa.ChunkedArray) -> np.ndarray:
     ticks = column.cast(pa.int64()).fill_null(0).to_numpy()
     seconds, fraction = np.divmod(ticks, per_second := _TICKS_A_SECOND[column.type.unit])
-    return np.where(column.is_null().to_numpy(), np.nan, (seconds + fraction / per_second) / 86_400)
+    days: Floats = np.where(column.is_null().to_numpy(), np.nan, (seconds + fraction / per_second) / 86_400)
+    return days
 
 
 def _categorical(column: pa.ChunkedArray) -> Texts:

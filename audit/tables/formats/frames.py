@@ -31,7 +31,7 @@ class PandasFrame(Columnar):
     def column(self, position: int) -> Cells:
         return self._cells(self._frame.iloc[:, position], position)
 
-    def _cells(self, series: "pd.Series[Any]", position: int) -> Cells:
+    def _cells(self, series: pd.Series[Any], position: int) -> Cells:
         kind = series.dtype
         if isinstance(kind, pd.CategoricalDtype):
             words = Words(arrow.strings([spell(level) for level in kind.categories]))

@@ -12,6 +12,9 @@ from audit.tables.cells.source import Source
 from audit.tables.table import Wanted
 from audit.tables.text.blocks import COMPRESSIONS, TextFile
 from audit.tables.text.delimited import Delimited
+lazy from audit.tables.formats.columnar import Arrow, Parquet
+lazy from audit.tables.formats.frames import PandasFrame, open_statistical
+lazy from audit.tables.formats.workbook import open_sheet
 
 _SIGNATURES = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
@@ -45,18 +48,12 @@ def open_file(path: Path, wanted: Wanted, reading: Reading) -> Source:
         compression = next((name for magic, name in COMPRESSIONS.items() if start.startswith(magic)), None)
         return Delimited(TextFile(path, compression, reading.encoding), wanted, reading)
     if kind == "workbook":
-        from audit.tables.formats.workbook import open_sheet
-
         return open_sheet(path, wanted, reading)
     if kind in ("Parquet", "Arrow"):
-        from audit.tables.formats.columnar import Arrow, Parquet
-
         if kind == "Parquet":
             return Parquet(path, reading)
         return Arrow(path.name, pa.ipc.open_file(pa.OSFile(bytes(path))).read_all(), reading)
     if kind.startswith(("Stata", "SAS")):
-        from audit.tables.formats.frames import open_statistical
-
         return open_statistical(path, kind, reading)
     raise AuditError(f"{path.name} holds {kind}, which cannot be read. Save the table as CSV, Excel or Parquet.")
 
@@ -64,11 +61,7 @@ def open_file(path: Path, wanted: Wanted, reading: Reading) -> Source:
 def open_frame(frame: object, reading: Reading) -> Source:
     name = "the data frame"
     if "pandas" in sys.modules and isinstance(frame, sys.modules["pandas"].DataFrame):
-        from audit.tables.formats.frames import PandasFrame
-
         return PandasFrame(name, frame, reading)
     if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):
-        from audit.tables.formats.columnar import Arrow
-
         return Arrow(name, pa.table(frame), reading)
     raise AuditError(f"The data must be a file's path, or a pandas or polars DataFrame, not {type(frame).__name__}.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+lazy from charset_normalizer import from_bytes
 
 from audit.common.errors import AuditError
 
@@ -59,7 +60,6 @@ class TextFile:
         yield b""
 
     def _detect(self, piece: bytes) -> str:
-        from charset_normalizer import from_bytes
 
         # By our order and not by its score, which can prefer Windows-1252 for a few signs in valid UTF-8.
         fitting = from_bytes(piece, cp_isolation=ENCODINGS, threshold=100.0, preemptive_behaviour=False)

@@ -24,7 +24,7 @@ class Misfit:
 @dataclass
 class Records:
     text: bytes = b""  # the rows that fit, each as wide as the dialect says
-    lines: "array[int]" = field(default_factory=lambda: array("q"))  # where each of them starts
+    lines: array[int] = field(default_factory=lambda: array("q"))  # where each of them starts
     skipped: dict[int, str] = field(default_factory=dict)  # the reason, by line
     misfits: list[Misfit] = field(default_factory=list)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from audit.common.arrays import Floats, Mask
 from audit.tables.cells import arrow
@@ -61,7 +62,6 @@ def parse(words: pa.Array, sample: Sequence[str], *, declared: bool = False) -> 
     parsed = ParsedDates({order: np.full(len(words), np.nan) for order in ("dmy", "mdy")}, nowhere, nowhere.copy())
     if not declared and (not any(map(HAS_DATE_PARTS.search, sample)) or _are_seasons(sample)):
         return parsed
-    import pyarrow.compute as pc
 
     words = pc.ascii_lower(pc.utf8_trim_whitespace(pc.replace_substring_regex(words, r"\p{Zs}+", " ")))
     rest = np.arange(len(words))

@@ -58,7 +58,7 @@ def _prevail(valid: Mask, texts: Texts) -> bool:
         return False
     strays = _strays(texts, valid)
     return bool(
-        texts.counts[valid].sum() >= texts.counts[strays].sum() or valid.sum() >= max(strays.sum(), MANY_DISTINCT)
+        texts.counts[valid].sum() >= texts.counts[strays].sum() or valid.sum() >= max(int(strays.sum()), MANY_DISTINCT)
     )
 
 
