@@ -18,7 +18,7 @@ test: .venv/installed-dev
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	sed -nE 's/^    "(.+)>=(.+)",$$/\1==\2/p' pyproject.toml > .venv-oldest/floors.txt
-	.venv-oldest/bin/pip install -q -c .venv-oldest/floors.txt -e . openpyxl polars pypdf pytest pytest-xdist
+	.venv-oldest/bin/pip install -q -c .venv-oldest/floors.txt -e . jsonschema openpyxl polars pypdf pytest pytest-xdist
 	.venv-oldest/bin/pytest -q -n auto $(QUICK_TESTS)
 
 benchmark: .venv/installed-dev

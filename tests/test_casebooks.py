@@ -10,7 +10,7 @@ import pytest
 from tests.checks.tools import SHARED
 
 CASEBOOK = SHARED.parent / "casebook"
-BOOKS = [CASEBOOK / f"{name}.toml" for name in ("judgement", "outcomes", "models")]
+BOOKS = [CASEBOOK / f"{name}.toml" for name in ("judgement", "outcomes", "models", "files")]
 CASES = [
     pytest.param(case, id=f"{book.stem}: {name}")
     for book in BOOKS

@@ -9,7 +9,7 @@ lazy from importlib.metadata import version
 import typer
 
 from audit.cli import batch, explain, init, monitor, render, run, sign, verify
-from audit.common.errors import AuditError
+from audit.common.errors import NO_MEMORY, AuditError, is_out_of_memory
 lazy from audit.cli.terminal import plain
 
 app = typer.Typer(
@@ -47,10 +47,10 @@ def main() -> None:
     except AuditError as error:
         typer.echo(f"Error: {plain(str(error))}", err=True)
         sys.exit(2)
-    except MemoryError:
-        typer.echo("Error: There is not enough memory. Use fewer rows or columns, or a larger machine.", err=True)
-        sys.exit(2)
-    except Exception:
+    except Exception as error:
+        if is_out_of_memory(error):
+            typer.echo(f"Error: {NO_MEMORY}", err=True)
+            sys.exit(2)
         traceback.print_exc()
         typer.echo("This is a defect in audit, not in your data. Please report it with the lines above.", err=True)
         sys.exit(3)

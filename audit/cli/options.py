@@ -8,7 +8,9 @@ from typer import Argument, Option
 
 from audit.common.errors import AuditError
 
-Data = Annotated[str, Argument(metavar="DATA", help="A CSV, TSV, Parquet, Excel, Stata or SAS file.")]
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A CSV, Excel, Parquet, Stata, SAS or SPSS file, or a Parquet folder.")
+]
 
 
 def text(metavar: str, help: str) -> Any:
@@ -26,7 +28,9 @@ Sheet = Annotated[str | None, text("NAME", "The workbook's sheet.")]
 Separator = Annotated[str | None, text("CHAR", "The field separator, if it is inferred wrongly.")]
 Decimal = Annotated[str | None, text("CHAR", "The decimal mark: . or ,")]
 Encoding = Annotated[str | None, text("NAME", "The text encoding, such as cp1250.")]
-Missing = Annotated[list[str] | None, text("TEXT", "A spelling of missing. May be repeated.")]
+Missing = Annotated[
+    list[str] | None, text("TEXT", "A spelling of missing, or COLUMN=CODE for one column. May be repeated.")
+]
 Types = Annotated[list[str] | None, text("COLUMN=TYPE", "number, text or date. May be repeated.")]
 Names = Annotated[str | None, text("LIST", "Column names, for a file with no header.")]
 DateOrder = Annotated[str | None, text("ORDER", "dmy or mdy, for dates such as 01/02/2027.")]

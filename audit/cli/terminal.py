@@ -79,6 +79,8 @@ def conclude(report: Report, paths: Sequence[Path], fail_on: FailOn) -> NoReturn
             say(f"The waiver of {waiver.check}: {waiver.message}")
     dropped = prose.listing(f"{rows:,} {reason}" for reason, rows in report.data.dropped.items())
     say(f"Used {report.data.rows_used:,} of {report.data.rows_read:,} rows{f' ({dropped})' if dropped else ''}.")
+    for assumption in report.data.assumed:
+        say(assumption)
     if report.data.frequency:
         say(f"Each row of the file stands for as many as {report.data.frequency} says.")
     if paths:

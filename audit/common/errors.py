@@ -26,3 +26,12 @@ def about(subject: str) -> Iterator[None]:
 
 class EmptyDesignError(AuditError):
     """Every column of a design is zero on the rows at hand."""
+
+
+NO_MEMORY = "There is not enough memory. Use fewer rows or columns, or a larger machine."
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Loading a library, starting a thread and calling the system each report it in their own way."""
+    signs = ("failed to map segment", "can't start new thread", "Cannot allocate memory", "MemoryError")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)

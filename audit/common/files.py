@@ -24,7 +24,22 @@ def write_whole(path: Path, content: bytes) -> None:
             partial.unlink()
 
 
+def parts_of(path: Path) -> list[Path]:
+    """The file, or the files of a folder. Writers keep their own in names that start with . or _."""
+    if not path.is_dir():
+        return [path]
+    parts: list[Path] = []
+    for folder, folders, names in path.walk():
+        folders[:] = [name for name in folders if not name.startswith((".", "_")) or "=" in name]
+        parts += [folder / name for name in names if not name.startswith((".", "_"))]
+    return sorted(parts)
+
+
 def file_sha256(path: Path) -> str:
+    """Of a folder, it covers each part's name and content."""
+    if path.is_dir():
+        listing = [(part.relative_to(path).as_posix(), file_sha256(part)) for part in parts_of(path)]
+        return hashlib.sha256(ascii(listing).encode()).hexdigest()
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -11,6 +11,9 @@ LEVELS = 1_500
 BASIS_COLUMNS = 50
 FREQUENCY_ROWS = 50_000_000  # that a table of counts stands for
 MAGNITUDE = 1e100
+LABEL_CHARACTERS = 1_000  # of a level that gets a coefficient, or of a column's name
+EMPTY_SHEET_CELLS = 5_000_000  # within the range that a sheet's cells span
+UNPACKED_BYTES = 20 * 10**9  # of the table in an archive
 
 ITERATIONS = 100  # of one fit
 # Above this, refits of a generalised linear model take one Newton step from the full fit.

@@ -1,5 +1,6 @@
 """Which rows a formula can use, and why not the others."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -71,7 +72,7 @@ class Usable:
 
     @property
     def in_words(self) -> dict[str, int]:
-        return {str(reason): rows for reason, rows in self.dropped.items()}
+        return {str(reason): rows for reason, rows in Counter(self.dropped).most_common()}
 
     def copy(self) -> Usable:
         return Usable(self.mask, dict(self.dropped), self.incomplete)

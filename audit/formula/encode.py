@@ -47,7 +47,7 @@ def encode(
     drop_incomplete(usable, frame, [*inputs, *terms.absorbed])
     drop_singletons(usable, {absorbed_name(each): frame.labels(each).codes for each in terms.absorbed})
     if (rows := int(usable.mask.sum())) < _FEWEST_ROWS:
-        lost = prose.listing(f"{count:,} {reason}" for reason, count in usable.dropped.items())
+        lost = prose.listing(f"{count:,} {reason}" for reason, count in usable.in_words.items())
         raise AuditError(f"Too few rows: {rows} usable{f' ({lost})' if lost else ''}, and {_FEWEST_ROWS} are needed.")
     for node, source in zip(written, inputs, strict=True):
         refuse_undefined(usable.mask, frame, source, syntax.label(node))
@@ -168,6 +168,11 @@ def _levels(node: Node, labels: Labels, rows: Mask) -> tuple[str, ...]:
             f"{name} has {len(levels):,} distinct labels in {used:,} rows, such as '{levels[0]}', and each would get "
             f"a coefficient (the limit is {limits.LEVELS:,} levels, and 80% of the rows). {fix}"
         )
+    if (longest := max(map(len, levels))) > limits.LABEL_CHARACTERS:
+        raise AuditError(
+            f"{name} has a label of {longest:,} characters; the limit is {limits.LABEL_CHARACTERS:,}. "
+            "Shorten its labels, or leave it out."
+        )
     return levels
 
 
@@ -212,9 +217,10 @@ def _classes(response: Node, frame: Frame, rows: Mask, two_valued: bool | None) 
         raise AuditError(f"The response {name} has one value, {found[0]}, in the rows used: there is nothing to model.")
     if len(found) > 2:
         example = syntax.text(Constant(found[-1])) if isinstance(value, Labels) else found[-1]
+        codes = f" To model its codes, give --types {name}=number." if name in frame.table.stored_codes else ""
         raise AuditError(
             f"The response {name} has {len(found):,} classes ({prose.listing(found)}), and a binomial model takes "
-            f"two. Choose the event, as in I({syntax.text(response)} == {example}) ~ x."
+            f"two. Choose the event, as in I({syntax.text(response)} == {example}) ~ x.{codes}"
         )
     return (found[1], found[0]) if found[0].casefold() in _EVENTS else (found[0], found[1])
 

@@ -29,6 +29,7 @@ from audit.formula.functions import (
 from audit.formula.syntax import Chain, Constant, Name, Node, Unary
 from audit.tables.table import Column, Labels, Numbers, Table, Wanted
 
+_LEAST_IN_STEP = 0.25  # of the rows that follow another of their cluster
 _MEMBERSHIPS = ("in", "not in", "%in%")
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": np.add,
@@ -279,15 +280,16 @@ class Frame:
 
     def _shifted(self, values: Any, call: Node, fill: float) -> Any:
         steps = whole_number(arguments(call).get("k", Constant(1.0)), 1, 100_000)
-        order, series = self._succession
+        order, places = self._succession
+        earlier = np.searchsorted(places, places - steps)
+        found = places[earlier] == places - steps
         shifted = np.full(self.table.rows, fill, dtype=values.dtype)
-        same = series[steps:] == series[:-steps]
-        shifted[order[steps:][same]] = values[order[:-steps][same]]
+        shifted[order[found]] = values[order[earlier[found]]]
         return shifted
 
     @cached_property
     def _succession(self) -> tuple[Ints, Ints]:
-        """The rows in time order within clusters, and the cluster of each."""
+        """The rows in time order within clusters, and the place of each: the next period's is 1 more."""
         if self.time is None:
             raise AuditError("lag() and diff() need the order of the rows. Name the time column with --time.")
         series = np.zeros(self.table.rows, np.int32) if self.clusters is None else self.clusters.codes
@@ -300,7 +302,15 @@ class Frame:
                 f"lag() and diff() need one row per time, but {first} and {second} share theirs. "
                 "If the file holds several series, name their column with --cluster."
             )
-        return order, series[order]
+        _, periods = np.unique(self.time.values[order], return_inverse=True)
+        places = (series[order].astype(np.int64) << 32) + periods
+        followers = np.count_nonzero(np.diff(series[order]) == 0)
+        if self.strict and np.count_nonzero(np.diff(places) == 1) < _LEAST_IN_STEP * followers:
+            raise AuditError(
+                "lag() and diff() look back one period among the file's times, but each cluster has times of its own. "
+                "For the previous row, number the rows of each cluster 1, 2, 3 and give that column as --time."
+            )
+        return order, places
 
 
 def _way_round(node: Node) -> str:

@@ -20,6 +20,7 @@ from audit.study.scope import columns_for, condition_of, under_plan
 from audit.tables.cells.spelling import decimal_marks
 from audit.tables.read import read_table
 from audit.tables.table import ColumnError, Labels, Table, Wanted, loose, matches
+from audit.tables.typing.labels import keeping_levels
 
 _HOLDS = {"number": "numbers", "text": "text", "date": "dates"}
 
@@ -107,6 +108,7 @@ def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[s
     # A short file may show too little of a column to tell that it holds labels.
     text = {column.name: "text" for column in baseline.columns if column.type == "text" and column.name in wanted.names}
     dates = wanted.dates | {column.name for column in baseline.columns if _held_dates(column)}
+    levels = {column.name: [level.label for level in column.levels] for column in baseline.columns}
     unreadable: dict[str, str] = {}
     while True:
         names, labels = (
@@ -114,11 +116,10 @@ def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[s
             for listed in (wanted.names, wanted.labels)
         )
         types = {name: kind for name, kind in (text | plan.types).items() if loose(name) not in unreadable}
-        reading = plan.model_copy(update={"types": types})
+        reading = keeping_levels(plan.model_copy(update={"types": types}), levels)
+        optional = names.union(labels, types, reading.missing_by_column)
         try:
-            table = read_table(
-                source, Wanted(names, labels, names | labels | frozenset(types), dates & (names | labels)), reading
-            )
+            table = read_table(source, Wanted(names, labels, optional, dates & (names | labels)), reading)
         except ColumnError as error:
             if loose(error.column) in unreadable:
                 raise

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from audit.checks.battery import CHECKS, DATA_CHECKS, SPECIFICATION_CHECKS
-from audit.checks.data.data_quality import Dataset
+from audit.checks.data.data_quality import Dataset, traced_to_codes
 from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.given import Given
 from audit.checks.framework.running import run_checks
@@ -112,8 +112,8 @@ def audit_study(
     proposed = plan.proposed or recommended or models[0].spec.name
     model = next(each for each in models if each.spec.name == proposed)
     sample = fits[model].sample if model in fits else study.data.sample(model.usable.mask)
-    data, data_findings = _describe_data(study, model, sample, units, columns)
-    findings, waivers = apply_waivers([*findings, *data_findings], plan.waiver, today)
+    data, findings = _describe_data(study, model, sample, units, columns, findings)
+    findings, waivers = apply_waivers(findings, plan.waiver, today)
     verdict, reason = decide(findings, proposed, any_eligible=recommended is not None)
     specifications = [each.specification for each in examined.values()]
     inputs = {**files, **{path: file_sha256(Path(path)) for spec in plan.spec for path in spec.files.values()}}
@@ -264,14 +264,17 @@ def column_roles(study: Study) -> dict[str, Role]:
 
 
 def _describe_data(
-    study: Study, model: Model, sample: Sample, units: Units, columns: list[ColumnSummary]
+    study: Study, model: Model, sample: Sample, units: Units, columns: list[ColumnSummary], findings: list[Finding]
 ) -> tuple[DataSummary, list[Finding]]:
+    """The findings come back with those on the data."""
     data = study.data
     used = model.encoding.predictor_columns
     judged = [column for column in columns if column.role in ("response", "weights") or column.name in used]
     dataset = Dataset(sample, judged, model, study.plan, study.plan.frequency != study.stated.frequency)
-    findings = run_checks(DATA_CHECKS, dataset, None, sample.n, study.plan.thresholds)
+    findings = [*findings, *run_checks(DATA_CHECKS, dataset, None, sample.n, study.plan.thresholds)]
     figures = overview_figures(sample, units.name, units.y, columns)
-    return summarise_data(
-        data.table, data.in_scope, model.usable.in_words, study.plan.where, columns, figures
-    ), findings
+    encodings = [each.encoding for each in study.models]
+    summary = summarise_data(
+        data.table, data.in_scope, model.usable.in_words, study.plan.where, columns, figures, encodings
+    )
+    return summary, traced_to_codes(findings, dataset)

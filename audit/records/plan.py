@@ -1,5 +1,6 @@
 """The plan: what to audit, and how."""
 
+import re
 from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Literal
@@ -17,6 +18,8 @@ Positive = Annotated[Finite, Field(gt=0)]
 Power = Annotated[Finite, Field(gt=1, lt=2)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
+_IN_ONE_COLUMN = re.compile(r"(?P<column>\W*\w.*?)(?<![<>])=(?P<code>[^=]*)")  # <=LOD is a marker
+
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "md")
 
 
@@ -31,6 +34,20 @@ class Reading(Record):
     types: dict[str, ColumnType] = Field(default_factory=dict)
     names: tuple[str, ...] | None = None
     date_order: DateOrder | None = None
+
+    @property
+    def missing_by_column(self) -> dict[str, tuple[str, ...]]:
+        """The entries of `missing` that read COLUMN=CODE."""
+        codes: dict[str, tuple[str, ...]] = {}
+        for found in filter(None, map(_IN_ONE_COLUMN.fullmatch, self.missing or ())):
+            codes[found["column"]] = (*codes.get(found["column"], ()), found["code"])
+        return codes
+
+    @property
+    def missing_everywhere(self) -> tuple[str, ...] | None:
+        """None if the reader is left to infer it."""
+        markers = tuple(entry for entry in self.missing or () if not _IN_ONE_COLUMN.fullmatch(entry))
+        return markers if markers or self.missing == () else None
 
 
 class Layout(Record):

@@ -55,6 +55,7 @@ class DataSummary(Record):
     dropped: dict[str, int]  # from rows_read to rows_used, by reason
     scope: str | None
     inferred: list[str]
+    assumed: list[str] = []  # readings of the data on which the numbers depend
     date_order: DateOrder | None = None  # if the reader inferred one
     frequency: str | None = None  # the column by which rows were repeated; the counts of rows are after that
     columns: list[ColumnSummary]

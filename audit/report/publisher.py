@@ -47,7 +47,6 @@ class Publisher:
         return self._save(report, contents, source)
 
     def _render(self, report: Report, contents: dict[Format, bytes]) -> None:
-
         documents = Documents(self.plan)
         if self._typesetter:  # it lays the PDF out while this process fills the other templates
             self._typesetter.begin(report, contents["json"], documents.pictures_for_print(report))

@@ -47,7 +47,6 @@ class Outcome[AnyReport: Report]:
             return publisher.write(self.report)
 
     def _repr_html_(self) -> str:
-
         return notebook_html(self.report, self.settings)
 
     def __repr__(self) -> str:

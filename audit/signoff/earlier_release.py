@@ -7,6 +7,7 @@ from typing import Any
 
 from audit.checks.framework.verdict import apply_waivers, decide
 from audit.common import prose
+from audit.formula.columns import days
 from audit.records.base import SCHEMA_VERSION
 from audit.records.findings import worst_first
 from audit.records.plan import Plan
@@ -14,12 +15,14 @@ from audit.records.provenance import PACKAGE
 from audit.records.report import Audit
 from audit.records.stored import Stored
 from audit.signoff.differences import Tolerance, differences
+from audit.tables.cells.spelling import decimal_marks
+from audit.tables.typing.labels import keeping_levels
 
 Dump = dict[str, Any]
 
 # Sentences, pictures and choices. They follow the rules and the wording of the release that made them.
 _JUDGED = {
-    "data": {"name", "sha256", "dropped", "skipped", "inferred", "date_order", "figures"},
+    "data": {"name", "sha256", "dropped", "skipped", "inferred", "assumed", "date_order", "figures"},
     "specifications": {"description", "interpretations", "ratio_name", "dropped", "notes", "figures"},
     "coefficients": {"note"},
     "levels": {"mean_response"},
@@ -43,9 +46,19 @@ def made_by_another_release(stated: Audit, stored: Stored) -> bool:
 
 
 def as_it_was_read(plan: Plan, stated: Audit) -> Plan:
-    """What counts as a date is a rule too, so the rerun takes the report's word for it."""
+    """What counts as a date or as a level is a rule too, so the rerun takes the report's word for it."""
     dates = {column.name: "date" for column in stated.data.columns if column.type == "date"}
-    return plan.model_copy(update={"types": dates | plan.types})
+    levels = {column.name: [level.label for level in column.levels] for column in stated.data.columns}
+    # Version 1 sorted coded labels, as declaring them text still does. But that merges no spellings.
+    sorted_labels = stated.provenance.versions.get(PACKAGE) == "0.1.0" and "merged" not in " ".join(
+        stated.data.inferred
+    )
+    text = {
+        name: "text"
+        for name, words in levels.items()
+        if sorted_labels and words and not any(map(decimal_marks, words)) and days(words[0]) is None
+    }
+    return keeping_levels(plan.model_copy(update={"types": text | dates | plan.types}), levels)
 
 
 def facts(stated: Audit, found: Audit) -> tuple[Dump, Dump]:

@@ -23,6 +23,7 @@ from audit.study.scope import columns_for, memory_of, under_plan
 from audit.tables.hashing import digest_of, row_hashes
 from audit.tables.stacking import below
 from audit.tables.table import Labels, Numbers, Table, matches
+from audit.tables.typing.labels import keeping_levels
 
 _LONGEST_STEP = 1.5  # times the longest within the training file
 
@@ -43,10 +44,14 @@ def read_holdout(source: object, study: Study) -> Holdout:
     text = {
         name: "text" for name, column in training.columns.items() if isinstance(column, Labels) and name in needed.names
     }
+    levels = {
+        name: each.levels for name, each in {**training.columns, **training.labels}.items() if isinstance(each, Labels)
+    }
     dated = {name for name, column in training.columns.items() if isinstance(column, Numbers) and column.is_date}
     dates = wanted.dates | (dated & wanted.names)
     with about("The test file"):
-        reading = plan.model_copy(update={"types": text | plan.types})
+        reading = keeping_levels(plan.model_copy(update={"types": text | plan.types}), levels)
+        optional |= reading.missing_by_column.keys() - needed.names - needed.labels
         table = read_with_scores(source, replace(wanted, optional=optional, dates=dates), reading, study.estimators)
         table = spelled_as(table, [*training.columns, *training.labels])
         table = _with_blank(table, training, outcomes)

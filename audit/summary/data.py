@@ -1,13 +1,16 @@
 """The data as a DataSummary record."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from audit.common.arrays import Mask
+from audit.records.encoding import Encoding
 from audit.records.figures import Figure
 from audit.records.plan import DateOrder
 from audit.records.report import ColumnSummary, DataSummary
-from audit.tables.table import Table
+from audit.tables.cells.spelling import quoted
+from audit.tables.table import Numbers, Table
 
 
 def summarise_data(
@@ -17,6 +20,7 @@ def summarise_data(
     scope: str | None,
     columns: list[ColumnSummary],
     figures: list[Figure],
+    encodings: Sequence[Encoding] = (),
 ) -> DataSummary:
     """`dropped` counts the table's rows that were not used, by reason."""
     orders = {each.value for each in table.inferred if each.topic == "date order"}
@@ -27,11 +31,40 @@ def summarise_data(
         rows_in_scope=int(in_scope.sum()),
         rows_used=table.rows - sum(dropped.values()),
         dropped=dict(dropped),
-        skipped=dict(table.dropped),
+        skipped=dict(Counter(table.dropped).most_common()),
         scope=scope,
         inferred=list(map(str, table.inferred)),
+        assumed=[
+            *_events(encodings),
+            *_trends(encodings, table),
+            *(str(each) for each in table.inferred if each.debatable),
+        ],
         date_order=next((order for order in get_args(DateOrder) if order in orders), None),
         frequency=next((each.value for each in table.inferred if each.topic == "frequency"), None),
         columns=columns,
         figures=figures,
     )
+
+
+def _events(encodings: Sequence[Encoding]) -> list[str]:
+    modelled = dict.fromkeys((each.response, each.classes) for each in encodings)
+    return [
+        f"The event modelled is {response} = {quoted(classes[1])}, against {quoted(classes[0])}."
+        for response, classes in modelled
+        if classes and classes not in (("0", "1"), ("False", "True"))
+    ]
+
+
+def _trends(encodings: Sequence[Encoding], table: Table) -> list[str]:
+    names = dict.fromkeys(
+        each.columns[0]
+        for encoding in encodings
+        for each in encoding.variables
+        if each.columns == (each.name.strip("`"),)
+    )
+    columns = {name: table.columns.get(name) for name in names}
+    return [
+        f"The date {name} is modelled as a trend, with a coefficient per day."
+        for name, column in columns.items()
+        if isinstance(column, Numbers) and column.is_date
+    ]

@@ -10,3 +10,5 @@ _GROUPS = (
     "|hospital|clinic|centre|center|cluster|group|unit|team|litter|herd"
 )
 GROUP_NAME = re.compile(rf"(?i)(^|[\s_.])({_GROUPS})[\s_.]?(id|no|code|number)?$")
+PLACE_NAME = re.compile(r"(?i)region|continent|country|market|territory|geo")
+BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\s_.])dob($|[\s_.])")

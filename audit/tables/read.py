@@ -15,12 +15,14 @@ import pyarrow as pa
 from audit.common import prose
 from audit.common.arrays import Mask
 from audit.common.errors import AuditError
+from audit.common.files import file_sha256, parts_of
 from audit.records.plan import Reading
 from audit.tables.cells.source import Source
 from audit.tables.cells.spelling import quoted
-from audit.tables.cells.stored import Cells, keep_rows
+from audit.tables.cells.stored import Cells, Texts, keep_rows
 from audit.tables.cleaning.rows import find_observations
-from audit.tables.formats.opening import checked_path, open_file, open_frame
+from audit.tables.cleaning.stacked_header import count_header_rows, names_from_all_rows
+from audit.tables.formats.opening import checked_path, open_frame, opened
 from audit.tables.selection import Selection, select
 from audit.tables.table import Column, ColumnError, Inferred, Labels, Numbers, Table, Wanted
 from audit.tables.typing import columns
@@ -38,18 +40,30 @@ def read_table(source: str | os.PathLike[str] | object, wanted: Wanted, reading:
         return replace(table, sha256=_content_digest(table))
     try:
         path = checked_path(os.fsdecode(source))
-        with ThreadPoolExecutor(1) as pool:
-            digest = pool.submit(_file_digest, path)
-            return replace(_table(open_file(path, wanted, reading), wanted, reading), sha256=digest.result())
+        with _unchanged(path), opened(path, wanted, reading) as file, ThreadPoolExecutor(1) as pool:
+            digest = pool.submit(file_sha256, path)
+            return replace(_table(file, wanted, reading), name=path.name or file.name, sha256=digest.result())
+    except MemoryError:  # Arrow's is an ArrowException too
+        raise
     except (OSError, pa.ArrowException) as error:
         raise AuditError(f"Cannot read {os.fsdecode(source)}: {getattr(error, 'strerror', None) or error}") from error
     finally:
         pa.default_memory_pool().release_unused()
 
 
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+@contextmanager
+def _unchanged(path: Path) -> Iterator[None]:
+    """The rows and the hash must be of the same content. A change also explains whatever else went wrong."""
+
+    def state() -> list[tuple[int, int, int]]:
+        return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in map(Path.stat, parts_of(path))]
+
+    before = state()
+    try:
+        yield
+    finally:
+        if state() != before:
+            raise AuditError(f"{path.name} changed while it was being read. Run again when it is complete.")
 
 
 def _content_digest(table: Table) -> str:
@@ -67,10 +81,12 @@ def _content_digest(table: Table) -> str:
 def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
     if not source.header:
         raise AuditError(f"{source.name} has no columns.")
+    header_rows = count_header_rows(source, wanted)
+    source.header = names_from_all_rows(source, header_rows, wanted)
     chosen = select(source, wanted, reading)
     dispensable = chosen.others - chosen.labels if wanted.lenient else set()
     cells = _read(source, chosen, dispensable)
-    kept, dropped = find_observations(source, cells, chosen.named | chosen.others)
+    kept, dropped = find_observations(source, cells, chosen.named | chosen.others, header_rows)
     if not kept.any():
         raise AuditError(f"{source.name} has no rows of data.")
     if not kept.all():
@@ -87,6 +103,7 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
             locate,
             markers,
             position in chosen.dates,
+            chosen.missing.get(position),
         )
         for position in sorted(chosen.positions & cells.keys())
     }
@@ -160,7 +177,10 @@ def _typed(
         is_text = position in by_content and position not in typed
         if is_text or position in chosen.labels:
             with leniently(position):
-                column = columns.as_labels(cells.pop(position), context)
+                stored = cells.pop(position)
+                column = columns.as_labels(stored, context)
+                if is_text and isinstance(stored, Texts):
+                    columns.check_read_as_labels(stored, column, context)
                 if is_text:
                     typed[position] = column
                 if position in chosen.labels:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from audit.common import prose
+from audit.common import limits, prose
 from audit.common.errors import AuditError
 from audit.records.plan import ColumnType, Reading
 from audit.tables.cells.source import Source
-from audit.tables.cells.spelling import decimal_marks
+from audit.tables.cells.spelling import decimal_marks, quoted
 from audit.tables.table import Wanted, loose, matches, resolve
 
 
@@ -19,6 +19,7 @@ class Selection:
     others: set[int]  # wanted only because everything is
     types: dict[int, ColumnType]
     dates: set[int]  # where a period is a date
+    missing: dict[int, tuple[str, ...]]  # as declared for one column
 
     @property
     def positions(self) -> set[int]:
@@ -41,13 +42,22 @@ def select(source: Source, wanted: Wanted, reading: Reading) -> Selection:
     types = {position: reading.types[name] for name, position in positions(reading.types).items()}
     others = _others(source, named, wanted) if wanted.everything else set()
     dates = set(positions(wanted.dates).values()) | (others if wanted.lenient else set())
-    return Selection(named, labels, others, types, dates)
+    missing: dict[int, tuple[str, ...]] = {}
+    for name, position in positions(reading.missing_by_column).items():
+        missing[position] = missing.get(position, ()) + reading.missing_by_column[name]
+    return Selection(named, labels, others, types, dates, missing)
 
 
 def _position(name: str, source: Source) -> int:
+    if len(name) > limits.LABEL_CHARACTERS:
+        raise AuditError(f"The column name {quoted(name)} has over {limits.LABEL_CHARACTERS:,} characters. Shorten it.")
     try:
         return source.header.index(resolve(name, source.header, source.name))
     except AuditError as error:
+        if source.encoding_is_guessed and not "".join([name, *source.header]).isascii():
+            raise AuditError(
+                f"{error} The file is not UTF-8. If the names look garbled, give its encoding, as in --encoding cp1251."
+            ) from error
         numbers = [column for column in source.header if decimal_marks(column)]
         if matches(name, source.header) or 2 * len(numbers) < len(source.header):
             raise

@@ -40,7 +40,7 @@ class Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Positions in `levels`, -1 where missing. Levels are sorted: by value if all are numbers, else as text."""
+    """Positions in `levels`, -1 where missing. Levels are in their stored order, or else sorted."""
 
     codes: Ints
     levels: tuple[str, ...]
@@ -91,6 +91,7 @@ class Inferred:
     wording: str  # with {} for the columns, if it has any
     value: str = ""  # what it chose, as the option of that name would spell it
     columns: tuple[str, ...] = ()
+    debatable: bool = False  # another reading is plausible and gives other numbers, so page 1 states this one
 
     def __str__(self) -> str:
         names = prose.listing(f"'{name}'" for name in self.columns)

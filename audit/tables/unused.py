@@ -35,7 +35,9 @@ def read_unused(
     found = {}
     for position, cells in _readable(source, positions).items():
         name = source.header[position]
-        context = Context(name, chosen.types.get(position), source, reading, str, set(markers), wants_dates=True)
+        context = Context(
+            name, chosen.types.get(position), source, reading, str, set(markers), True, chosen.missing.get(position)
+        )
         with suppress(AuditError):
             cells = columns.prepared(keep_rows(cells, kept), context)
             found[name] = columns.as_numbers(cells, context) or columns.as_labels(cells, context)

@@ -95,11 +95,13 @@ def panel():
         ("diff(log(x), lag=2)", lambda firm: np.log(firm.x).diff(2)),
         ("lag(diff(x))", lambda firm: firm.x.diff().shift()),
         ("I(x / lag(x) - 1)", lambda firm: firm.x / firm.x.shift() - 1),
-        ("lag(g)", lambda firm: (firm.g == "q").astype(float).shift()),
+        ("lag(g)", lambda firm: firm.g.map({"p": 0.0, "q": 1.0}).shift()),
     ],
 )
 def test_lags_follow_time_within_clusters(term, by_pandas, panel, design):
-    wanted = pd.concat(by_pandas(firm) for _, firm in panel.sort_values("t").groupby("firm")).dropna().sort_index()
+    every_period = [firm.reset_index().set_index("t").reindex(range(12)) for _, firm in panel.groupby("firm")]
+    shifted = pd.concat(by_pandas(firm).set_axis(firm["index"]) for firm in every_period)
+    wanted = shifted[shifted.index.notna()].dropna().sort_index()
     built = design(panel, f"y ~ {term}", time="t", cluster="firm")
     assert list(built.index) == list(wanted.index)
     assert_allclose(built.iloc[:, 1], wanted)
@@ -108,6 +110,11 @@ def test_lags_follow_time_within_clusters(term, by_pandas, panel, design):
 def test_a_lag_reads_rows_outside_the_scope(panel, design):
     built = design(panel, "y ~ lag(t)", time="t", cluster="firm", where="t >= 10")
     assert sorted(built["lag(t)"]) == [9] * 5 + [10] * 5
+
+
+def test_a_lag_is_refused_where_each_cluster_has_times_of_its_own(panel, model):
+    with pytest.raises(AuditError, match="number the rows of each cluster"):
+        model(panel.assign(t=panel.t * 10 + panel.firm.map(ord) - 97), "y ~ lag(x)", time="t", cluster="firm")
 
 
 @pytest.mark.parametrize(("options", "mend"), [({}, "--time"), ({"time": "t"}, "--cluster")])

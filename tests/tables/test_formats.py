@@ -48,7 +48,7 @@ def test_stata_labels_become_text(read, plain, tmp_path):
     labels = {"origin": {0: "home", 1: "abroad"}, "age": {99: "refused"}}
     data.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels, convert_dates={"day": "td"})
     table = read(tmp_path / "t.dta", missing=["refused"])
-    assert table.columns["origin"].levels == ("abroad", "home")
+    assert table.columns["origin"].levels == ("home", "abroad")
     assert plain(table.columns["age"]) == [30, 41, None]
     assert plain(table.columns["day"]) == ["2024-01-31"] * 3
 
@@ -67,7 +67,7 @@ def test_a_frame_keeps_its_meaning_and_is_not_changed(read, plain):
     )
     before = data.copy()
     table = read(data)
-    assert (table.columns["size"].levels, table.columns["zone"].levels) == (("S", "L"), ("2", "10"))
+    assert (table.columns["size"].levels, table.columns["zone"].levels) == (("S", "L"), ("10", "2"))
     assert plain(table.columns["year"]) == [7, 8, 9]
     assert plain(table.columns["money"]) == [1.234, None, 2]
     assert plain(table.columns["month"])[0] == "2021-03-01"

@@ -1,5 +1,7 @@
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -7,9 +9,11 @@ from audit.checks.framework.check import Check, Judgement, Thresholds
 from audit.common import prose
 from audit.common.arrays import Floats
 from audit.diagnostics.duplicate_rows import JUDGED_ROWS, copies
+from audit.diagnostics.missing_codes import Codes, could_be_code, find_codes
 from audit.formula import syntax
 from audit.formula.syntax import Constant
 from audit.models.model import Model
+from audit.records.findings import Finding
 from audit.records.plan import Plan
 from audit.records.report import ColumnSummary
 from audit.sampling.sample import Sample
@@ -17,8 +21,17 @@ from audit.scoring.exposure import exposure_by_level
 from audit.tables.table import Numbers
 
 _TINY_REFERENCE = 0.02
-_NINES = [10.0**digits - 1 for digits in range(2, 10)]
-_PLACEHOLDERS = {*_NINES, *(-nines for nines in _NINES), -1.0, -9.0, -998.0, 9998.0}
+_BENT_BY_CODES = (
+    "linearity",
+    "influence",
+    "heteroscedasticity",
+    "normality",
+    "interval-coverage",
+    "calibration",
+    "weak-segments",
+    "stability",
+    "overfit",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +41,18 @@ class Dataset:
     model: Model
     plan: Plan
     weights_are_counts: bool  # though the plan gave them as weights
+
+    @cached_property
+    def codes(self) -> dict[str, Codes]:
+        """What look like codes for missing, by column."""
+        found = {}
+        for column in self.columns:
+            ends = (column.minimum, column.maximum)
+            suspect = column.type == "number" and any(end is not None and could_be_code(end) for end in ends)
+            values = _numbers(self, column.name) if suspect else None
+            if values is not None and (codes := find_codes(values)):
+                found[column.name] = codes
+        return found
 
 
 @dataclass(frozen=True)
@@ -67,30 +92,36 @@ def _numbers(data: Dataset, name: str) -> Floats | None:
 
 
 def _placeholders(data: Dataset) -> Iterator[Flaw]:
-    """A conventional code that stands far from every other value."""
-    for column in data.columns:
-        for value in (
-            sorted(_PLACEHOLDERS & {column.minimum or 0, column.maximum or 0}) if column.type == "number" else ()
-        ):
-            values = _numbers(data, column.name)
-            if values is None or not (rows := int((values == value).sum())):
-                continue
-            rest = np.unique(values[(values != value) & ~np.isnan(values)])
-            if _stands_apart(value, rows, rest):
-                sentence = (
-                    f"{column.name} is {prose.exact(value)} in {prose.count(rows, 'row')} and otherwise runs from "
-                    f"{prose.exact(rest[0])} to {prose.exact(rest[-1])}: that looks like a code for missing."
-                )
-                yield Flaw("placeholder", rows / len(values), sentence, f"If so, declare it: --missing={value:.0f}.")
+    for name, codes in data.codes.items():
+        spelled = [f"{value + 0.0:.15g}" for value in codes.values]
+        sentence = (
+            f"{name} is {prose.listing(spelled, 12, 'or')} in {prose.count(codes.rows, 'row')} and otherwise runs from "
+            f"{prose.exact(codes.lowest)} to {prose.exact(codes.highest)}: that looks like a code for missing."
+        )
+        options = " ".join(f"--missing {shlex.quote(f'{name}={value}')}" for value in spelled)
+        yield Flaw("placeholder", codes.rows / data.sample.n, sentence, f"If so, declare it: {options}.")
 
 
-def _stands_apart(code: float, rows: int, rest: Floats) -> bool:
-    """`rest` holds the other distinct values, in order."""
-    if len(rest) < 5:
-        return False
-    gap = max(rest[0] - code, code - rest[-1])
-    lone_negative = code < 0 <= rest[0] and rows >= 5 and len(rest) > 10
-    return bool(gap > 0.75 * np.ptp(rest) or (lone_negative and (code < -1 or gap > 10 * np.median(np.diff(rest)))))
+def traced_to_codes(findings: Sequence[Finding], data: Dataset) -> list[Finding]:
+    """A code bends a fit and its residuals, so those alarms wait for it. The cause is as grave as the worst of them."""
+    if not data.codes:
+        return list(findings)
+    action = f"This may follow from the codes in {prose.listing(data.codes)}. Declare those, and audit again."
+
+    def is_symptom(finding: Finding) -> bool:
+        shaped = (finding.follows or finding.check) in _BENT_BY_CODES
+        return shaped and finding.spec == data.model.spec.name and finding.status in ("warn", "fail")
+
+    def traced(finding: Finding) -> Finding:
+        if finding.check == CHECK.name and finding.status == "warn" and any_fails:
+            return finding.model_copy(update={"status": "fail"})
+        if not is_symptom(finding):
+            return finding
+        message = " ".join(filter(None, (finding.consequence, finding.row_details, action)))
+        return finding.model_copy(update={"follows": CHECK.name, "fix": None, "action": action, "message": message})
+
+    any_fails = any(is_symptom(finding) and finding.status == "fail" for finding in findings)
+    return list(map(traced, findings))
 
 
 def _caps(data: Dataset) -> Iterator[Flaw]:
@@ -103,7 +134,8 @@ def _caps(data: Dataset) -> Iterator[Flaw]:
         distinct, counts = np.unique(values[data.sample.shuffled[:JUDGED_ROWS]], return_counts=True)
         for end, neighbours, word in ((-1, slice(-6, -1), "capped"), (0, slice(1, 6), "floored")):
             heaped = len(distinct) > 20 and counts[end] >= max(10, 8 * counts[neighbours].mean())
-            if heaped and distinct[end] not in _PLACEHOLDERS:
+            codes = data.codes[column.name].values if column.name in data.codes else ()
+            if heaped and distinct[end] not in codes:
                 share = float((values == distinct[end]).mean())
                 if distinct[end] == 0 and word == "floored":
                     yield _zeros(column.name, share, data.plan)
@@ -190,7 +222,8 @@ def judge(flaws: list[Flaw], thresholds: Thresholds) -> Judgement:
 CHECK = Check(
     name="data-quality",
     question="Does the data hold anything that is not an honest observation?",
-    rule="Warns on a placeholder such as -999 that stands apart from the other values, and when {warn:.0%} of rows "
+    rule="Warns on repeated values that stand apart from their column, as a code such as -999 does, and fails if they "
+    "may be why another check fails. It also warns when {warn:.0%} of rows "
     "sit at a cap or floor of the response or repeat other rows. Repeats count only when they far outnumber both "
     "chance and the rows that agree in all but a neighbouring value of the response. One-row levels are a note, and "
     f"so, for inference, is a floor at zero. Caps and chance are judged on a sample of about {JUDGED_ROWS:,} rows.",

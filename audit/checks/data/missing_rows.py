@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ class LostRows:
 
 def measure(subject: Subject) -> LostRows:
     model = subject.model
-    reasons = {str(reason): rows for reason, rows in model.usable.lost_to("missing").items()}
+    reasons = {str(reason): rows for reason, rows in Counter(model.usable.lost_to("missing")).most_common()}
     missing = LostRows(subject.sample.n + sum(reasons.values()), reasons)
     lost = model.y[model.usable.incomplete & np.isfinite(model.y)] if reasons else np.zeros(0)
     if len(lost) < 5:

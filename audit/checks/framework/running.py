@@ -8,7 +8,7 @@ from typing import Any
 from audit.checks.framework.assessment import Assessment
 from audit.checks.framework.check import Check, Judgement, Thresholds
 from audit.common import prose
-from audit.common.errors import AuditError
+from audit.common.errors import AuditError, is_out_of_memory
 from audit.records.findings import WORST_FIRST, Finding, Fix
 
 
@@ -47,9 +47,9 @@ def _noting_a_crash(name: str, crashes: dict[str, Judgement]) -> Iterator[None]:
     """One defect must not cost the rest of the report."""
     try:
         yield
-    except AuditError:
-        raise
     except Exception as error:
+        if isinstance(error, AuditError) or is_out_of_memory(error):
+            raise
         consequence = f"The check crashed ({type(error).__name__}: {error}), so nothing is known of it."
         crashes[name] = Judgement("error", consequence, "This is a defect in audit; please report it.")
 

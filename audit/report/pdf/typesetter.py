@@ -34,6 +34,8 @@ class Typesetter:
         try:
             answer: bytes | Exception = channel.opened(channel.take(self._process.stdout))
         except EOFError:
+            if self._process.wait() == -9:  # as the system ends a process when memory runs out
+                raise MemoryError from None
             raise RuntimeError(f"The typesetting process ended early, with status {self._process.wait()}.") from None
         if isinstance(answer, Exception):
             raise answer

@@ -24,18 +24,15 @@ class Documents:
 
     def _picture(self, chart: Chart) -> Image:
         """Drawn once, however many documents show it."""
-
         if (key := chart.key) not in self._drawn:
             self._drawn[key] = draw(chart)
         return self._drawn[key]
 
     def html(self, report: Report) -> str:
-
         return self.page(report, lambda chart: data_address("image/png", as_png(self._picture(chart))))
 
     def pictures_for_print(self, report: Report) -> dict[str, bytes]:
         """By the chart's key."""
-
         pictures = {}
 
         def keep(chart: Chart) -> str:

@@ -40,6 +40,12 @@ _HELPERS = {
     "chart_of": chart_of,
 }
 
+# A clone has its templates beside the package, and a wheel inside it.
+_PACKAGE = Path(__file__).parents[2]
+_BUILT_IN = (
+    _PACKAGE / "installed_templates" if (_PACKAGE / "installed_templates").is_dir() else _PACKAGE.parent / "templates"
+)
+
 # Compiling the templates takes ten times as long as filling them. Jinja notices when a template changes, but not
 # when the settings below do, so the cache's name follows this file.
 _COMPILED = jinja2.FileSystemBytecodeCache(pattern=f"audit-{zlib.crc32(Path(__file__).read_bytes()):x}-%s.cache")
@@ -47,7 +53,7 @@ _COMPILED = jinja2.FileSystemBytecodeCache(pattern=f"audit-{zlib.crc32(Path(__fi
 
 def environment(templates: str | None = None) -> jinja2.Environment:
     """A file in `templates` stands in for ours of the same name, which it can extend as "builtin/NAME"."""
-    ours = jinja2.PackageLoader("audit")
+    ours = jinja2.FileSystemLoader(_BUILT_IN)
     loaders = [
         jinja2.FileSystemLoader([Path(templates).resolve()] if templates else []),
         jinja2.PrefixLoader({"builtin": ours}),

@@ -1,5 +1,6 @@
 """What the first rows of a table say about all its columns, read or not."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,9 +40,15 @@ class FirstRows:
         return set(self._marks)
 
     @cached_property
-    def decimals(self) -> set[str]:
-        """The decimal marks that some number proves."""
-        return {mark for marks in self._marks.values() for mark in marks if len(mark) == 1}
+    def decimals(self) -> Counter[str]:
+        """For each decimal mark, the columns in which some number proves it."""
+        return Counter(mark for marks in self._marks.values() for mark in set(marks) if len(mark) == 1)
+
+    @cached_property
+    def has_blank_numbers(self) -> bool:
+        """In a row that has other numbers."""
+        blanks = (sum(not cells[position].strip() for position in self._marks) for cells in self.rows)
+        return any(0 < count < max(len(self._marks), 2) for count in blanks)
 
     @cached_property
     def markers(self) -> set[str]:

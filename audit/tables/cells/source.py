@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import time, timedelta
 
 from audit.tables.cells.first_rows import FirstRows
 from audit.tables.cells.stored import Cells
@@ -10,6 +11,7 @@ from audit.tables.table import Inferred, Topic
 
 EMPTY = "empty row"
 NOTE = "note or comment"
+TOTALS = "totals row"
 
 
 class Source(ABC):
@@ -20,6 +22,8 @@ class Source(ABC):
     tail: list[list[str]]  # the last rows, each as wide as the header; known after the first `read`
     first_row = 1
     has_empty_rows = True
+    encoding_is_guessed = False
+    above: Sequence[Sequence[str]] = ()  # the rows that stand directly on the header
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -27,8 +31,12 @@ class Source(ABC):
         self.dropped: Counter[str] = Counter()
         self.stored_codes: dict[str, dict[str, str]] = {}  # for each coded column that is read: the code of each label
 
-    def note(self, topic: Topic, wording: str, value: str = "") -> None:
-        self.notes.append(Inferred(topic, wording, value))
+    def note(self, topic: Topic, wording: str, value: str = "", *, debatable: bool = False) -> None:
+        self.notes.append(Inferred(topic, wording, value, debatable=debatable))
+
+    def note_durations(self, cells: Iterable[object], position: int) -> None:
+        if any(isinstance(cell, time | timedelta) for cell in cells):
+            self.note("unit", f"The durations in '{self.header[position]}' are read as days.", debatable=True)
 
     @abstractmethod
     def read(self, positions: Collection[int], verbatim: Collection[int] = ()) -> dict[int, Cells]:
@@ -38,6 +46,10 @@ class Source(ABC):
         """From a row to its place in the source. It outlives the source, so it must not hold on to it."""
         first = self.first_row
         return lambda row: f"row {first + row}"
+
+    def follows_a_skipped_line(self, row: int) -> bool:
+        """Whether an empty line stands above it, which `read` gives no row for."""
+        return False
 
     @property
     def markers(self) -> set[str]:

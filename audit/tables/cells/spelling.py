@@ -2,17 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Set
 
 SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
 DASHES = frozenset({"-", "--", "---", "–", "—"})
-MARKERS = (
-    SPREADSHEET_ERRORS
-    | DASHES
-    | {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "missing"}
-    | {".", "..", "...", "?", "\\n"}
-)
+DATABASE_NULL = "\\N"
+_NULL_WORDS = frozenset(
+    {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)"}
+)  # as programs write
+MARKERS = SPREADSHEET_ERRORS | DASHES | _NULL_WORDS | {"none", "nil", "missing", ".", "..", "...", "?", "\\n"}
 
 
 def _unsigned(decimal: str, thousands: str) -> str:
@@ -55,11 +55,24 @@ def is_marker(text: str) -> bool:
     return text.casefold() in MARKERS
 
 
+def is_null_word(text: str) -> bool:
+    """Nan and Nat are names."""
+    return text.casefold() in _NULL_WORDS and text not in ("Nan", "Nat", "Na")
+
+
 def decimal_marks(text: str) -> str:
     """The decimal marks under which a cleaned cell is a number: ".", ",", both or neither."""
     found = _DECORATED.match(text)
     digits = found["digits"] if found else text
     return "".join(mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(digits))
+
+
+def are_lists(words: Set[str]) -> bool:
+    """Whether each comma parts two answers, in rising order, that also stand alone. 1,5 and 2,5 are halves."""
+    pairs = [word.split(",") for word in words if "," in word]
+    if not all(len(pair) == 2 and all(part.isdecimal() and part in words for part in pair) for pair in pairs):
+        return False
+    return all(int(first) < int(last) for first, last in pairs) and len({last for _, last in pairs}) > 1
 
 
 def is_note(cells: list[str]) -> bool:

@@ -1,8 +1,9 @@
 """A column as its source stores it, before it is given a type."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -54,6 +55,8 @@ class Texts:
     words: Words
     categorical: bool = False  # the source declares the cells to be labels
     ordered: bool = False  # and `words` to be in their order
+    has_stored_order: bool = False  # it lists `words` in an order of its own, which holds unless they are declared text
+    coded: Floats | None = None  # the number that each word is a value label of
 
     @cached_property
     def counts(self) -> Ints:
@@ -96,6 +99,22 @@ def from_dictionary(column: pa.ChunkedArray) -> Texts:
     return Texts(arrow.codes(whole.indices), Words(whole.dictionary))
 
 
+def from_value_labels(values: Floats, labels: Mapping[float, str]) -> Cells:
+    """If only some values have a label, the column may be a measurement with a code among it."""
+    distinct = np.unique(values[~np.isnan(values)])
+    named = [clean(labels.get(value, "")) for value in distinct.tolist()]
+    if not any(named):
+        return Numbers(values)
+    times = Counter(named)
+    spelled = [
+        spell(value) if not name else name if times[name] == 1 else f"{name} ({spell(value)})"
+        for value, name in zip(distinct.tolist(), named, strict=True)
+    ]
+    words = Words(arrow.strings(spelled), np.where(np.array(named) == "", distinct, np.nan))
+    codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values)).astype(np.int32)
+    return Texts(codes, words, categorical=all(named), has_stored_order=True, coded=distinct)
+
+
 def spell(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else repr(float(value)).removesuffix(".0")
@@ -118,4 +137,8 @@ def from_objects(values: Iterable[object]) -> Cells:
 def _stored_number(value: object) -> float:
     if isinstance(value, bool) or (isinstance(value, int | np.integer) and abs(int(value)) > EXACT_INTEGERS):
         return np.nan
+    if isinstance(value, time):  # a spreadsheet gives a duration of under a day so
+        value = datetime.combine(date.min, value, None) - datetime.min
+    if isinstance(value, timedelta):
+        return value / timedelta(days=1)
     return float(value) if isinstance(value, float | Real | Decimal) else np.nan

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from audit.tables.cells.spelling import clean, clean_name, decimal_marks
 from audit.tables.table import Inferred, Wanted, loose
@@ -17,6 +17,7 @@ class Header:
     row: int  # rows above this one are titles
     body: int  # the first row of data
     found: int  # how many of the wanted columns it has
+    above: Sequence[Sequence[str]] = ()  # the rows on top of it that may name columns too
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -49,7 +50,8 @@ def find_header(rows: Sequence[list[str]], wanted: Wanted, names: tuple[str, ...
     if row > usual and scores[row][1] < scores[usual][1] and filled(rows[usual]) >= filled(rows[row]):
         row = usual
     cells = [rows[row][0].removeprefix("# "), *rows[row][1:]] if rows[row] else []
-    return Header(tuple(map(clean_name, cells)), row, row + 1, found(cells))
+    above = list(takewhile(lambda cells: filled(cells) > 1, reversed(rows[max(row - 3, 0) : row])))
+    return Header(tuple(map(clean_name, cells)), row, row + 1, found(cells), above[::-1])
 
 
 def _is_title(cells: list[str], width: int) -> bool:

@@ -1,26 +1,28 @@
 """Rows that are not observations."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from audit.common.arrays import Ints, Mask
-from audit.tables.cells.source import EMPTY, NOTE, Source
-from audit.tables.cells.spelling import DASHES, clean, decimal_marks, is_marker, is_note, quoted
+from audit.common.errors import AuditError
+from audit.tables.cells.source import EMPTY, NOTE, TOTALS, Source
+from audit.tables.cells.spelling import is_marker, is_note, quoted
 from audit.tables.cells.stored import Cells, Texts, blank_at, length
 from audit.tables.cleaning.header import filled
 from audit.tables.cleaning.totals import find_totals
-from audit.tables.table import loose
+from audit.tables.table import ColumnError, loose
 
-UNITS = "units row"
+HEADER = "header row"
 REPEATED_HEADER = "repeated header"
-TOTALS = "totals row"
-_ROUGH_VALUE = re.compile(r"(^|[\s<>≤≥~=])[-+]?\d[\d.,]*\W?$|^\d+[.,]\d")  # "<0.5" and "about 3" are no units
+_MOST_HEADERS = 100  # that are looked into
 
 
-def find_observations(source: Source, cells: Mapping[int, Cells], measured: set[int]) -> tuple[Mask, Counter[str]]:
+def find_observations(
+    source: Source, cells: Mapping[int, Cells], measured: set[int], header_rows: int
+) -> tuple[Mask, Counter[str]]:
     """Which rows to keep, and how many go for each reason. Totals are sought in the `measured` columns."""
     kept = np.ones(length(next(iter(cells.values()))), np.bool_)
     dropped = Counter(source.dropped)
@@ -34,20 +36,68 @@ def find_observations(source: Source, cells: Mapping[int, Cells], measured: set[
     if source.has_empty_rows:
         drop(EMPTY, _empty_rows(source, cells, len(kept)))
         dropped[EMPTY] -= int(np.argmax(kept[::-1]))  # those that end the table are no rows at all
-    drop(REPEATED_HEADER, _repeated_headers(source, cells, len(kept)))
-    drop(UNITS, _units_row(source, kept))
+    repeated = _repeated_headers(source, cells, len(kept))
+    _refuse_second_table(source, cells, measured, repeated, header_rows)
+    drop(REPEATED_HEADER, repeated)
+    for row in np.flatnonzero(kept[:header_rows]).tolist():
+        shown = quoted(", ".join(filter(None, source.first_rows.rows[row])))
+        source.note("layout", f"Read as part of the header, at {source.locator()(row)}: {shown}.")
+    drop(HEADER, np.arange(header_rows))
     drop(NOTE, _closing_notes(source, len(kept)))
     drop(TOTALS, find_totals(source, cells, measured, kept))
     return kept, +dropped
 
 
 def _empty_rows(source: Source, cells: Mapping[int, Cells], count: int) -> Ints:
-    rows: Ints = np.arange(count)
+    return _rows_with_at_most(0, source, cells, np.arange(count))
+
+
+def _rows_with_at_most(most: int, source: Source, cells: Mapping[int, Cells], rows: Ints) -> Ints:
+    """Of these rows, those with no more filled cells than that. Columns not in use are read only as far as needed."""
+    filled_cells = np.zeros(len(rows), np.int8)
     for position in dict.fromkeys([*_cheapest_first(cells), *range(len(source.header))]):
         if not len(rows):
             break
-        rows = rows[blank_at(cells[position] if position in cells else source.read([position])[position], rows)]
+        with suppress(ColumnError):
+            column = cells[position] if position in cells else source.read([position])[position]
+            filled_cells += ~blank_at(column, rows)
+        sparse = filled_cells <= most
+        rows = rows[sparse]
+        filled_cells = filled_cells[sparse]
     return rows
+
+
+def _refuse_second_table(
+    source: Source, cells: Mapping[int, Cells], measured: set[int], repeated: Ints, header_rows: int
+) -> None:
+    """A header after a gap or a title. Where files were only joined, it follows the last row directly."""
+    numbers = [cells[position] for position in measured & cells.keys() & source.first_rows.number_columns]
+    headers = repeated
+    if numbers and all(isinstance(column, Texts) for column in numbers):
+        worded = np.logical_and.reduce([_rows_with_words(column) for column in numbers if isinstance(column, Texts)])
+        last_number = len(worded) - np.argmax(_rows_with_numbers(numbers[0])[::-1])
+        headers = np.union1d(repeated, np.flatnonzero(worded[:last_number])[:_MOST_HEADERS])
+    headers = headers[headers > header_rows + 1]
+    most_in_a_title = int(len(source.header) > 2)
+    after_a_break = {
+        *(_rows_with_at_most(most_in_a_title, source, cells, headers - 1) + 1).tolist(),
+        *filter(source.follows_a_skipped_line, headers.tolist()),
+    }
+    if after_a_break:
+        raise AuditError(
+            f"{source.name}, {source.locator()(min(after_a_break))}: a second table starts here, with a header of its "
+            "own. Save each table in a file of its own. If they are one table, delete the lines between its rows."
+        )
+
+
+def _rows_with_words(column: Texts) -> Mask:
+    words = ~column.words.as_numbers.valid
+    words[words] = [bool(word) and not is_marker(word) for word in column.words.pick(np.flatnonzero(words))]
+    return column.rows_with(words)
+
+
+def _rows_with_numbers(column: Cells) -> Mask:
+    return column.rows_with(column.words.as_numbers.valid) if isinstance(column, Texts) else ~column.missing
 
 
 def _repeated_headers(source: Source, cells: Mapping[int, Cells], count: int) -> Ints:
@@ -75,30 +125,6 @@ def _says(column: Cells, rows: Ints, name: str, *, alone: bool) -> Mask:
 def _cheapest_first(cells: Mapping[int, Cells]) -> list[int]:
     words = {position: len(column.words) if isinstance(column, Texts) else 0 for position, column in cells.items()}
     return sorted(words, key=words.__getitem__)
-
-
-def _units_row(source: Source, kept: Mask) -> Ints:
-    """A first row that has no number, and words above the numbers."""
-    first = int(np.argmax(kept))
-    nothing = np.empty(0, np.int64)
-    if first + 2 >= len(source.first_rows.rows):
-        return nothing
-    row, *below = ([clean(cell) for cell in cells] for cells in source.first_rows.rows[first:])
-    numbers = source.first_rows.number_columns
-    if any(decimal_marks(row[position]) for position in numbers):
-        return nothing
-    words = [position for position in numbers if row[position] and not is_marker(row[position])]
-    if any(cells[position] == row[position] for cells in below for position in words):
-        return nothing
-    labelled = any(cell and cell not in DASHES for position, cell in enumerate(row) if position not in numbers)
-    if len(words) < 2 and (labelled or not (words or DASHES.intersection(row))):
-        return nothing
-    if any(_ROUGH_VALUE.search(row[position]) for position in words):
-        return nothing
-    source.note(
-        "layout", f"Left out as units or names, at {source.locator()(first)}: {quoted(', '.join(filter(None, row)))}."
-    )
-    return np.array([first])
 
 
 def _closing_notes(source: Source, count: int) -> Ints:

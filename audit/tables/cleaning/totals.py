@@ -16,9 +16,9 @@ from audit.tables.table import Numbers
 _TOTAL = (
     r"(grand |sub[- ]?)?totals?|totale?|totaal|totalt|sum|summe|suma|gesamt|gesamtergebnis|insgesamt|合计|合計|итого"
 )
-_SURE = re.compile(rf"(?i)\W*({_TOTAL})\W*")
+SURE_TOTAL = re.compile(rf"(?i)\W*({_TOTAL})\W*")
 _SUMMARY = re.compile(r"(?i)\W*(all|overall|average|avg|mean|median)\W*")
-_POSSIBLE = re.compile(rf"{_SURE.pattern}|.* (sub)?total\W*|(sub)?total[ :].*")
+_POSSIBLE = re.compile(rf"{SURE_TOTAL.pattern}|.* (sub)?total\W*|(sub)?total[ :].*")
 
 
 def find_totals(source: Source, cells: Mapping[int, Cells], measured: set[int], kept: Mask) -> Ints:
@@ -36,12 +36,16 @@ def find_totals(source: Source, cells: Mapping[int, Cells], measured: set[int], 
                 candidates &= ~labelled
     for row in _closing_summaries(source, measures, kept & ~totals):
         totals[row] = True
+    if (first := int(kept.argmax())) < len(source.first_rows.rows):
+        totals[first] |= _opens_with_a_total(source.first_rows.rows[first], measures, first, kept & ~totals)
     found = np.flatnonzero(totals)
     if len(found):
         source.note("layout", f"Left out as totals of other rows: {_places(source, found)}.")
     if len(doubtful := np.flatnonzero(kept & ~candidates & ~totals)):
         source.note(
-            "layout", f"Labelled as totals, but kept as they are not sums of other rows: {_places(source, doubtful)}."
+            "layout",
+            f"Labelled as totals, but kept as they are not sums of other rows: {_places(source, doubtful)}.",
+            debatable=True,
         )
     return found
 
@@ -80,6 +84,17 @@ def _add_up(measures: list[Floats], labelled: Mask, kept: Mask) -> bool:
     return False
 
 
+def _opens_with_a_total(cells: list[str], measures: list[Floats], row: int, kept: Mask) -> bool:
+    """A total of visitors is less than their sum over the days, so with its label it need only dwarf the rest."""
+    others = kept.copy()
+    others[row] = False
+    labelled = any(SURE_TOTAL.fullmatch(clean(cell)) for cell in cells)
+    largest = [values for values in measures if values[row] > 2 * np.fmax.reduce(values, where=others, initial=0) > 0]
+    if labelled:
+        return bool(largest) and int(others.sum()) > 10
+    return sum(_sums_up(values, row, others, or_averages=False) for values in largest) >= min(2, len(measures) or 1)
+
+
 def _closing_summaries(source: Source, measures: list[Floats], kept: Mask) -> list[int]:
     rows = []
     others = kept.copy()
@@ -96,7 +111,7 @@ def _closing_summaries(source: Source, measures: list[Floats], kept: Mask) -> li
 def _is_summary(source: Source, cells: list[str], measures: list[Floats], row: int, others: Mask) -> bool:
     labels = [cell for cell in cells if cell and not decimal_marks(cell) and not is_marker(cell)]
     has_gaps = filled(cells) < extent(source.header)
-    if any(map(_SURE.fullmatch, labels)) and (has_gaps or len(labels) == 1):
+    if any(map(SURE_TOTAL.fullmatch, labels)) and (has_gaps or len(labels) == 1):
         # A label that earlier rows have too is a category, or a company.
         return all(
             sum(labels[0] in map(clean, row) for row in rows) <= 1 for rows in (source.first_rows.rows, source.tail)

@@ -1,15 +1,13 @@
-"""Sources whose columns have types of their own: Parquet and Arrow files, and polars frames."""
+"""Sources whose columns have types of their own: Arrow tables, and what builds on them."""
 
 from abc import abstractmethod
-from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-lazy from pyarrow.parquet import ParquetFile
 
 from audit.common.arrays import Floats
 from audit.common.errors import AuditError
@@ -42,8 +40,8 @@ class Columnar(Source):
 
     def from_arrow(self, column: pa.ChunkedArray, position: int) -> Cells:
         name = self.header[position]
-        if pa.types.is_duration(column.type):
-            self.note("unit", f"The durations in '{name}' are read as days.")
+        if pa.types.is_duration(column.type) or pa.types.is_time(column.type):
+            self.note_durations([timedelta()], position)
         try:
             return _cells(column)
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
@@ -58,42 +56,33 @@ class Arrow(Columnar):
     def __init__(self, name: str, table: pa.Table, reading: Reading) -> None:
         head = table[: sample_rows(table.num_columns)]
         tail = table[-EDGE_ROWS:]
-        super().__init__(name, table.column_names, _rows(head), _rows(tail), reading)
+        super().__init__(name, table.column_names, rows_of(head.columns), rows_of(tail.columns), reading)
         self._table = table
 
     def column(self, position: int) -> Cells:
         return self.from_arrow(self._table.column(position), position)
 
 
-class Parquet(Columnar):
-    def __init__(self, path: Path, reading: Reading) -> None:
-
-        self._file = file = ParquetFile(pa.OSFile(bytes(path)))
-        self._names = file.schema_arrow.names
-        groups = [group for group in range(file.num_row_groups) if file.metadata.row_group(group).num_rows]
-        if not groups:
-            raise AuditError(f"{path.name} has no rows of data.")
-        head = next(file.iter_batches(sample_rows(len(self._names)), groups[:1]))
-        tail = pa.Table.from_batches(deque(file.iter_batches(row_groups=groups[-1:]), maxlen=2))[-EDGE_ROWS:]
-        super().__init__(path.name, self._names, _rows(head), _rows(tail), reading)
-
-    def column(self, position: int) -> Cells:
-        return self.from_arrow(self._file.read([self._names[position]]).column(0), position)
+def rows_of(columns: Iterable[pa.ChunkedArray]) -> ObjectRows:
+    return zip(*map(_objects, columns), strict=True)
 
 
-def _rows(table: pa.Table) -> ObjectRows:
+def _objects(column: pa.ChunkedArray) -> list[object]:
+    """A column that Python cannot hold is blank here, and is refused only if it is in use."""
     # Nothing asks what the sampled dates are, and Python's own do not reach as far as Arrow's.
-    shown = (
-        column.cast(pa.string()) if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type) else column
-        for column in table.columns
-    )
-    return zip(*(column.to_pylist() for column in shown), strict=True)
+    is_date = pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
+    try:
+        return list((column.cast(pa.string()) if is_date else column).to_pylist())
+    except pa.ArrowException, ValueError, OverflowError, KeyError:
+        return [None] * len(column)
 
 
 def _cells(column: pa.ChunkedArray) -> Cells:
     kind = column.type
     if pa.types.is_dictionary(kind):
         return _categorical(column)
+    if pa.types.is_time(kind):
+        return _cells(column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns")))
     if pa.types.is_date(kind):
         return _cells(column.cast(pa.timestamp("ms")))
     if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):

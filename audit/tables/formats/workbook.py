@@ -5,13 +5,14 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
-from audit.common import prose
+from audit.common import limits, prose
 from audit.common.errors import AuditError
 from audit.records.plan import Reading
 from audit.tables.cells.first_rows import EDGE_ROWS, FirstRows, sample_rows
 from audit.tables.cells.source import Source
 from audit.tables.cells.stored import Cells, from_objects, spell
 from audit.tables.cleaning.header import SEARCHED_ROWS, find_header, title_note
+from audit.tables.formats.sprawl import sprawling_sheets
 from audit.tables.table import Wanted, matches
 
 Grid = Sequence[Sequence[object]]
@@ -25,6 +26,7 @@ class Sheet(Source):
         self.title = title
         self.found = header.found
         self.header = header.names
+        self.above = header.above
         self.first_row = header.body + 1
         self.notes = title_note(top, header, f"row {header.row + 1}")
         self._rows = grid[header.body :]
@@ -35,6 +37,8 @@ class Sheet(Source):
     def read(self, positions: Collection[int], verbatim: Collection[int] = ()) -> dict[int, Cells]:
         if len(self.header) != self.width:
             raise AuditError(f"{self.name} has {self.width} columns, but --names gives {len(self.header)}.")
+        for position in positions:
+            self.note_durations((row[position] for row in self._rows[:1000]), position)
         return {position: from_objects(row[position] for row in self._rows) for position in positions}
 
 
@@ -44,16 +48,26 @@ def _name(cell: object) -> str:
 
 def open_sheet(path: Path, wanted: Wanted, reading: Reading) -> Sheet:
     """The sheet that is named, else the first one that holds most of the wanted columns."""
+    sprawling = sprawling_sheets(path)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = []
-            for title in _candidates(book, path.name, reading.sheet):
-                if grid := _grid(book, title):
+            titles = _candidates(book, path.name, reading.sheet)
+            for title in titles:
+                if title not in sprawling and (grid := _grid(book, title)):
                     sheets.append(Sheet(path.name, title, grid, wanted, reading))
     except CalamineError as error:
         raise AuditError(
-            f"Cannot read {path.name} as a workbook: {error}. If it is an archive or has a password, unpack it first."
+            f"Cannot read {path.name} as a workbook: {error}. If it has a password, save it without one."
         ) from error
+    for title in sprawling.keys() & titles:
+        # A later sheet is passed over only where an earlier one has every column.
+        earlier = titles[: titles.index(title)]
+        if not any(sheet.title in earlier and sheet.found >= len(wanted.names | wanted.labels) for sheet in sheets):
+            raise AuditError(
+                f"Sheet '{title}' of {path.name} reaches to cell {sprawling[title]}, across more than "
+                f"{limits.EMPTY_SHEET_CELLS:,} empty cells. Delete the stray cells, or name another sheet with --sheet."
+            )
     if not sheets:
         raise AuditError(f"{path.name} is empty." if reading.sheet is None else f"Sheet '{reading.sheet}' is empty.")
     best = max(sheets, key=lambda sheet: (sheet.found, bool(sheet.first_rows.number_columns)))
@@ -62,6 +76,7 @@ def open_sheet(path: Path, wanted: Wanted, reading: Reading) -> Sheet:
             "layout",
             f"Sheet '{best.title}' is read, and not {prose.listing(rivals, word='or')} with the same columns; "
             "--sheet chooses.",
+            debatable=True,
         )
     elif best is not sheets[0]:
         best.note("layout", f"Sheet '{best.title}' is read.")

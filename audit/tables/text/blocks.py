@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 lazy from charset_normalizer import from_bytes
 
 from audit.common.errors import AuditError
+from audit.tables.text.unpacking import open_unpacked
 
 BLOCK_BYTES = 1 << 21
 LONGEST_RECORD = 1 << 26
-COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
@@ -22,6 +21,16 @@ _LONE_RETURN = re.compile(rb"\r(?!\n)")
 def count(block: bytes, letter: str) -> int:
     """Several times faster than bytes.count, and other threads run meanwhile."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(letter)))
+
+
+def _ends_outside_quotes(text: bytes, separator: str) -> bool:
+    """True only if that is sure: the quotes pair up, and each pair opens a cell. The inch mark in 5" opens none."""
+    if b'"' not in text:
+        return True
+    letters = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(letters == ord('"'))
+    before_opening = letters[quotes[::2] - 1]  # before the first letter, this is the line end that closes the text
+    return not len(quotes) % 2 and bool(np.isin(before_opening, list(f'{separator}\r\n"'.encode())).all())
 
 
 def usual_line_ends(block: bytes) -> bytes:
@@ -33,7 +42,6 @@ def usual_line_ends(block: bytes) -> bytes:
 @dataclass
 class TextFile:
     path: Path
-    compression: str | None
     encoding: str | None  # unknown for as long as all is ASCII
 
     def pieces(self) -> Generator[bytes]:
@@ -52,11 +60,12 @@ class TextFile:
 
     def _stored_pieces(self) -> Iterator[bytes]:
         """The last one is empty."""
-        with pa.input_stream(pa.OSFile(bytes(self.path)), compression=self.compression) as stream:
+        with open_unpacked(self.path) as stream:
             while piece := stream.read(BLOCK_BYTES):
-                while piece[-1] > 127 and (more := stream.read(2)):  # end between two characters
-                    piece += more
-                yield piece
+                parts = [piece]
+                while not self.encoding and parts[-1][-1] > 127 and (more := stream.read(64)):
+                    parts.append(more)  # the encoding is told from a piece that ends between two characters
+                yield b"".join(parts)
         yield b""
 
     def _detect(self, piece: bytes) -> str:
@@ -90,7 +99,7 @@ class TextFile:
             end = piece.rfind(b"\n") + 1
             text = b"".join((rest, memoryview(piece)[:end]))
             rest = piece[end:]
-            if not end or count(text, '"') % 2:
+            if not end or not _ends_outside_quotes(text, separator):
                 text += rest
                 end = found.end() if (found := records.match(text)) else 0
                 text, rest = text[:end], text[end:]

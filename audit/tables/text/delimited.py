@@ -16,7 +16,7 @@ from audit.records.plan import Reading
 from audit.tables.cells import arrow
 from audit.tables.cells.first_rows import EDGE_ROWS
 from audit.tables.cells.source import EMPTY, NOTE, Source
-from audit.tables.cells.spelling import is_marker, is_note
+from audit.tables.cells.spelling import are_lists, is_marker, is_note
 from audit.tables.cells.stored import Cells, from_dictionary
 from audit.tables.table import Numbers, Wanted
 from audit.tables.text import records
@@ -51,6 +51,11 @@ class _Growing:
         self._used = used
 
 
+def _line_of(row: int, starts: Sequence[int], lines: Sequence[Sequence[int]]) -> int:
+    batch = bisect_right(starts, row) - 1
+    return lines[batch][row - starts[batch]]
+
+
 class Delimited(Source):
     has_empty_rows = False
 
@@ -64,6 +69,9 @@ class Delimited(Source):
         self.header = dialect.header
         self.first_rows = dialect.first_rows
         self.notes = list(dialect.notes)
+        self.above = dialect.above
+        self.encoding_is_guessed = file.encoding == "cp1252" and not reading.encoding
+        self._empty_lines: set[int] = set()
         self._markers = set() if dialect.quotes_labels else set(self.first_rows.markers)
         self._block_starts: list[int] = []  # of each batch
         self._lines: list[Sequence[int]] = []  # of each batch's rows
@@ -96,12 +104,10 @@ class Delimited(Source):
     def locator(self) -> Callable[[int], str]:
         starts = self._block_starts
         lines = self._lines
+        return lambda row: f"line {_line_of(row, starts, lines)}"
 
-        def locate(row: int) -> str:
-            batch = bisect_right(starts, row) - 1
-            return f"line {lines[batch][row - starts[batch]]}"
-
-        return locate
+    def follows_a_skipped_line(self, row: int) -> bool:
+        return _line_of(row, self._block_starts, self._lines) - 1 in self._empty_lines
 
     def read(self, positions: Collection[int], verbatim: Collection[int] = ()) -> dict[int, Cells]:
         decimal = self._reading.decimal or self.decimal or (None if self.may_group_with_points else ".")
@@ -118,7 +124,9 @@ class Delimited(Source):
         return cells
 
     def _looks_plain(self, position: int) -> bool:
-        cells = self.first_rows.columns[position] if self.first_rows.rows else ()
+        cells = self.first_rows.columns[position] if self.first_rows.rows else set()
+        if are_lists(cells):
+            return False
         has_numbers = position in self.first_rows.number_columns
         return all(_PLAIN.fullmatch(cell) or (has_numbers and is_marker(cell)) for cell in cells)
 
@@ -181,6 +189,7 @@ class Delimited(Source):
             raise records.misfit_error(misfits, self._dialect, self.name)
         if not self._lines:
             raise AuditError(f"{self.name} has no rows of data.")
+        self._empty_lines = {line for line, reason in passed_over.skipped.items() if reason == EMPTY}
         reasons = [reason for line, reason in passed_over.skipped.items() if line < last_line or reason != EMPTY]
         self.dropped = Counter(reasons + [NOTE] * len(passed_over.misfits))
 

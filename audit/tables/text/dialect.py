@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -14,6 +15,9 @@ from audit.tables.cells.first_rows import FirstRows, sample_rows
 from audit.tables.cells.spelling import clean, decimal_marks, is_marker
 from audit.tables.cleaning.header import SEARCHED_ROWS, Header, extent, filled, find_header, title_note
 from audit.tables.table import Inferred, Wanted
+from audit.tables.text.blocks import LONGEST_RECORD
+
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))  # no reader has a limit of its own
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 
@@ -28,6 +32,7 @@ class Dialect:
     quotes_labels: bool  # as R does, so that a bare NA differs from "NA"
     first_rows: FirstRows
     notes: list[Inferred]
+    above: Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ def _separator(given: str) -> str:
 
 
 def _rows(lines: list[str], separator: str, most: int) -> tuple[list[list[str]], list[int]]:
-    source = (line.strip(" \r\n") + "\n" for line in lines) if separator == " " else lines
+    source = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines) if separator == " " else lines
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     rows = []
     ends = [0]
@@ -104,16 +109,17 @@ def _dialect(split: _Split, lines: list[str], reading: Reading) -> Dialect:
     usual = Counter(map(len, fitting)).most_common(1)[0][0] if fitting else len(header)
     if len(split.header.names) > len(header):  # columns without a name may hold remarks
         header += ("",) * (min(usual, len(split.header.names)) - len(header))
-    padding = "(?m)  |^ | \r?$" if split.separator == " " else re.escape(split.separator) + ' +"'
+    padding = "(?m)  |\t|^ | \r?$" if split.separator == " " else re.escape(split.separator) + ' +"'
     return Dialect(
         separator=split.separator,
         header=header,
         width=usual,
         skip=skip,
         padded=bool(re.search(padding, text)),
-        quotes_labels=reading.missing is None and _quotes_labels(text, split.separator),
+        quotes_labels=reading.missing_everywhere is None and _quotes_labels(text, split.separator),
         first_rows=FirstRows([(cells + [""] * len(header))[: len(header)] for cells in fitting]),
         notes=notes,
+        above=split.header.above,
     )
 
 

@@ -54,7 +54,7 @@ class Parser:
             return block
         separator = self.dialect.separator.encode()
         if separator == b" ":
-            return re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", block)
+            return re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", block.replace(b"\t", b" "))
         return re.sub(b'(?<=%b) +(?=")' % re.escape(separator), b"", block)
 
     def _convert(self, block: bytes, *, multiline: bool) -> pa.Table | None:

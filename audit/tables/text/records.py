@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 from audit.common import prose
 from audit.common.errors import AuditError
-from audit.tables.cells.source import EMPTY, NOTE
-from audit.tables.cells.spelling import quoted
+from audit.tables.cells.source import EMPTY, NOTE, TOTALS
+from audit.tables.cells.spelling import clean, decimal_marks, quoted
 from audit.tables.cleaning.header import extent
+from audit.tables.cleaning.totals import SURE_TOTAL
 from audit.tables.text.dialect import Dialect
 
 
@@ -47,6 +48,8 @@ def tidy(block: bytes, first_line: int, dialect: Dialect, name: str) -> Records:
                 writer.writerow(cells[:used] + [""] * (dialect.width - used))
         elif text.startswith("# "):
             records.skipped[line] = NOTE
+        elif used == width + 1 and SURE_TOTAL.fullmatch(cells[width]):
+            records.skipped[line] = TOTALS
         else:
             records.misfits.append(Misfit(line, cells))
     records.text = kept.getvalue().encode()
@@ -88,6 +91,8 @@ def misfit_error(misfits: list[Misfit], dialect: Dialect, name: str) -> AuditErr
     fix = "Correct or remove the line"
     if usual != len(dialect.header) or len(first.cells) == dialect.width:
         fix = "Give every column a name in the header, or name the separator with --separator"
+    elif not any(decimal_marks(clean(cell)) for cell in first.cells):
+        fix += ". If a second table starts there, save each table in a file of its own"
     elif len(first.cells) > width:
         fix += "; a cell that holds the separator needs quotes"
     return AuditError(

@@ -23,26 +23,31 @@ class Context:
     locate: Callable[[int], str]
     markers: set[str]  # how the table's number columns spell missing; shared by all columns
     wants_dates: bool = False  # a period such as 2010Q4 is then a date, and otherwise a label
+    own_missing: tuple[str, ...] | None = None  # declared for this column alone
     notes: list[Inferred] = field(default_factory=list)  # without the column, so that several can share one
 
-    def note(self, topic: Topic, wording: str, value: str = "") -> None:
-        self.notes.append(Inferred(topic, wording, value))
+    def note(self, topic: Topic, wording: str, value: str = "", *, debatable: bool = False) -> None:
+        self.notes.append(Inferred(topic, wording, value, debatable=debatable))
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """Every spelling of missing that is declared."""
+        return (*(self.reading.missing_everywhere or ()), *(self.own_missing or ()))
 
     @property
     def missing_numbers(self) -> list[float]:
         numbers = []
-        for marker in self.reading.missing or ():
+        for marker in self.missing:
             with suppress(ValueError):
                 numbers.append(float(marker))
         return numbers
 
-    @property
-    def text_option(self) -> str:
-        return f"--types {shlex.quote(f'{self.name}=text')}"
+    def type_option(self, kind: ColumnType) -> str:
+        return f"--types {shlex.quote(f'{self.name}={kind}')}"
 
     @property
     def as_text(self) -> str:
-        return f"read the column as labels with {self.text_option}"
+        return f"read the column as labels with {self.type_option('text')}"
 
     def refuse(self, faulty: Mask, fault: str, fix: str) -> ColumnError:
         """Names the first faulty row."""

@@ -12,6 +12,7 @@ lazy import pyarrow.compute as pc
 from audit.common.arrays import Floats, Mask
 from audit.tables.cells import arrow
 
+FIRST_SHORT_YEAR = 1969  # POSIX reads 69 as 1969, and 68 as 2068
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NAME = (
     "(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -57,7 +58,9 @@ class ParsedDates:
     period: Mask  # it names a week, a month or a quarter, and no day
 
 
-def parse(words: pa.Array, sample: Sequence[str], *, declared: bool = False) -> ParsedDates:
+def parse(
+    words: pa.Array, sample: Sequence[str], *, declared: bool = False, first_year: int = FIRST_SHORT_YEAR
+) -> ParsedDates:
     nowhere = np.zeros(len(words), np.bool_)
     parsed = ParsedDates({order: np.full(len(words), np.nan) for order in ("dmy", "mdy")}, nowhere, nowhere.copy())
     if not declared and (not any(map(HAS_DATE_PARTS.search, sample)) or _are_seasons(sample)):
@@ -77,6 +80,7 @@ def parse(words: pa.Array, sample: Sequence[str], *, declared: bool = False) -> 
         parts = {field.name: _part(field.name, found.field(field.name)) for field in found.type}
         parsed.period[positions] = np.isnan(parts.get("day", parts.get("left", np.nan)))
         parsed.short_year[positions] = parts["year"] < 100
+        parts["year"] = np.where(parts["year"] < 100, first_year + (parts["year"] - first_year) % 100, parts["year"])
         for order, days in parsed.by_order.items():
             days[positions] = _days(parts, order)
     return parsed
@@ -107,7 +111,6 @@ def _part_value(name: str, text: str) -> float:
 def _days(found: dict[str, Floats], order: str) -> Floats:
     parts = defaultdict(lambda: np.full(len(found["year"]), np.nan), found)
     year = parts["year"]
-    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
     if "left" in found:
         day, month = (parts["left"], parts["right"]) if order == "dmy" else (parts["right"], parts["left"])
     else:

@@ -3,21 +3,26 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 import numpy as np
 
 from audit.common import prose
-from audit.tables.cells.spelling import SPREADSHEET_ERRORS, is_marker, quoted
+from audit.records.plan import Reading
+from audit.tables.cells.spelling import DATABASE_NULL, SPREADSHEET_ERRORS, is_marker, is_null_word, quoted
 from audit.tables.cells.stored import Texts
+from audit.tables.column_names import PLACE_NAME
 from audit.tables.table import Labels
 from audit.tables.typing.context import Context
 
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,400}(\.[0-9]*)?")
 _CODE = re.compile(r"[-+]?(0[0-9]|[0-9]{16})")
-_NEAR_NUMBER = re.compile(r"\W?\d[\d.,:/ ]*[^\d-]{0,12}")
 _TRUTH = {"true": "True", "false": "False"}
+_ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f", "male", "female", "m"}
+_ABBREVIATION = re.compile("[A-Z]{2,5}")
+_DELIBERATE_SHARE = 0.02
+_MOST_STRAYS = 0.25
 _PUNCTUATION = str.maketrans("’\u2018–—", "''--")
 
 
@@ -54,29 +59,40 @@ def text_labels(texts: Texts, context: Context) -> Labels:
         return _labels(texts, {word: _TRUTH[word.casefold()] for word in counts})
     if texts.categorical or context.declared == "text":
         return _labels(texts, {word: word for word in counts})
-    if len(counts) > 20 and sum(map(bool, map(_NEAR_NUMBER.fullmatch, counts))) > 0.9 * len(counts):
-        context.note(
-            "labels", "The cells of {} look like numbers or dates in no known spelling, and are read as labels."
-        )
     return _labels(texts, _merged(counts, texts, context))
 
 
 def _missing_markers(counts: Mapping[str, int], texts: Texts, context: Context) -> list[str]:
-    """NA may be Namibia, and None may be no garage: they are missing only where the table spells missing so."""
+    """NA may be Namibia, and None may be no garage, so the rest of the table decides."""
+    is_declared = context.reading.missing_everywhere is not None or context.own_missing is not None
     missing = []
     for word in filter(is_marker, counts):
-        if word.casefold() in SPREADSHEET_ERRORS:
+        if word.casefold() in SPREADSHEET_ERRORS or word == DATABASE_NULL:
             missing.append(word)
-        elif context.reading.missing is not None or texts.categorical:
+        elif is_declared or texts.categorical:
             continue
         elif word in context.markers:
             missing.append(word)
             context.note("missing", f"{quoted(word)} in {{}} is read as missing, as it is in the number columns.")
+        elif is_null_word(word) and not _is_a_level(word, counts, context):
+            missing.append(word)
+            wording = f"{quoted(word)} in {{}} is read as missing. To keep it as a label, give --missing COLUMN= ."
+            context.note("missing", wording, debatable=True)
         elif word != "none":  # the plain English word, unlike Python's None
-            context.note(
-                "missing", f"{quoted(word)} in {{}} is read as a label; if it means missing, name it with --missing."
-            )
+            wording = f"{quoted(word)} in {{}} is read as a label; if it means missing, name it with --missing."
+            context.note("missing", wording, debatable=True)
     return missing
+
+
+def _is_a_level(word: str, counts: Mapping[str, int], context: Context) -> bool:
+    others = [other for other in counts if not is_marker(other)]
+    if all(other.casefold() in _ANSWERS for other in others):
+        return False
+    if word == "NA" and (PLACE_NAME.search(context.name) or all(map(_ABBREVIATION.fullmatch, others))):
+        return True
+    share = counts[word] / sum(counts.values())
+    # Where missing numbers are blank, a word that many rows have was written on purpose.
+    return share > (_DELIBERATE_SHARE if context.source.first_rows.has_blank_numbers else _MOST_STRAYS)
 
 
 def _merge_key(word: str) -> str:
@@ -101,11 +117,11 @@ def _merged(counts: Counter[str], texts: Texts, context: Context) -> dict[str, s
                 texts,
                 np.array([word == others[0] for word in texts.words.cleaned]),
                 f"differs from {quoted(level)} only in case, and may be another code",
-                f"Spell them alike, or keep them apart with {context.text_option}",
+                f"Spell them alike, or keep them apart with {context.type_option('text')}",
             )
         levels.update(dict.fromkeys(others, level))
         merges += [f"{quoted(other)} as {quoted(level)}" for other in others]
-    context.note("labels", f"In {{}}, spellings of one label are merged: {prose.listing(merges)}.")
+    context.note("labels", f"In {{}}, spellings of one label are merged: {prose.listing(merges)}.", debatable=True)
     return levels
 
 
@@ -129,3 +145,9 @@ def _labels(texts: Texts, spelled: Mapping[str, str]) -> Labels:
     position = {level: code for code, level in enumerate(levels)}
     recoded = [position[spelled[word]] if word in spelled else -1 for word in texts.words.cleaned]
     return Labels(np.array([*recoded, -1], np.int32)[texts.codes], tuple(levels))
+
+
+def keeping_levels[R: Reading](reading: R, levels: Mapping[str, Iterable[str]]) -> R:
+    """For a later file: where NA was a level of a column, it stays one, however few rows have it."""
+    kept = [f"{name}=" for name, words in levels.items() if any(map(is_null_word, words))]
+    return reading.model_copy(update={"missing": (*(reading.missing or ()), *kept)}) if kept else reading

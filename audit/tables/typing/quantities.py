@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from audit.common.arrays import Floats, Mask
-from audit.tables.cells.spelling import is_marker, quoted
+from audit.common import clock
+from audit.common.arrays import Floats, Ints, Mask
+from audit.tables.cells.spelling import are_lists, is_marker, quoted
 from audit.tables.cells.stored import Cells, Texts
+from audit.tables.column_names import BIRTH_NAME
 from audit.tables.table import Numbers
 from audit.tables.typing import dates
 from audit.tables.typing.context import Context
 
 MANY_DISTINCT = 10
+PERIODS = "periods"
 
 
 def as_quantity(cells: Cells, context: Context) -> Numbers | None:
@@ -24,7 +27,12 @@ def as_quantity(cells: Cells, context: Context) -> Numbers | None:
     dated = ~np.isnan(np.fmax(*found.by_order.values()))
     if declared == "date" or _prevail(dated, cells):
         if not (declared or context.wants_dates) and found.period[dated].all():
-            context.note("labels", "The periods in {} are read as labels. For a trend, give --types COLUMN=date.")
+            context.note(
+                "labels",
+                "The periods in {} are read as labels. For a trend, give --types COLUMN=date.",
+                PERIODS,
+                debatable=True,
+            )
             return None
         return Numbers(_dates(cells, found, context), is_date=True)
     if all(not word or is_marker(word) for word in cells.words.sample) and not _strays(cells, parsed.valid).any():
@@ -66,6 +74,8 @@ def _spread(texts: Texts, values: Floats, kind: str, context: Context) -> Floats
     """A value per row, provided that every word without one is a spelling of missing."""
     if (strays := _strays(texts, ~np.isnan(values))).any():
         fix = "Correct it, name it with --missing if it stands for a missing value"
+        if texts.coded is not None:
+            fix = f"It is a value label. Name it with --missing, read the codes with {context.type_option('number')}"
         raise context.refuse_word(texts, strays, f"is not a {kind}", f"{fix}, or {context.as_text}")
     if len(unread := np.flatnonzero((texts.counts > 0) & np.isnan(values))):
         context.markers.update(filter(None, texts.words.pick(unread)))
@@ -85,6 +95,8 @@ def _decimal_mark(texts: Texts, context: Context) -> str:
     source = context.source
     proofs = {mark: texts.counts[parsed.valid & np.isnan(parsed.by_mark[other])].sum() for mark, other in (".,", ",.")}
     proven = ("," if proofs[","] > proofs["."] else ".") if any(proofs.values()) else None
+    if proven == "," and not context.declared:
+        _refuse_lists(texts, context)
     ambiguous = parsed.ambiguous & used
     if not ambiguous.any():
         if proven == ",":
@@ -106,8 +118,23 @@ def _decimal_mark(texts: Texts, context: Context) -> str:
         )
     if mark == "," or not has_points:
         reads = "comma is read as the decimal mark" if mark == "," else "comma is read as a thousands separator"
-        context.note("decimal", f"The {reads} in {{}}.")
+        context.note("decimal", f"The {reads} in {{}}.", debatable=not proven)
     return mark
+
+
+def _refuse_lists(texts: Texts, context: Context) -> None:
+    """1,2 may be two answers to one question."""
+    parsed = texts.words.as_numbers
+    with_comma = (texts.counts > 0) & parsed.valid & np.isnan(parsed.by_mark["."])
+    columns = context.source.first_rows.decimals
+    if columns["."] >= max(columns[","], 1):
+        fault = "has a comma, but the other numbers of the file have decimal points"
+    elif len(texts.words) < 500 and are_lists(set(texts.words.cleaned)):
+        fault = "may be a decimal or a list of answers"
+    else:
+        return
+    fix = f"If it is a decimal, give {context.type_option('number')}. Otherwise {context.as_text}"
+    raise context.refuse_word(texts, with_comma, fault, fix)
 
 
 def _check_units(texts: Texts, mark: str, context: Context) -> None:
@@ -129,7 +156,7 @@ def _check_units(texts: Texts, mark: str, context: Context) -> None:
             texts, others, f"differs in unit from other cells ({unit})", f"Use one unit, or {context.as_text}"
         )
     example = ", so 58% is 58" if unit == "%" else ""
-    context.note("unit", f"The numbers in {{}} are read without their {quoted(unit)}{example}.")
+    context.note("unit", f"The numbers in {{}} are read without their {quoted(unit)}{example}.", debatable=unit == "%")
 
 
 def _dates(texts: Texts, found: dates.ParsedDates, context: Context) -> Floats:
@@ -148,7 +175,35 @@ def _dates(texts: Texts, found: dates.ParsedDates, context: Context) -> Floats:
         context.note(
             "date order", f"The dates in {{}} are read with the {'day' if order == 'dmy' else 'month'} first.", order
         )
-    if (found.short_year & used).any():
-        context.note("dates", "The two-digit years in {} are read as 1969 to 2068.")
+    days = found.by_order[order or "dmy"]
+    if (short := found.short_year & used & ~np.isnan(days)).any():
+        if (first_year := _first_year(days[short], context.name)) != dates.FIRST_SHORT_YEAR:
+            found = dates.parse(texts.words.array, texts.words.sample, declared=True, first_year=first_year)
+            days = np.where(short, found.by_order[order or "dmy"], days)
+        years = _years(days[short])
+        context.note(
+            "dates", f"The two-digit years in {{}} are read as {years.min()} to {years.max()}.", debatable=True
+        )
     kind = f"date in the order {order}" if differ.any() else "date"
-    return _spread(texts, found.by_order[order or "dmy"], kind, context)
+    return _spread(texts, days, kind, context)
+
+
+def _years(days: Floats) -> Ints:
+    years: Ints = (
+        np.floor(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
+    )
+    return years
+
+
+def _first_year(days: Floats, name: str) -> int:
+    """Of the century in which two-digit years lie: the usual one, unless that puts some in the future."""
+    years = np.unique(_years(days))
+    this_year = clock.today().year
+    if years[-1] <= this_year:
+        return dates.FIRST_SHORT_YEAR
+    if BIRTH_NAME.search(name):
+        return this_year - 99
+    # The dates lie together, so the century starts after the longest stretch without any.
+    gaps = np.diff(years, prepend=years[-1] - 100)
+    start = int(years[gaps.argmax()])
+    return start if start < 2000 else start - 100 if gaps.argmax() else dates.FIRST_SHORT_YEAR
