@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from audit.checks.framework.thresholds import find_check, overrides_of
 from audit.common.files import file_sha256
 from audit.models.estimator import Estimator
+from audit.numerics.blas import one_blas_thread
 from audit.pipeline.prediction import predict
 from audit.pipeline.stages import Progress, audit_study
 from audit.pipeline.statsmodels_fit import to_statsmodels
@@ -65,7 +64,8 @@ def run(
     path = None if plan is None else Path(plan)
     settings = under_their_settings(make_plan(path, [each.spec for each in translated], options), translated)
     estimators = [each.estimator for each in translated if each.estimator]
-    return run_plan(data, settings, command="audit.run() in Python", plan_path=path, test=test, estimators=estimators)
+    result = run_plan(data, settings, command="audit.run() in Python", plan_path=path, test=test, estimators=estimators)
+    return replace(result, planned_out=options.get("out") is None)
 
 
 def _is_path(text: str) -> bool:
@@ -94,8 +94,7 @@ def run_plan(
 ) -> Result:
     overrides = _overrides(plan) if plan.thresholds or plan.waiver else []
     files = {} if plan_path is None else {str(plan_path): file_sha256(plan_path)}
-    # Our threads each take a block of rows; BLAS threads inside them would only contend.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         progress("Reading the data")
         study = prepare(data, plan, estimators, weights_may_be_counts=weights_may_be_counts)
         test = plan.test if test is None else test

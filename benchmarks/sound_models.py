@@ -53,7 +53,10 @@ class World:
 
     def shared(self, groups, share):
         """Standard normal, with this correlation within groups."""
-        return np.sqrt(share) * self.normal()[groups] + np.sqrt(1 - share) * self.normal()
+        return (
+            np.sqrt(share) * self.random.normal(size=max(self.n, groups.max() + 1))[groups]
+            + np.sqrt(1 - share) * self.normal()
+        )
 
     def persistent(self, correlation):
         """A standard normal AR(1) series."""

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 import traceback
 lazy from importlib.metadata import version
@@ -10,7 +11,7 @@ import typer
 
 from audit.cli import batch, explain, init, monitor, render, run, sign, verify
 from audit.common.errors import NO_MEMORY, AuditError, is_out_of_memory
-lazy from audit.cli.terminal import plain
+lazy from audit.cli.terminal import echo, plain
 
 app = typer.Typer(
     help="Audit regression models: run the diagnostics, choose among specifications, and write a report to sign.",
@@ -27,7 +28,7 @@ for module in (run, init, explain, render, verify, sign, monitor, batch):
 
 def _version(wanted: bool) -> None:
     if wanted:
-        typer.echo(f"audit {version('regression-audit')}")
+        echo(f"audit {version('regression-audit')}")
         raise typer.Exit
 
 
@@ -39,18 +40,22 @@ def _common(
 
 
 def main() -> None:
+    if (
+        sys.getfilesystemencoding() == "ascii"
+    ):  # as under cron with UTF-8 mode off: arguments and paths would be mangled
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], {**os.environ, "PYTHONUTF8": "1"})
     # Imports make many objects and no garbage, so the collector's default pace only slows them.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # spares a last search of all of them
     try:
         app(prog_name="audit")
     except AuditError as error:
-        typer.echo(f"Error: {plain(str(error))}", err=True)
+        echo(f"Error: {plain(str(error))}", err=True)
         sys.exit(2)
     except Exception as error:
         if is_out_of_memory(error):
-            typer.echo(f"Error: {NO_MEMORY}", err=True)
+            echo(f"Error: {NO_MEMORY}", err=True)
             sys.exit(2)
-        traceback.print_exc()
-        typer.echo("This is a defect in audit, not in your data. Please report it with the lines above.", err=True)
+        echo(traceback.format_exc(), err=True, end="")
+        echo("This is a defect in audit, not in your data. Please report it with the lines above.", err=True)
         sys.exit(3)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 lazy from audit.checks.framework.thresholds import find_check
-lazy from audit.cli.terminal import say
+lazy from audit.cli.terminal import echo, say
 lazy from audit.pipeline import catalogue
 
 commands = typer.Typer()
@@ -17,7 +17,7 @@ def explain(
     """List the checks, or give one's rule, thresholds and remedy."""
 
     if markdown:
-        typer.echo(catalogue.as_markdown(), nl=False)
+        echo(catalogue.as_markdown(), end="")
     elif check is None:
         for heading, checks in catalogue.GROUPS.items():
             say(heading)

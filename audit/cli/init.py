@@ -1,3 +1,4 @@
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +34,17 @@ def init(
     """Write a commented starter plan from the data."""
     keys = options.plan_keys(locals(), "data", "response", "out", "force")
 
+    if out.exists() and not _is_plan(out):
+        raise AuditError(f"{out} exists, and is not a plan. Choose another --out.")
     if out.exists() and not force:
         raise AuditError(f"{out} exists. Choose another --out, or replace it with --force.")
     write_whole(out, starter_plan(data, response, checked(Reading, keys, "The options")).encode())
     say(f"Wrote {out}. Read it, then: {shlex.join(['audit', 'run', data, str(out)])}")
+
+
+def _is_plan(path: Path) -> bool:
+    """A plan that someone has broken still has its specifications."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.search(rb"(?m)^\s*(\[\[spec]]|spec\s*=)", file.read(1 << 20)))

@@ -24,6 +24,9 @@ def monitor(
         Path | None, options.text("FILE", "The earlier runs. Default: <baseline>.history.sqlite beside the baseline.")
     ] = None,
     record: Annotated[bool, typer.Option(help="Whether to add this run to the history.")] = True,
+    retry: Annotated[
+        bool, typer.Option("--retry", help="If the last run judged this file within 12 hours, replace that run.")
+    ] = False,
     time: Annotated[
         str | None,
         options.text("COLUMN", "Dates of the rows, if the audit had no --time: newer rows are judged apart."),
@@ -42,10 +45,10 @@ def monitor(
 
     Exits with 0 if the data passes, 1 if it fails, 2 if it cannot be judged and 3 on a defect of ours.
     """
-    keys = options.plan_keys(locals(), "data", "baseline", "history", "record")
+    keys = options.plan_keys(locals(), "data", "baseline", "history", "record", "retry")
 
-    job = MonitorJob.of(baseline, history, keys, recorded=record)
-    with Publisher(job.plan) as publisher:
+    job = MonitorJob.of(baseline, history, keys, recorded=record, may_be_retry=retry)
+    with Publisher(job.plan, "monitor") as publisher:
         report = judge(data, job, options.command_line())
         paths = publisher.write(report)
     # Only now: a run that nobody can read must not make its retry look stale.

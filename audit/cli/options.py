@@ -1,7 +1,9 @@
 """Options that several commands share. The plan validates their values, so they are plain text here."""
 
+import os
 import shlex
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -49,12 +51,15 @@ def plan_keys(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
 
 
 def command_line() -> str:
-    """As typed, less where the files go: the same audit then gives the same report anywhere."""
+    """As typed, less where the files go and the folders that they are in."""
     words = iter(sys.argv[1:])
     kept = ["audit"]
     for word in words:
-        if word == "--out":
-            next(words, None)
-        elif not word.startswith("--out="):
-            kept.append(word.encode(errors="replace").decode())
+        option, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
+        if option == "--out":
+            _ = equals or next(words, None)
+            continue
+        if option == "--history" or kept[-1] == "--history" or os.path.lexists(value):
+            value = Path(value).name or value
+        kept.append(f"{option}{equals}{value}".encode(errors="replace").decode())
     return shlex.join(kept)

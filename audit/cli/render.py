@@ -38,6 +38,6 @@ def render(
     settings = report.plan.model_dump(include=inherited) if isinstance(report, Audit) else {}
     if format:
         keys["format"] = format.replace(" ", "").split(",")
-    with Publisher(checked(Plan, settings | keys, "The options")) as publisher:
-        paths = publisher.write(report, source)
+    with Publisher(checked(Plan, settings | keys, "The options"), report.kind, source=source) as publisher:
+        paths = publisher.write(report)
     say(f"Wrote {prose.listing(path.name for path in paths)} to {paths[0].parent}")

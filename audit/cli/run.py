@@ -56,6 +56,7 @@ def run(
     challenger: Annotated[
         bool | None, typer.Option("--challenger", help="Set a random forest against each candidate.")
     ] = None,
+    private: Annotated[bool | None, typer.Option("--private", help="Name no row, and plot none.")] = None,
     seed: Annotated[int | None, text("N", "For folds, samples and simulations. Default: 0.")] = None,
     title: Annotated[str | None, text("TEXT", "The report's title.")] = None,
     owner: Annotated[str | None, text("TEXT", "Who owns the model.")] = None,
@@ -79,7 +80,7 @@ def run(
 
     settings = make_plan(plan, spec or (), keys)
     # The publisher comes first: it loads the renderers while this process loads the numerics and computes.
-    with Publisher(settings) as publisher, progress() as step:
+    with Publisher(settings, planned_out=out is None) as publisher, progress() as step:
         report = run_plan(data, settings, command=options.command_line(), plan_path=plan, progress=step).report
         step("Writing the report")
         paths = publisher.write(report)

@@ -1,5 +1,6 @@
 """What the terminal shows. Users' text is never read as markup or as control codes."""
 
+import os
 import re
 import shutil
 import sys
@@ -42,7 +43,15 @@ def say(text: str = "", label: str = "", indent: int = 0) -> None:
 
 def _print(line: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    typer.echo(line.encode(encoding, "replace").decode(encoding))
+    echo(line.encode(encoding, "replace").decode(encoding))
+
+
+def echo(text: str, *, err: bool = False, end: str = "\n") -> None:
+    """A reader that has stopped reading, as `head` does, must not change the exit code."""
+    try:
+        typer.echo(text + end, err=err, nl=False)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
 
 
 @contextmanager
@@ -56,7 +65,7 @@ def progress() -> Iterator[Callable[[str], None]]:
 
     def log(step: str) -> None:
         if time.monotonic() - started > _PATIENCE_SECONDS:
-            typer.echo(f"{plain(step)}...", err=True)
+            echo(f"{plain(step)}...", err=True)
 
     yield log
 

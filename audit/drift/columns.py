@@ -7,7 +7,9 @@ import numpy as np
 
 from audit.common import limits
 from audit.common.arrays import Floats, Mask
+from audit.common.coarsening import coarse_quantiles
 from audit.numerics.blocks import parallel_map
+from audit.records.privacy import FEWEST_ROWS
 from audit.records.report import ColumnSummary, Level
 from audit.tables.table import Labels, Numbers, Table
 
@@ -50,7 +52,7 @@ def _of_numbers(values: Floats, is_date: bool) -> dict[str, Any]:
     fields = {"type": "date" if is_date else "number", "missing": len(values) - len(known)}
     if not n:
         return fields
-    cuts = np.unique(known[(np.arange(1, 10) * n - 1) // 10])
+    cuts = _deciles(known)
     counts = np.diff(np.searchsorted(known, cuts, side="right"), prepend=0, append=n)
     fields |= {"minimum": known[0], "median": (known[n // 2] + known[(n - 1) // 2]) / 2, "maximum": known[-1]}
     with np.errstate(over="ignore", invalid="ignore"):  # a refresh may hold anything
@@ -65,6 +67,15 @@ def _of_numbers(values: Floats, is_date: bool) -> dict[str, Any]:
     }
 
 
+def _deciles(known: Floats) -> Floats:
+    """Of sorted values. A decile is rounded, unless it is a value that several rows share."""
+    exact = np.unique(known[(np.arange(1, 10) * len(known) - 1) // 10])
+    shared = np.searchsorted(known, exact, side="right") - np.searchsorted(known, exact) >= FEWEST_ROWS
+    rounded = coarse_quantiles(exact.tolist(), float(known[0]), float(known[-1]))
+    cuts: Floats = np.where(shared, exact, rounded)
+    return cuts[cuts <= known[-1]] if cuts[0] <= known[-1] else known[-1:].copy()
+
+
 def _of_labels(labels: Labels, outcomes: tuple[Floats, Floats] | None, listed: bool) -> dict[str, Any]:
     slots = labels.codes.astype(np.intp) + 1
     rows = np.bincount(slots, minlength=len(labels.levels) + 1)
@@ -75,7 +86,7 @@ def _of_labels(labels: Labels, outcomes: tuple[Floats, Floats] | None, listed: b
     means = np.full(len(rows), np.nan)
     if outcomes:
         totals, weights = (np.bincount(slots, each, len(rows)) for each in outcomes)
-        np.divide(totals, weights, out=means, where=weights > 0)
+        np.divide(totals, weights, out=means, where=(weights > 0) & (rows >= FEWEST_ROWS))
     levels = [
         Level(label=labels.levels[code], rows=int(rows[code + 1]), mean_response=means[code + 1]) for code in present
     ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from audit.common.arrays import Floats, Mask
+from audit.common.coarsening import coarse_quantiles
 from audit.drift import dependence
 from audit.drift.dependence import Groupings
 from audit.formula.completeness import Usable
@@ -65,7 +66,8 @@ def _predicted(
     # Equal predictions differ in their last bits, so each cut stands clear of the value that it follows.
     deciles = np.quantile(predicted, np.arange(1, 10) / 10, method="inverted_cdf")
     gap = 1e-9 * (np.abs(deciles).max() or 1)
-    cuts = deciles[np.diff(deciles, append=np.inf) > gap] + gap
+    distinct = deciles[np.diff(deciles, append=np.inf) > gap] + gap
+    cuts = np.array(coarse_quantiles(distinct.tolist(), float(predicted.min()), float(predicted.max()) + 2 * gap))
     counts = np.bincount(np.searchsorted(cuts, predicted), minlength=len(cuts) + 1)
     likeness = _intraclass_of_deciles(predicted, cuts.tolist(), groups)
     predictions = PredictionDeciles(

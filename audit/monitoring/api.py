@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from audit.common.errors import AuditError, did_you_mean
 from audit.models.estimator import Estimator
 from audit.monitoring.job import MonitorJob
 from audit.monitoring.night import judge_night
+from audit.numerics.blas import one_blas_thread
 from audit.plan.fitted_objects import estimator_of
 from audit.records.monitoring import Baseline, MonitorReport
 from audit.report.result import Outcome
@@ -30,6 +29,7 @@ def monitor(
     *,
     history: str | os.PathLike[str] | None = None,
     record: bool = True,
+    retry: bool = False,
     models: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> MonitorResult:
@@ -39,7 +39,9 @@ def monitor(
     added; with `record=False` it never is. `models` are the fitted estimators that the audit was given, by name.
     Bad input raises `AuditError`.
     """
-    job = MonitorJob.of(Path(baseline), None if history is None else Path(history), options, recorded=record)
+    job = MonitorJob.of(
+        Path(baseline), None if history is None else Path(history), options, recorded=record, may_be_retry=retry
+    )
     result = MonitorResult(
         judge(data, job, "audit.monitor() in Python", _estimators(job.baseline, models or {})), job.plan
     )
@@ -51,9 +53,16 @@ def monitor(
 
 def judge(data: object, job: MonitorJob, command: str, estimators: Sequence[Estimator] = ()) -> MonitorReport:
     earlier = job.earlier()
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         return judge_night(
-            data, job.baseline, job.plan, sha256=job.sha256, earlier=earlier, command=command, estimators=estimators
+            data,
+            job.baseline,
+            job.plan,
+            sha256=job.sha256,
+            earlier=earlier,
+            command=command,
+            estimators=estimators,
+            may_be_retry=job.may_be_retry,
         )
 
 

@@ -1,20 +1,25 @@
 """Earlier runs, in an SQLite file. Each change is one transaction, so a killed run leaves the rest whole."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from audit.common.clock import now
 from audit.common.errors import AuditError
 from audit.records.monitoring import Run
+from audit.records.seal import digest_of
 
 FORMAT_VERSION = 1
 REMEMBERED_RUNS = 90
 _APPLICATION_ID = int.from_bytes(b"audt")
 _PATIENCE_SECONDS = 60
+_ONE_NIGHT = timedelta(hours=12)
 _LAYOUT = (
     "CREATE TABLE runs (id INTEGER PRIMARY KEY, baseline TEXT NOT NULL, run TEXT NOT NULL)",
     "CREATE INDEX runs_by_baseline ON runs (baseline, id)",
@@ -27,6 +32,11 @@ def beside(baseline: Path) -> Path:
     return baseline.with_name(f"{baseline.stem}.history.sqlite")
 
 
+def is_attempt_at(data_sha256: str, run: Run) -> bool:
+    """Whether a run judged the same file, so lately that it belongs to the same night."""
+    return run.data_sha256 == data_sha256 and now() - datetime.fromisoformat(run.created) < _ONE_NIGHT
+
+
 @dataclass(frozen=True)
 class History:
     path: Path
@@ -37,11 +47,24 @@ class History:
         with self._transaction() as database:
             query = "SELECT run FROM runs WHERE baseline = ? ORDER BY id DESC LIMIT ?"
             rows = database.execute(query, (self.baseline, REMEMBERED_RUNS)).fetchall()
-            return [Run.model_validate_json(stored) for (stored,) in reversed(rows)]
+            return [self._opened(stored) for (stored,) in reversed(rows)]
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run, *, may_be_retry: bool = False) -> None:
+        """A retry takes the place of its first attempt, and keeps that one's time."""
         with self._transaction() as database:
-            database.execute("INSERT INTO runs (baseline, run) VALUES (?, ?)", (self.baseline, run.model_dump_json()))
+            query = "SELECT id, run FROM runs WHERE baseline = ? ORDER BY id DESC LIMIT 1"
+            for place, stored in database.execute(query, (self.baseline,)).fetchall() if may_be_retry else ():
+                if is_attempt_at(run.data_sha256, first := self._opened(stored)):
+                    run = run.model_copy(update={"created": first.created})
+                    database.execute("DELETE FROM runs WHERE id = ?", (place,))
+            row = (self.baseline, run.sealed().model_dump_json())
+            database.execute("INSERT INTO runs (baseline, run) VALUES (?, ?)", row)
+
+    def _opened(self, stored: str) -> Run:
+        run = Run.model_validate_json(stored)
+        if run.seal and run.seal != digest_of(json.loads(stored)):
+            raise AuditError(f"The run of {run.created} in {self.path} has been edited. Restore the history.")
+        return run
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -9,7 +9,7 @@ from audit.common.errors import AuditError, did_you_mean
 from audit.monitoring.history import History, beside
 from audit.plan.loading import make_plan
 from audit.records.monitoring import Baseline, MonitorReport, Run
-from audit.records.plan import Layout, Plan, Reading
+from audit.records.plan import DELIVERY_KEYS, Layout, Plan, Reading
 from audit.records.stored import Stored
 
 # What was signed cannot be set anew: a run may only say how to read its data and write its report.
@@ -23,15 +23,25 @@ class MonitorJob:
     plan: Plan
     history: History
     recorded: bool  # whether this run joins the history
+    may_be_retry: bool
 
     @classmethod
-    def of(cls, path: Path, history: Path | None, options: Mapping[str, Any], *, recorded: bool) -> MonitorJob:
+    def of(
+        cls, path: Path, history: Path | None, options: Mapping[str, Any], *, recorded: bool, may_be_retry: bool
+    ) -> MonitorJob:
         stored = Stored.read(path, "a baseline")
         if stored.kind != "baseline":
             raise AuditError(f"{path} is not a baseline. `audit sign` makes one from an audit's report.json.")
         baseline = stored.as_record(Baseline)
         sha256 = stored.sha256
-        return cls(baseline, sha256, _plan(baseline.plan, options), History(history or beside(path), sha256), recorded)
+        return cls(
+            baseline,
+            sha256,
+            _plan(baseline.plan, options),
+            History(history or beside(path), sha256),
+            recorded,
+            may_be_retry,
+        )
 
     def earlier(self) -> list[Run]:
         """Opening the history makes it, so that an unwritable one is refused before any work."""
@@ -39,7 +49,7 @@ class MonitorJob:
 
     def record(self, report: MonitorReport) -> None:
         if self.recorded:
-            self.history.add(report.history[-1])
+            self.history.add(report.history[-1], may_be_retry=self.may_be_retry)
 
 
 def _plan(signed: Plan, options: Mapping[str, Any]) -> Plan:
@@ -50,4 +60,4 @@ def _plan(signed: Plan, options: Mapping[str, Any]) -> Plan:
     given = {key: value for key, value in options.items() if value is not None}
     if isinstance(given.get("types"), Mapping):
         given["types"] = {**signed.types, **given["types"]}
-    return make_plan(None, (), {**signed.model_dump(mode="json"), **given})
+    return make_plan(None, (), {**signed.model_dump(mode="json", exclude=set(DELIVERY_KEYS)), **given})

@@ -16,11 +16,13 @@ from audit.monitoring.arrival import receive
 from audit.monitoring.battery import CHECKS, ROW_CHECKS
 from audit.monitoring.changes import changes_since, standing_after
 from audit.monitoring.freshness import Freshness
+from audit.monitoring.history import is_attempt_at
 from audit.monitoring.trends import trend_figures
 from audit.monitoring.window import THIS_RUN, RefreshedRows, baseline_loss
 from audit.records.findings import WORST_FIRST, Finding, WaiverOutcome
 from audit.records.monitoring import Baseline, MonitorReport, Run, SignOff
 from audit.records.plan import Plan
+from audit.records.privacy import without_rows
 from audit.records.provenance import provenance
 from audit.summary.data import summarise_data
 
@@ -37,10 +39,13 @@ def judge_night(
     earlier: Sequence[Run],
     command: str,
     estimators: Sequence[Estimator] = (),
+    may_be_retry: bool = False,
 ) -> MonitorReport:
     """`plan` is the baseline's, with this run's options; `sha256` is the baseline's."""
     _check_whole(baseline)
     arrival = receive(source, baseline, plan, estimators)
+    if may_be_retry and earlier and is_attempt_at(arrival.data.table.sha256, earlier[-1]):
+        earlier = earlier[:-1]
     frozen = baseline.model
     freshness = Freshness(baseline, arrival, earlier)
     windows = _windows(freshness)
@@ -83,10 +88,10 @@ def judge_night(
         scored=whole.scored_rows,
         known_share=[whole, *parts][-1].known_share,
         standing=standing,
-    )
+    ).sealed()
     loss_name = frozen.loss
     summaries = list(whole.new_and_old.summaries.values())
-    return MonitorReport(
+    report = MonitorReport(
         verdict=verdict,
         reason=reason,
         title=baseline.title,
@@ -114,6 +119,7 @@ def judge_night(
         figures=trend_figures([*earlier, run], baseline, loss_name),
         methods=narrative.methods(whole, bool(parts)),
     )
+    return (without_rows(report, arrival.time) if plan.private else report).sealed()
 
 
 def _check_whole(baseline: Baseline) -> None:

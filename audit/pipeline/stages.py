@@ -30,7 +30,8 @@ from audit.models.model import Model
 from audit.numerics.blocks import parallel_map
 from audit.plots.overview import overview_figures
 from audit.records.findings import Finding, Override
-from audit.records.provenance import provenance
+from audit.records.privacy import without_rows
+from audit.records.provenance import as_recorded, base_names, provenance
 from audit.records.report import Audit, ColumnSummary, DataSummary
 from audit.records.specification import Specification
 from audit.sampling.sample import Sample
@@ -119,7 +120,9 @@ def audit_study(
     inputs = {**files, **{path: file_sha256(Path(path)) for spec in plan.spec for path in spec.files.values()}}
     if holdout is not None:
         inputs[plan.test or "test data"] = holdout.data.table.sha256
-    return Audit(
+    names = base_names(inputs)
+    recorded = as_recorded(study.stated, names)
+    report = Audit(
         verdict=verdict,
         reason=reason,
         title=plan.title
@@ -132,13 +135,16 @@ def audit_study(
         waivers=waivers,
         overrides=list(overrides),
         data=data,
-        provenance=provenance(study.stated, command, inputs, specifications),
+        provenance=provenance(
+            recorded, command, {names[path]: sha256 for path, sha256 in inputs.items()}, specifications
+        ),
         specifications=specifications,
         comparison=comparison,
         methods=methods(plan, specifications, comparison),
-        plan=study.stated.model_copy(update={"out": None}),
+        plan=recorded,
         reference=reference_of(model, examined[model].beta, study.data, columns),
     )
+    return (without_rows(report, plan.time) if plan.private else report).sealed()
 
 
 def _check_named_terms(study: Study) -> None:

@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 
 from audit.common import prose
 from audit.common.arrays import Floats, Ints, Mask
+from audit.common.coarsening import coarse
 from audit.records.figures import Layer
 
 Role = Literal["data", "fit", "reference", "alert"]
 
 MOST_POINTS = 1_000
 _CELLS = (44, 32)
+_STEPS = 150  # along an axis; a marker is about two of them wide
 _LONE_POINTS = 250
 _SMOOTHED_ROWS = 3_000
 
@@ -31,8 +33,26 @@ def points(x: ArrayLike, y: ArrayLike, role: Role = "data", label: str | None = 
     return Layer(kind="points", role=role, label=label, x=rounded(x), y=rounded(y))
 
 
-def named_points(x: ArrayLike, y: ArrayLike, names: list[str]) -> Layer:
-    return points(x, y, "alert").model_copy(update={"names": names})
+def snapped(values: ArrayLike, among: ArrayLike | None = None) -> Floats:
+    """To the middle of a cell as fine as a plot `among` those values is drawn, so that no exact value is kept."""
+    array = np.atleast_1d(np.asarray(values, dtype=float))
+    whole = np.append(array, [] if among is None else among)
+    finite = whole[np.isfinite(whole)]
+    size = float(np.ptp(finite) or np.abs(finite).max()) if len(finite) else 0.0
+    step = float(f"{size / _STEPS:.2g}")
+    return (np.floor(array / step) + 0.5) * step if step > 1e-290 else array
+
+
+def rows(x: Floats, y: Floats, label: str | None = None) -> Layer:
+    """Points that are rows of the data. They are sorted, so that one plot's cannot be paired with another's."""
+    across, up = snapped(x), snapped(y)
+    order = np.lexsort((up, across))
+    return Layer(kind="points", label=label, of_rows=True, x=rounded(across[order]), y=rounded(up[order]))
+
+
+def named_rows(x: Floats, y: Floats, chosen: Ints, names: list[str], label: str) -> Layer:
+    across, up = (rounded(snapped(values[chosen], [np.nanmin(values), np.nanmax(values)])) for values in (x, y))
+    return Layer(kind="points", role="alert", label=label, of_rows=True, x=across, y=up, names=names)
 
 
 def line(x: ArrayLike, y: ArrayLike, role: Role = "fit", label: str | None = None) -> Layer:
@@ -54,14 +74,14 @@ def upright(x: float = 0.0, label: str | None = None) -> Layer:
 def intervals(x: ArrayLike, reach: ArrayLike | None = None, role: Role = "data", label: str | None = None) -> Layer:
     """One for each of a panel's categories; an undefined estimate leaves its row empty."""
     centres = np.asarray(x, dtype=float)
-    rows = np.flatnonzero(np.isfinite(centres))
+    known = np.flatnonzero(np.isfinite(centres))
     ends = {}
     if reach is not None:
         ends = {
-            "low": (centres - np.asarray(reach))[rows].tolist(),
-            "high": (centres + np.asarray(reach))[rows].tolist(),
+            "low": (centres - np.asarray(reach))[known].tolist(),
+            "high": (centres + np.asarray(reach))[known].tolist(),
         }
-    return Layer(kind="intervals", role=role, label=label, x=centres[rows].tolist(), y=rounded(rows), **ends)
+    return Layer(kind="intervals", role=role, label=label, x=centres[known].tolist(), y=rounded(known), **ends)
 
 
 def unremote(values: Floats) -> Mask:
@@ -81,7 +101,7 @@ def cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None, most:
     x = x[finite]
     y = y[finite]
     if len(x) <= most:
-        return [points(x, y)]
+        return [rows(x, y)]
     (column, x_edges) = _cells(x, _CELLS[0])
     (row, y_edges) = _cells(y, _CELLS[1])
     cell = row * _CELLS[0] + column
@@ -90,7 +110,7 @@ def cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None, most:
     counts[cell[lone]] = 0
     grid = counts.reshape(_CELLS[::-1]).tolist()
     across, up = [np.append(values[lone], extra) for values, extra in zip((x, y), kept or (x[:0], y[:0]), strict=True)]
-    return [Layer(kind="density", x=rounded(x_edges), y=rounded(y_edges), counts=grid), points(across, up)]
+    return [Layer(kind="density", x=rounded(x_edges), y=rounded(y_edges), counts=grid), rows(across, up)]
 
 
 def _cells(values: Floats, count: int) -> tuple[Ints, Floats]:
@@ -98,6 +118,7 @@ def _cells(values: Floats, count: int) -> tuple[Ints, Floats]:
     high = float(values.max())
     if high - low <= 1e-9 * abs(high):
         low, high = low - (abs(low) or 1) / 2, high + (abs(low) or 1) / 2
+    low, high = coarse(low, (high - low) / count, up=False), coarse(high, (high - low) / count, up=True)
     cells = np.minimum(((values - low) * (count / (high - low))).astype(np.intp), count - 1)
     return cells, np.linspace(low, high, count + 1)
 
@@ -122,7 +143,7 @@ def smooth(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
     mean = kernel @ y
     slope = (kernel @ (u * y) - centre * mean) / (np.maximum(kernel @ u**2 - centre**2, 0) + 1e-9)
     fitted = mean + slope * (at - centre)
-    return grid, fitted, np.sqrt(kernel @ (y - np.interp(x, grid, fitted)) ** 2)
+    return snapped(grid), fitted, np.sqrt(kernel @ (y - np.interp(x, grid, fitted)) ** 2)
 
 
 def smoothed_cloud(x: Floats, y: Floats, kept: tuple[Floats, Floats] | None = None) -> list[Layer]:

@@ -8,7 +8,7 @@ from audit.common import prose
 from audit.common.arrays import Floats
 from audit.fitting.fit import Fit
 from audit.plots import marks
-from audit.records.figures import Figure, Panel
+from audit.records.figures import Figure, Layer, Panel
 from audit.sampling.folds import stretches
 from audit.scoring.predictions import Predictions
 
@@ -52,16 +52,22 @@ def _along_time(predictions: Predictions, dynamic: Predictions | None, response:
     time = predictions.sample.frame.time
     assert time is not None
     when, actual, predicted = _by_period(predictions)
-    series = [marks.line(when, predicted, label="Predicted"), marks.points(when, actual, label="Actual")]
+    series = [_path(when, predicted, actual, "Predicted"), marks.rows(when, actual, label="Actual")]
     if dynamic:
         later, _, own = _by_period(dynamic)
-        series.append(marks.line(later, own, label="On its own forecasts"))
+        series.append(_path(later, own, actual, "On its own forecasts"))
     scale: Literal["date", "linear"] = "date" if time.is_date else "linear"
-    residuals = [marks.level(), marks.points(when, actual - predicted)]
+    residuals = [marks.level(), marks.rows(when, actual - predicted)]
     return [
         Panel(title=title, x_label="Time", y_label=response, x_scale=scale, layers=series),
         Panel(title=title, x_label="Time", y_label="Residual", x_scale=scale, layers=residuals),
     ]
+
+
+def _path(when: Floats, values: Floats, among: Floats, label: str) -> Layer:
+    """A period may be one row, so this is kept no finer than rows are."""
+    line = marks.line(marks.snapped(when), marks.snapped(values, among), label=label)
+    return line.model_copy(update={"of_rows": True})
 
 
 def _by_period(predictions: Predictions) -> tuple[Floats, Floats, Floats]:

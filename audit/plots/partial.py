@@ -27,7 +27,7 @@ def partial_figure(fit: Fit, term: Term) -> Figure:
     ):
         y = slope * values + noise
         shown = marks.unremote(values) & marks.unremote(noise)
-        ends = np.array([values[shown].min(), values[shown].max()])
+        ends = marks.snapped([values[shown].min(), values[shown].max()])
         hidden = max(hidden, int((~shown).sum()))
         grid, mean, _ = marks.smooth(values[shown], y[shown])
         layers = [

@@ -62,7 +62,7 @@ def _qq(fit: Fit, scores: Floats) -> Figure:
     layers = [
         marks.band(expected, low, high, "95% envelope"),
         marks.line(expected[[0, -1]], expected[[0, -1]], "reference"),
-        marks.points(expected, observed),
+        marks.rows(expected, observed),
     ]
     return Figure(
         name="qq",
@@ -140,13 +140,13 @@ def _leverage(fit: Fit, far: Ints) -> Figure:
     layers = [
         *marks.cloud(leverage[sampled], residuals[sampled], (leverage[kept], residuals[kept])),
         marks.level(),
-        marks.named_points(leverage[worst], residuals[worst], [fit.sample.label(int(row)) for row in worst]),
+        marks.named_rows(leverage, residuals, worst, [fit.sample.label(int(row)) for row in worst], "Most influential"),
     ]
     largest = prose.number(float(fit.residuals.cooks_distance[worst[0]]), 2)
     return Figure(
         name="leverage",
         title="Leverage and influence",
         look_for="Rows far to the right and far from zero move the fit most.",
-        shows=f"The largest Cook's distance is {largest}, at {fit.sample.label(int(worst[0]))}.",
+        shows=f"The largest Cook's distance is {largest}.",
         panels=[Panel(x_label="Leverage", y_label="Standardised residual", layers=layers)],
     )

@@ -2,25 +2,23 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from audit.common import prose
 from audit.common.clock import timestamp
 from audit.common.errors import AuditError
-from audit.common.files import write_whole
 from audit.plan.loading import checked
-from audit.portfolio.job import JobOutcome, broken, run_job
-from audit.portfolio.listing import Delivery, Job, read_portfolio
+from audit.portfolio.job import JobOutcome
+from audit.portfolio.listing import Delivery, read_portfolio
+from audit.portfolio.running import connected, run_here, run_on_cluster
 from audit.records.findings import WORST_FIRST
 from audit.report import destination
+from audit.report.destination import INDEX, Claim
+from audit.report.ownership import Origin, marked
 lazy from audit.report.writers.templating import environment
-
-_MOST_WORKERS = 4
-_CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -49,40 +47,15 @@ def batch(
         raise AuditError(f"--workers cannot be {workers}. Give 1 or more.")
     chosen = out or listed.out
     destination.check_writable(Path(chosen or destination.REPORTS))
-    with _executor(scheduler, workers) as executor:
+    claim = Claim([INDEX], "batch")
+    with connected(scheduler) if scheduler else nullcontext() as client:
         root = Path(chosen) if chosen else destination.new_folder(Path(portfolio).stem)
-        futures = [executor.submit(run_job, job, root.absolute()) for job in listed.job]
-        jobs = [_outcome(job, future) for job, future in zip(listed.job, futures, strict=True)]
-    write_whole(root / "index.html", _index(listed.title, jobs).encode())
-    return Batch(jobs, root / "index.html")
-
-
-@contextmanager
-def _executor(scheduler: str | None, workers: int | None) -> Iterator[Executor]:
-    if not scheduler:
-        pool = ThreadPoolExecutor(workers or min(os.cpu_count() or 1, _MOST_WORKERS))
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise AuditError("--scheduler needs Dask. Install it with: pip install 'regression-audit[dask]'") from error
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise AuditError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    with client:
-        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
-
-
-def _outcome(job: Job, future: Future[JobOutcome]) -> JobOutcome:
-    try:
-        return future.result()
-    except Exception as error:  # a lost worker must not cost the other jobs their index
-        return broken(job, 3, f"It was lost ({type(error).__name__}: {error}).")
+        destination.replace_report(root, {}, claim)  # a batch that is stopped must not leave the last one's index
+        here = root.absolute()
+        jobs = run_on_cluster(listed.job, here, client) if client else run_here(listed.job, here, workers)
+    index = marked(INDEX, _index(listed.title, jobs).encode(), Origin("batch"))
+    destination.replace_report(root, {INDEX: index}, claim)
+    return Batch(jobs, root / INDEX)
 
 
 def _index(title: str, jobs: Sequence[JobOutcome]) -> str:

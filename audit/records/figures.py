@@ -19,6 +19,7 @@ class Layer(Record):
     kind: Literal["points", "line", "band", "density", "intervals", "rule"]
     role: Literal["data", "fit", "reference", "alert"] = "data"
     label: str | None = None
+    of_rows: bool = False  # each mark may be one row of the data
     x: list[Number] = []
     y: list[Number] = []
     low: list[Number] = []

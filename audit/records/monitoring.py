@@ -10,6 +10,7 @@ from audit.records.outcomes import ColumnChange, Outcomes
 from audit.records.plan import Plan
 from audit.records.reference import Reference
 from audit.records.report import ColumnSummary, Provenance, Report
+from audit.records.seal import Sealed
 from audit.records.specification import PenaltySummary
 
 
@@ -49,7 +50,7 @@ class FrozenModel(Encoded):
     smearing: Number = None  # as in FitSummary
 
 
-class Baseline(Record):
+class Baseline(Sealed):
     """An approved specification, frozen. It holds no data rows."""
 
     schema_version: int = SCHEMA_VERSION
@@ -119,7 +120,7 @@ class CoefficientChange(Record):
     p_value: Number  # before the allowance for many coefficients
 
 
-class Run(Record):
+class Run(Sealed):
     """What the history keeps of one run."""
 
     created: str  # ISO 8601, UTC

@@ -20,6 +20,8 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 _IN_ONE_COLUMN = re.compile(r"(?P<column>\W*\w.*?)(?<![<>])=(?P<code>[^=]*)")  # <=LOD is a marker
 
+# One audit's `--fail-on never` or `--out` must not rule every night that follows.
+DELIVERY_KEYS = ("out", "format", "fail_on", "templates")
 DEFAULT_FORMATS: tuple[Format, ...] = ("html", "pdf", "json", "md")
 
 
@@ -121,6 +123,7 @@ class Plan(Reading, Layout):
     hac_lags: Annotated[int, Field(ge=0, le=10_000)] | None = None
     test: str | None = None
     challenger: bool = False
+    private: bool = False
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     thresholds: dict[str, dict[str, Finite]] = Field(default_factory=dict)
     waiver: tuple[Waiver, ...] = ()

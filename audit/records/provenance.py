@@ -2,9 +2,11 @@
 
 import hashlib
 import platform
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
+from pathlib import PureWindowsPath
 from typing import Any
 
 from pydantic_core import to_json
@@ -26,6 +28,7 @@ _UNSAID: dict[str, object] = {
     **{key: {} for key in ("types", "thresholds", "expected_signs")},
     "purpose": "prediction",
     "challenger": False,
+    "private": False,
     "seed": 0,
     "l1_ratio": 0.0,
 }
@@ -51,6 +54,25 @@ def estimates_sha256(specifications: Sequence[Specification]) -> str:
 @cache
 def _versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+
+
+def base_names(paths: Iterable[str]) -> dict[str, str]:
+    """What a record calls each file: its name, without the folders of someone's machine. Namesakes are numbered."""
+    names: dict[str, str] = {}
+    times = Counter[str]()
+    for path in dict.fromkeys(paths):
+        name = PureWindowsPath(path).name or path  # it splits at either slash
+        times[name] += 1
+        names[path] = name if times[name] == 1 else f"{times[name]}/{name}"
+    return names
+
+
+def as_recorded(plan: Plan, names: Mapping[str, str]) -> Plan:
+    specs = tuple(spec.model_copy(update={key: names[path] for key, path in spec.files.items()}) for spec in plan.spec)
+    templates = plan.templates and PureWindowsPath(plan.templates).name
+    return plan.model_copy(
+        update={"spec": specs, "test": names.get(plan.test or ""), "templates": templates, "out": None}
+    )
 
 
 def provenance(plan: Plan, command: str, files: Mapping[str, str], fits: Sequence[Specification] = ()) -> Provenance:

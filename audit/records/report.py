@@ -8,6 +8,7 @@ from audit.records.figures import Figure
 from audit.records.findings import Finding, Override, Verdict, WaiverOutcome, deciding, worst_first
 from audit.records.plan import ColumnType, DateOrder, Plan
 from audit.records.reference import Reference
+from audit.records.seal import Sealed
 from audit.records.specification import Specification, Test
 
 
@@ -121,7 +122,7 @@ class Comparison(Record):
     figures: list[Figure]
 
 
-class Report(Record):
+class Report(Sealed):
     """What an audit and a monitoring run both report."""
 
     schema_version: int = SCHEMA_VERSION

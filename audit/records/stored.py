@@ -10,6 +10,9 @@ from pydantic import ValidationError
 from audit.common.errors import AuditError
 from audit.records.base import SCHEMA_VERSION, Record
 from audit.records.migrations import Document, migrated
+from audit.records.seal import digest_of
+
+_UNSEALED_RELEASE = "0.1.0"
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,27 @@ class Stored:
         """Whatever its indentation and line endings. It is of the unmigrated content, so every release agrees."""
         return hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()
 
+    @property
+    def is_edited(self) -> bool:
+        """A file of the first release has no seal, so its edits cannot be told."""
+        provenance = self.content.get("provenance")
+        versions = provenance.get("versions") if isinstance(provenance, dict) else None
+        is_first = isinstance(versions, dict) and versions.get("regression-audit") == _UNSEALED_RELEASE
+        if is_first and self.content["schema_version"] == 1 and "seal" not in self.content:
+            return False
+        return self.content.get("seal") != digest_of(self.content)
+
     def as_record[R: Record](self, record: type[R]) -> R:
+        opened = self.as_it_stands(record)
+        if self.is_edited:
+            raise AuditError(
+                f"{self.path} has been edited since it was written: its content does not match its seal. "
+                "Restore the file, or make it again."
+            )
+        return opened
+
+    def as_it_stands[R: Record](self, record: type[R]) -> R:
+        """Even if it has been edited."""
         try:
             return record.model_validate(migrated(self.content))
         except ValidationError as error:

@@ -1,5 +1,7 @@
 """Writing a report's files."""
 
+import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -7,21 +9,32 @@ from audit.common import prose
 from audit.common.errors import AuditError
 from audit.records.plan import Format, Plan
 from audit.report import destination
+from audit.report.destination import FILE_NAMES, Claim
+from audit.report.ownership import Origin, marked
 from audit.report.pdf.typesetter import Typesetter
 from audit.report.pdf.worker import NoPangoError
 lazy from audit.records.report import Report
 lazy from audit.report.writers.documents import Documents
 
+_LOG = logging.getLogger("audit")
+
 
 class Publisher:
     """Takes `out`, `name`, `format` and the layout from the plan. Enter it early, so that it loads meanwhile."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(
+        self, plan: Plan, kind: str = "audit", *, source: Path | None = None, planned_out: bool = False
+    ) -> None:
+        """`source` is the file that a report is read from. With `planned_out`, a plan file chose the folder."""
         self.plan = plan
+        self._claim = Claim([FILE_NAMES[each] for each in plan.format], kind, source=source)
+        self._planned_out = planned_out
         self._typesetter: Typesetter | None = None
 
     def __enter__(self) -> Self:
         destination.check_writable(Path(self.plan.out or destination.REPORTS))
+        if self.plan.out:
+            destination.replaceable(Path(self.plan.out), self._claim)
         if self.plan.templates and not Path(self.plan.templates).is_dir():
             raise AuditError(f"There is no directory of templates at {self.plan.templates}.")
         if "pdf" in self.plan.format:
@@ -32,19 +45,19 @@ class Publisher:
         if self._typesetter:
             self._typesetter.close()
 
-    def write(self, report: Report, source: Path | None = None) -> list[Path]:
-        """`source` is the file that the report was read from: it is copied byte for byte, and never touched."""
+    def write(self, report: Report) -> list[Path]:
+        source = self._claim.source
         record = source.read_bytes() if source else report.model_dump_json().encode()
         contents: dict[Format, bytes] = {"json": record}
         try:
             if set(self.plan.format) != {"json"}:
                 self._render(report, contents)
         except NoPangoError as error:
-            if paths := self._save(report, contents, source):
+            if paths := self._save(report, contents):
                 written = f"Wrote {prose.listing(path.name for path in paths)} to {paths[0].parent}."
                 raise AuditError(f"{error} {written}") from None
             raise
-        return self._save(report, contents, source)
+        return self._save(report, contents)
 
     def _render(self, report: Report, contents: dict[Format, bytes]) -> None:
         documents = Documents(self.plan)
@@ -57,12 +70,20 @@ class Publisher:
         if "junit" in self.plan.format:
             contents["junit"] = documents.junit(report, self.plan.fail_on).encode()
         if self._typesetter:
-            contents["pdf"] = self._typesetter.finish()
+            contents["pdf"], notice = self._typesetter.finish()
+            if notice:
+                _LOG.warning(notice)  # unless a program sets logging up, this goes to standard error
 
-    def _save(self, report: Report, contents: dict[Format, bytes], source: Path | None) -> list[Path]:
-        wanted = {kind: contents[kind] for kind in self.plan.format if kind in contents}
+    def _save(self, report: Report, contents: dict[Format, bytes]) -> list[Path]:
+        wanted = [kind for kind in self.plan.format if kind in contents]
         if not wanted:
             return []
         name = self.plan.name or Path(report.data.name).stem
         folder = Path(self.plan.out) if self.plan.out else destination.new_folder(name)
-        return destination.replace_report(folder, wanted, keep=source)
+        plan_sha256 = report.provenance.plan_sha256
+        origin = Origin.of(self._claim.kind, plan_sha256)
+        documents = {name: marked(name, contents[kind], origin) for kind, name in FILE_NAMES.items() if kind in wanted}
+        destination.replace_report(
+            folder, documents, replace(self._claim, only_plan=plan_sha256 if self._planned_out else None)
+        )
+        return [folder / FILE_NAMES[kind] for kind in wanted]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ class Outcome[AnyReport: Report]:
 
     report: AnyReport
     settings: Plan
+    planned_out: bool = field(default=False, kw_only=True)  # a plan file chose `settings.out`
 
     @property
     def verdict(self) -> Verdict:
@@ -43,7 +44,7 @@ class Outcome[AnyReport: Report]:
         options = {**self.settings.model_dump(exclude_unset=True), **layout, "spec": []}
         options |= {key: value for key, value in (("out", out), ("format", formats)) if value is not None}
         plan = make_plan(None, [spec.model_dump() for spec in self.settings.spec], options)
-        with Publisher(plan) as publisher:
+        with Publisher(plan, dict(self.report)["kind"], planned_out=self.planned_out and out is None) as publisher:
             return publisher.write(self.report)
 
     def _repr_html_(self) -> str:

@@ -25,6 +25,7 @@ _JUDGED = {
     "data": {"name", "sha256", "dropped", "skipped", "inferred", "assumed", "date_order", "figures"},
     "specifications": {"description", "interpretations", "ratio_name", "dropped", "notes", "figures"},
     "coefficients": {"note"},
+    "columns": {"cuts", "counts"},
     "levels": {"mean_response"},
     "terms": {"focal"},
     "validation": {"folds"},

@@ -11,7 +11,7 @@ from audit.report.result import Outcome
 Saved = str | os.PathLike[str] | Outcome[Audit]
 
 
-def load_audit(saved: Saved) -> tuple[Audit, Stored]:
+def stored_audit(saved: Saved) -> Stored:
     what = "an audit's report"
     stored = (
         Stored(saved.to_dict(), Path("The result"), what)
@@ -20,4 +20,4 @@ def load_audit(saved: Saved) -> tuple[Audit, Stored]:
     )
     if stored.kind in ("monitor", "baseline"):
         raise AuditError(f"{stored.path} is a {stored.kind} file. Give the report.json that `audit run` wrote.")
-    return stored.as_record(Audit), stored
+    return stored

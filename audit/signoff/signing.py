@@ -10,35 +10,54 @@ from audit.common.errors import AuditError
 from audit.common.files import write_whole
 from audit.records.findings import Verdict
 from audit.records.monitoring import Baseline, Encoded, FrozenCoefficient, FrozenModel
-from audit.records.plan import Plan
+from audit.records.plan import DELIVERY_KEYS, Plan
+from audit.records.privacy import with_coarse_ends
 from audit.records.provenance import estimates_sha256, plan_sha256
 from audit.records.report import Audit, ColumnSummary
 from audit.records.specification import Coefficient, Specification
-from audit.signoff.saved import Saved, load_audit
+from audit.records.stored import Stored
+from audit.signoff.saved import Saved, stored_audit
+from audit.tables.column_names import BIRTH_NAME, TIME_NAME
 from audit.tables.table import loose
+lazy from audit.signoff.verification import verify
 
-# One audit's `--fail-on never` or `--out` must not rule every night that follows. Row labels are never needed.
-_NOT_SIGNED = ("out", "format", "fail_on", "templates", "id")
+_NOT_SIGNED = (*DELIVERY_KEYS, "id")  # row labels are never needed
 _FEWEST_TEST_ROWS = 100
+_FEWEST_CHECKS = 31  # that any release has run on a specification
 # Absorbed effects take the place of the intercept, whose column stays in the design.
 _SWEPT_INTERCEPT = FrozenCoefficient(
     name="Intercept", estimate=0, state="estimated", se=None, se_classical=None, focal=False
 )
 
 
-def sign(report: Saved, *, by: str, out: str | os.PathLike[str], force: bool = False) -> Baseline:
-    """Write the baseline of a saved report.json or a `Result`. A failing audit raises `AuditError`."""
+def sign(
+    report: Saved, *, by: str, out: str | os.PathLike[str], force: bool = False, data: object | None = None
+) -> Baseline:
+    """Write the baseline of a saved report.json or a `Result`. With `data`, the report is verified on it first.
+
+    An audit that fails, or that has been edited, raises `AuditError`.
+    """
     if not by.strip():
         raise AuditError("A baseline needs the name of whoever signs it. Give it with --by.")
-    audit, stored = load_audit(report)
-    baseline = freeze(audit, stored.sha256, by.strip())
+    stored = stored_audit(report)
+    baseline = freeze(stored.as_record(Audit), stored.sha256, by.strip())
     path = Path(out)
-    if path.exists() and isinstance(report, str | os.PathLike) and path.samefile(report):
-        raise AuditError(f"{path} is the report itself. Choose another --out.")
-    if os.path.lexists(path) and not force:
-        raise AuditError(f"{path} exists. Choose another --out, or replace it with --force.")
+    if os.path.lexists(path):
+        if not _is_baseline(path):
+            raise AuditError(f"{path} exists, and is not a baseline. Choose another --out.")
+        if not force:
+            raise AuditError(f"{path} exists. Choose another --out, or replace it with --force.")
+    if data is not None and not (outcome := verify(report, data)):
+        raise AuditError(f"The report does not follow from the data, so it is not signed. {outcome.differences[0]}")
     write_whole(path, baseline.model_dump_json(indent=1).encode() + b"\n")
     return baseline
+
+
+def _is_baseline(path: Path) -> bool:
+    try:
+        return Stored.read(path, "a baseline").kind == "baseline"
+    except AuditError:
+        return False
 
 
 def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
@@ -51,9 +70,9 @@ def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
     read = {name for each in encodings for name in each.predictor_columns}
     # A level's mean response is one row's outcome where the level has one row.
     columns = [
-        column.model_copy(
-            update={"levels": [each.model_copy(update={"mean_response": None}) for each in column.levels]}
-        )
+        with_coarse_ends(
+            column, time=column.name if _tells_time(column, audit.plan) else None, cuts_too=audit.seal is None
+        ).model_copy(update={"levels": [each.model_copy(update={"mean_response": None}) for each in column.levels]})
         for column in audit.data.columns
         if column.name in read or _serves_the_plan(column, audit.plan)
     ]
@@ -73,7 +92,14 @@ def freeze(audit: Audit, sha256: str, by: str) -> Baseline:
         rows=audit.data.rows_in_scope,
         columns=columns,
         reference=audit.reference,
-    )
+    ).sealed()
+
+
+def _tells_time(column: ColumnSummary, plan: Plan) -> bool:
+    """Without a time in the plan, a night may still name one."""
+    if plan.time:
+        return loose(column.name) == loose(plan.time)
+    return (column.type == "date" or bool(TIME_NAME.search(column.name))) and not BIRTH_NAME.search(column.name)
 
 
 def _serves_the_plan(column: ColumnSummary, plan: Plan) -> bool:
@@ -88,7 +114,9 @@ def _verdict_today(audit: Audit) -> tuple[Verdict, str]:
     names = {each.name for each in audit.specifications}
     named = {audit.proposed, *(candidate.name for candidate in audit.comparison.candidates)}
     recorded = (audit.provenance.plan_sha256, audit.provenance.estimates_sha256)
-    if (plan_sha256(audit.plan), estimates_sha256(audit.specifications)) != recorded or not named <= names:
+    # A report of the first release has no seal, and these are the edits that still show in one.
+    is_whole = named <= names and sum(each.spec == audit.proposed for each in audit.findings) >= _FEWEST_CHECKS
+    if (plan_sha256(audit.plan), estimates_sha256(audit.specifications)) != recorded or not is_whole:
         raise AuditError("The report has been edited since its audit. `audit verify` says where.")
     unwaived = [finding.model_copy(update={"waived": False}) for finding in audit.findings]
     findings, waivers = apply_waivers(unwaived, audit.plan.waiver, today())

@@ -22,7 +22,7 @@ from audit.signoff import earlier_release
 from audit.signoff.crosscheck import REFITTED_CELLS, disagreements, types_compared
 from audit.signoff.differences import NOISE, PRECISION, Tolerance, differences
 from audit.signoff.inputs import find_again
-from audit.signoff.saved import Saved, load_audit
+from audit.signoff.saved import Saved, stored_audit
 
 _TEST_FRAME = "test data"  # how provenance names a test sample that was no file
 
@@ -55,9 +55,13 @@ def verify(
     `files` is a folder that holds the test file and claimed tables, if they have moved. `test` is the test sample,
     where the audit was given a frame. `models` are the fitted estimators that it was given, by name.
     """
-    stated, stored = load_audit(report)
+    stored = stored_audit(report)
+    stated = stored.as_it_stands(Audit)
     faults = list(_provenance_faults(stated))
     near = [Path(given).parent for given in (data, report) if isinstance(given, str | os.PathLike)]
+    if isinstance(report, Result):  # it still knows where its files are
+        given = (report.settings.test, *(path for spec in report.settings.spec for path in spec.files.values()))
+        near += [Path(path).parent for path in given if path]
     plan, moved = _relocated(stated, near if files is None else [Path(files), *near], has_test=test is not None)
     estimators = _estimators(stated, report, models or {})
     is_earlier = earlier_release.made_by_another_release(stated, stored)
@@ -82,7 +86,8 @@ def verify(
     tolerance = _tolerance(rerun.report)
     faults += _other_input("The data", stated.data.sha256, found.data.sha256)
     for recorded, now in moved.items():
-        faults += _other_input(recorded, stated.provenance.files.get(recorded), found.provenance.files.get(now))
+        rerun_hash = file_sha256(Path(now)) if now else found.provenance.files.get(_TEST_FRAME)
+        faults += _other_input(recorded, stated.provenance.files.get(recorded), rerun_hash)
     rejudged = None
     if is_earlier:
         faults += differences(*earlier_release.facts(stated, found), tolerance)
@@ -91,7 +96,8 @@ def verify(
     else:
         faults += differences(_compared(stated), _compared(found), tolerance)
     mismatches, notes = _refitted(stated, rerun, tolerance)
-    return Verification([*faults, *mismatches], [*notes, *_caveats(stated, found)], rejudged)
+    seal = ["The report does not match its seal, so it has been edited."] if stored.is_edited else []
+    return Verification([*faults, *mismatches, *seal], [*notes, *_caveats(stated, found)], rejudged)
 
 
 def _estimators(stated: Audit, report: Saved, models: Mapping[str, Any]) -> list[Estimator]:
@@ -108,7 +114,9 @@ def _estimators(stated: Audit, report: Saved, models: Mapping[str, Any]) -> list
 
 def _compared(report: Audit) -> dict[str, Any]:
     """The data may be renamed or moved, and a rerun cannot confirm when or how a report was made."""
-    return report.model_dump(mode="json", exclude={"provenance": True, "plan": True, "data": {"name", "sha256"}})
+    return report.model_dump(
+        mode="json", exclude={"seal": True, "provenance": True, "plan": True, "data": {"name", "sha256"}}
+    )
 
 
 def _provenance_faults(stated: Audit) -> Iterator[str]:
@@ -125,7 +133,7 @@ def _other_input(what: str, recorded: str | None, found: str | None) -> list[str
 
 
 def _relocated(stated: Audit, near: Sequence[Path], *, has_test: bool) -> tuple[Plan, dict[str, str]]:
-    """The plan with its files where they now are, and for each recorded name the one that the rerun records."""
+    """The plan with its files where they now are, and that place by each recorded name; none for a frame."""
     plan = stated.plan
     hashes = stated.provenance.files
     if _TEST_FRAME in hashes and not plan.test and not has_test:
@@ -136,8 +144,8 @@ def _relocated(stated: Audit, near: Sequence[Path], *, has_test: bool) -> tuple[
     moved = {path: str(find_again(path, hashes.get(path), near)) for path in paths}
     specs = tuple(spec.model_copy(update={key: moved[path] for key, path in spec.files.items()}) for spec in plan.spec)
     if has_test:
-        moved[plan.test or _TEST_FRAME] = plan.test or _TEST_FRAME
-    return plan.model_copy(update={"spec": specs, "test": moved.get(plan.test or "")}), moved
+        moved[plan.test or _TEST_FRAME] = ""
+    return plan.model_copy(update={"spec": specs, "test": moved.get(plan.test or "") or None}), moved
 
 
 def _day_of(stated: Audit) -> date:

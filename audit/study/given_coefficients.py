@@ -29,7 +29,7 @@ def with_given_coefficients(model: Model, frame: Frame) -> Model:
     _refuse_learned_terms(terms)
     given = spec.coefficients
     if isinstance(given, str):
-        claims = read_claims(given)
+        claims = read_claims(given, model.design)
         given = {claim.term: claim.estimate.value for claim in claims}
         if len(given) < len(claims):
             raise AuditError("Its table of coefficients lists a term twice. Keep one.")

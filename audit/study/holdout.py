@@ -52,7 +52,9 @@ def read_holdout(source: object, study: Study) -> Holdout:
     with about("The test file"):
         reading = keeping_levels(plan.model_copy(update={"types": text | plan.types}), levels)
         optional |= reading.missing_by_column.keys() - needed.names - needed.labels
-        table = read_with_scores(source, replace(wanted, optional=optional, dates=dates), reading, study.estimators)
+        table = read_with_scores(
+            source, replace(wanted, optional=optional, dates=dates, discreet=True), reading, study.estimators
+        )
         table = spelled_as(table, [*training.columns, *training.labels])
         table = _with_blank(table, training, outcomes)
         history = _last_periods(training, table, plan)

@@ -24,7 +24,7 @@ from audit.tables.cleaning.rows import find_observations
 from audit.tables.cleaning.stacked_header import count_header_rows, names_from_all_rows
 from audit.tables.formats.opening import checked_path, open_frame, opened
 from audit.tables.selection import Selection, select
-from audit.tables.table import Column, ColumnError, Inferred, Labels, Numbers, Table, Wanted
+from audit.tables.table import Column, ColumnError, Inferred, Labels, Numbers, Table, Wanted, matches
 from audit.tables.typing import columns
 from audit.tables.typing.context import Context
 from audit.tables.unused import read_unused
@@ -42,7 +42,8 @@ def read_table(source: str | os.PathLike[str] | object, wanted: Wanted, reading:
         path = checked_path(os.fsdecode(source))
         with _unchanged(path), opened(path, wanted, reading) as file, ThreadPoolExecutor(1) as pool:
             digest = pool.submit(file_sha256, path)
-            return replace(_table(file, wanted, reading), name=path.name or file.name, sha256=digest.result())
+            name = (path.name or file.name).encode(errors="replace").decode()  # a file's name may be any bytes
+            return replace(_table(file, wanted, reading), name=name, sha256=digest.result())
     except MemoryError:  # Arrow's is an ArrowException too
         raise
     except (OSError, pa.ArrowException) as error:
@@ -83,6 +84,8 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
         raise AuditError(f"{source.name} has no columns.")
     header_rows = count_header_rows(source, wanted)
     source.header = names_from_all_rows(source, header_rows, wanted)
+    if wanted.discreet and not any(matches(name, source.header) for name in wanted.names | wanted.labels):
+        raise AuditError(f"{source.name} has none of the columns in use. Check that it is the right file.")
     chosen = select(source, wanted, reading)
     dispensable = chosen.others - chosen.labels if wanted.lenient else set()
     cells = _read(source, chosen, dispensable)

@@ -67,6 +67,7 @@ class Wanted:
     everything: bool = False  # every other named column too, typed as its content suggests
     lenient: bool = False  # of those others, leave out the ones that would be refused, and say why
     ignored: frozenset[str] = frozenset()  # of those others, the ones not to parse at all
+    discreet: bool = False  # a plan names the file, so one that has none of the columns is not quoted
     unused: bool = False  # the rest too, as far as that is cheap, for `Table.unused`
 
 

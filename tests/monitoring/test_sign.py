@@ -13,8 +13,8 @@ WRONG_SIGN = [{"formula": FORMULA, "expected_signs": {"area": "-"}}]
 def test_a_failing_audit_is_refused_even_with_its_verdict_edited(draw, tmp_path):
     result = audit.run(draw(0), WRONG_SIGN)
     (tmp_path / "edited.json").write_text(json.dumps(result.to_dict() | {"verdict": "pass"}))
-    for report in (result, tmp_path / "edited.json"):
-        with pytest.raises(audit.AuditError, match="expected-signs"):
+    for report, cause in ((result, "expected-signs"), (tmp_path / "edited.json", "edited")):
+        with pytest.raises(audit.AuditError, match=cause):
             audit.sign(report, by="Model risk", out=tmp_path / "baseline.json")
     assert not (tmp_path / "baseline.json").exists()
 
@@ -30,9 +30,9 @@ def test_a_waived_failure_can_be_signed_until_the_waiver_expires(draw, tmp_path,
 
 def test_a_baseline_is_replaced_only_when_asked(draw, command, tmp_path):
     audit.run(draw(0), FORMULA).write(tmp_path, ["json"])
-    (baseline := tmp_path / "baseline.json").write_text("earlier")
+    (baseline := tmp_path / "baseline.json").write_text(earlier := '{"schema_version": 1, "kind": "baseline"}')
     words = ("sign", "report.json", "--by", "Model risk", "--out")
-    assert (command(*words, baseline).returncode, baseline.read_text()) == (2, "earlier")
+    assert (command(*words, baseline).returncode, baseline.read_text()) == (2, earlier)
     assert command(*words, "report.json", "--force").returncode == 2
     assert command(*words, baseline, "--force").returncode == 0
     assert json.loads(baseline.read_text())["signed_by"] == "Model risk"

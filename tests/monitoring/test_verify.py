@@ -14,6 +14,7 @@ import audit
 from audit.api import run_plan
 from audit.fitting.solver.problem import Problem
 from audit.plan.loading import make_plan
+from audit.records.seal import digest_of
 
 FORMULA = "y ~ area + rate + region"
 NIST = Path(__file__).parents[3] / "shared" / "data" / "nist"
@@ -105,7 +106,7 @@ def test_an_edit_is_caught_and_named(honest, rows, tmp_path, path, edit):
 
 def test_rounding_between_machines_is_no_difference(honest, rows, tmp_path):
     stored = json.loads(json.dumps(honest), parse_float=lambda text: float(text) * (1 + 1e-10))
-    assert verified(stored, rows, tmp_path).verified
+    assert verified(stored | {"seal": digest_of(stored)}, rows, tmp_path).verified
 
 
 def test_a_fault_in_our_solver_would_be_caught_by_statsmodels(rows, monkeypatch):

@@ -72,8 +72,17 @@ def monitor_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("monitor")
     baseline, kept = folder / "baseline.json", ["--history", folder / "history.db", "--out", folder, "--format"]
     for code, *words in (
-        (0, "run", SAMPLES / "promotions.csv", SAMPLES / "promotions.toml", "--out", folder, "--format", "json"),
-        (0, "sign", folder / "report.json", "--by", "Model risk", "--out", baseline),
+        (
+            0,
+            "run",
+            SAMPLES / "promotions.csv",
+            SAMPLES / "promotions.toml",
+            "--out",
+            folder / "audit",
+            "--format",
+            "json",
+        ),
+        (0, "sign", folder / "audit/report.json", "--by", "Model risk", "--out", baseline),
         (0, "monitor", SAMPLES / "nightly/night-1.csv", baseline, *kept, "json"),
         (1, "monitor", SAMPLES / "nightly/night-6.csv", baseline, *kept, "json"),
         (0, "render", folder / "report.json", "--out", folder, "--format", ",".join(EVERY_FORMAT)),

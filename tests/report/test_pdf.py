@@ -5,6 +5,7 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from pypdf import PdfReader
 
 import audit
@@ -101,3 +102,16 @@ def test_page_one_says_why_a_term_is_left_out(tmp_path):
     assert re.search(
         "Social Media is left out because it is redundant.*not because it is collinear", pages_of(tmp_path)[0]
     )
+
+
+def test_what_pdf_a_forbids_is_kept_out_and_a_missing_font_is_named(homes, publish, tmp_path, caplog):
+    Image.new("CMYK", (80, 40), (200, 0, 0, 0)).save(tmp_path / "logo.jpg")
+    logo = '{% extends "builtin/page.html.j2" %}{% block logo %}<img src="{{ asset("logo.jpg") }}">{% endblock %}'
+    (tmp_path / "page.html.j2").write_text(logo)
+    titled = homes.model_copy(update={"title": "Odd ⚠ 😀 \U0010fff0"})
+    (path,) = publish(titled, tmp_path / "out", ["pdf"], templates=str(tmp_path))
+    page = PdfReader(path).pages[0]
+    assert "[U+10FFF0]" in page.extract_text() and "private characters" in caplog.text
+    assert {each.image.mode for each in page.images} == {"RGB"}
+    if verapdf := shutil.which("verapdf"):
+        assert subprocess.run([verapdf, "--format", "text", path], capture_output=True).stdout.startswith(b"PASS")

@@ -5,9 +5,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from pathlib import Path
 
 from audit.common.errors import AuditError
+from audit.diagnostics.replication.term_names import columns_of
+from audit.formula.design import Design
 from audit.records.plan import Reading
+from audit.tables.formats.opening import checked_path
 from audit.tables.read import read_table
 from audit.tables.table import Labels, Table, Wanted, matches
 
@@ -35,19 +39,28 @@ class Claim:
     se: Printed
 
 
-def read_claims(source: str | Mapping[str, tuple[float | None, float | None]]) -> list[Claim]:
+def read_claims(source: str | Mapping[str, tuple[float | None, float | None]], design: Design) -> list[Claim]:
+    """A plan may point to any file, so nothing of one is quoted until it proves to be a table of these terms."""
     if isinstance(source, str):
-        return _read(source)
+        return _read(source, design)
     return [
         Claim(term, *(Printed() if each is None else Printed(f"{each:.7g}", each) for each in pair))
         for term, pair in source.items()
     ]
 
 
-def _read(path: str) -> list[Claim]:
+def _read(path: str, design: Design) -> list[Claim]:
     names = frozenset(name for spellings in _HEADINGS.values() for name in spellings)
-    table = read_table(path, Wanted(names, optional=names), Reading(types=dict.fromkeys(names, "text")))
+    checked_path(path)
+    try:
+        table = read_table(path, Wanted(names, optional=names), Reading(types=dict.fromkeys(names, "text")))
+    except AuditError:
+        raise AuditError(f"{Path(path).name} cannot be read as a table. Head it with term, estimate, se.") from None
     terms, estimates, errors = (_cells(table, key) for key in _HEADINGS)
+    if all(column is None for column in columns_of(terms, design)):
+        raise AuditError(
+            f"The table {table.name} names no coefficient of this specification. Check that it is the right file."
+        )
     # Beside any decimal point, a comma groups thousands.
     comma = "" if any("." in cell and cell != "." for cell in (*estimates, *errors)) else "."
     claims = [

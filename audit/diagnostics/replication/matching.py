@@ -54,7 +54,7 @@ class Attempt:
 
 def nearest_attempt(fit: Fit, spec: Spec, peers: Sequence[Fit], plan: Plan) -> Attempt:
     """The first convention that matches the claimed table; else the nearest."""
-    claims = read_claims(spec.claimed or "")
+    claims = read_claims(spec.claimed or "", fit.design)
     attempts: list[Attempt] = []
     # Stata lists a base level with a zero and no standard error.
     listed = [claim.term for claim in claims if claim.se.value > 0 or abs(claim.estimate.value) > 0]

@@ -1,13 +1,14 @@
 """Typesetting with WeasyPrint. Only the typesetting process imports this."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from fontTools.ttLib import TTFont
 from weasyprint import CSS, HTML, Attachment
 from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import URLFetcher
@@ -16,6 +17,7 @@ from audit.common.errors import AuditError
 from audit.records.plan import Layout
 from audit.records.report import Report
 from audit.report.charts.layout import Chart
+from audit.report.pdf.archival import EmbeddedOnly, as_codes, in_colour_fonts, missing_fonts
 from audit.report.writers.documents import Documents
 from audit.report.writers.templating import data_address
 
@@ -35,12 +37,16 @@ class _Complaints(logging.Handler):
     """WeasyPrint only logs what it could not load or draw, and carries on without it."""
 
     def __init__(self) -> None:
-        super().__init__(logging.ERROR)
+        super().__init__(logging.WARNING)
+        self.without_font: set[str] = set()
         self.messages: list[str] = []
         logging.getLogger("weasyprint").addHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(record.getMessage())
+        if record.levelno >= logging.ERROR:
+            self.messages.append(record.getMessage())
+        elif str(record.msg).startswith(".notdef glyph") and isinstance(record.args, tuple):
+            self.without_font.add(str(record.args[0]))
 
     def check(self) -> None:
         if self.messages:
@@ -57,11 +63,23 @@ def _font_faces() -> str:
     package = find_spec("matplotlib")
     assert package and package.origin
     folder = Path(package.origin).with_name("mpl-data") / "fonts" / "ttf"
+    files = {name: (folder / name).with_suffix(".ttf") for name in _FACES}
+    # Where a bold face lacks a character, a thickened regular one stands in, and WeasyPrint mixes their glyphs up.
+    # So the serif faces are used only for what they all have.
+    serif = _in_every(files[name] for name, (family, _, _) in _FACES.items() if family == "Report Serif")
     return "".join(
         f'@font-face {{ font-family: "{family}"; font-weight: {weight}; font-style: {style}; '
-        f'src: url("{(folder / name).with_suffix(".ttf").as_uri()}") }}'
+        f'src: url("{files[name].as_uri()}"); {f"unicode-range: {serif}" if family == "Report Serif" else ""} }}'
         for name, (family, weight, style) in _FACES.items()
     )
+
+
+def _in_every(files: Iterable[Path]) -> str:
+    """The characters that all these fonts have, as CSS ranges."""
+    shared = set.intersection(*(set(TTFont(file, lazy=True).getBestCmap()) for file in files))
+    starts = sorted(code for code in shared if code - 1 not in shared)
+    ends = sorted(code for code in shared if code + 1 not in shared)
+    return ", ".join(f"U+{start:X}-{end:X}" for start, end in zip(starts, ends, strict=True))
 
 
 class PdfWriter:
@@ -71,7 +89,7 @@ class PdfWriter:
         self.documents = Documents(layout)
         self.complaints = _Complaints()
         self.fonts = FontConfiguration()
-        self.fetcher = URLFetcher(allowed_protocols={"data"})
+        self.fetcher = EmbeddedOnly()
         CSS(string=_font_faces(), font_config=self.fonts, url_fetcher=URLFetcher(allowed_protocols={"file"}))
         self.style = CSS(
             string=self.documents.fill("style/print.css"), font_config=self.fonts, url_fetcher=self.fetcher
@@ -81,16 +99,29 @@ class PdfWriter:
         """The first use of each font is slow, so it is best made while there is nothing else to do."""
         HTML(string=_SPECIMEN).write_pdf(font_config=self.fonts, stylesheets=[self.style], pdf_variant="pdf/a-3b")
 
-    def typeset(self, report: Report, record: bytes, pictures: dict[str, bytes]) -> bytes:
-        """`record` is attached. `pictures` holds each chart as a JPEG, by its key."""
+    def typeset(self, report: Report, record: bytes, pictures: dict[str, bytes]) -> tuple[bytes, str]:
+        """The PDF, and a notice of any missing font. `record` is attached; `pictures` holds each chart by its key."""
+        spelled: set[str] = set()
+        while True:
+            pdf, undrawable = self._attempt(report, record, pictures, spelled)
+            if undrawable <= spelled:
+                return pdf, missing_fonts(spelled)
+            spelled |= undrawable
+
+    def _attempt(
+        self, report: Report, record: bytes, pictures: dict[str, bytes], spelled: set[str]
+    ) -> tuple[bytes, set[str]]:
+        """Only writing the PDF shows which characters cannot be drawn. Those in `spelled` are set as their codes."""
 
         def address(chart: Chart) -> str:
             return data_address("image/jpeg", pictures[chart.key])
 
         def lay_out(**printing: Any) -> Any:
-            html = HTML(string=self.documents.page(report, address, **printing), url_fetcher=self.fetcher)
+            page = self.documents.page(report, address, fonts_notice=missing_fonts(spelled), **printing)
+            html = HTML(string=as_codes(page, spelled), url_fetcher=self.fetcher)
             return html.render(self.fonts, stylesheets=[self.style], pdf_variant="pdf/a-3b")
 
+        self.complaints.without_font = set()
         document = _with_front(lay_out)
         created = datetime.fromisoformat(report.provenance.created)
         attachment = Attachment(
@@ -98,7 +129,7 @@ class PdfWriter:
         )
         pdf: bytes = document.write_pdf(pdf_variant="pdf/a-3b", attachments=[attachment])
         self.complaints.check()
-        return pdf
+        return pdf, self.complaints.without_font | in_colour_fonts(document)
 
 
 def _with_front(lay_out: Callable[..., Any]) -> Any:

@@ -29,10 +29,11 @@ class Typesetter:
     def begin(self, report: Report, record: bytes, pictures: dict[str, bytes]) -> None:
         self._send((report, record, pictures))
 
-    def finish(self) -> bytes:
+    def finish(self) -> tuple[bytes, str]:
+        """The PDF, and a notice of any missing font."""
         assert self._process.stdout
         try:
-            answer: bytes | Exception = channel.opened(channel.take(self._process.stdout))
+            answer: tuple[bytes, str] | Exception = channel.opened(channel.take(self._process.stdout))
         except EOFError:
             if self._process.wait() == -9:  # as the system ends a process when memory runs out
                 raise MemoryError from None

@@ -44,7 +44,7 @@ class Documents:
 
     def page(self, report: Report, picture: Callable[[Chart], str], **printing: Any) -> str:
         """`picture` gives a chart's address. page.html.j2 describes `printing`."""
-        settings = {"part": None, "pages": {}, "squeeze": 0, **printing}
+        settings = {"part": None, "pages": {}, "squeeze": 0, "fonts_notice": "", **printing}
         return self.fill(f"{dict(report)['kind']}.html.j2", report=report, picture=picture, **settings)
 
     def summary(self, report: Report) -> str:
