@@ -75,8 +75,8 @@ def _is_path(text: str) -> bool:
 def _overrides(plan: Plan) -> list[Override]:
     """A plan may also name the monitoring checks, which an audit otherwise need not load."""
 
-    for waiver in plan.waiver:
-        find_check(waiver.check, CHECKS)
+    for name in (*(each.check for each in plan.waiver), *(each.check for each in plan.comment)):
+        find_check(name, CHECKS)
     return overrides_of(plan.thresholds, CHECKS)
 
 
@@ -92,7 +92,7 @@ def run_plan(
     today: date | None = None,
     weights_may_be_counts: bool = True,
 ) -> Result:
-    overrides = _overrides(plan) if plan.thresholds or plan.waiver else []
+    overrides = _overrides(plan) if plan.thresholds or plan.waiver or plan.comment else []
     files = {} if plan_path is None else {str(plan_path): file_sha256(plan_path)}
     with one_blas_thread():
         progress("Reading the data")

@@ -59,6 +59,49 @@ def loans(random, rows):
     )
 
 
+def policies(random, rows):
+    """Claims are Poisson and their sizes gamma, so the cost for each year of cover is Tweedie."""
+    exposure = random.uniform(0.2, 1, rows).round(2)
+    age = random.integers(18, 80, rows)
+    zone = random.choice(3, rows, p=[0.45, 0.2, 0.35])
+    power = random.integers(4, 13, rows)
+    rate = np.exp(-0.9 - 0.015 * age + 0.08 * power + np.array([0, -0.5, -0.25])[zone])
+    claims = random.poisson(exposure * rate)
+    return pd.DataFrame(
+        {
+            "age": age,
+            "zone": np.array(["city", "country", "town"])[zone],
+            "power": power,
+            "exposure": exposure,
+            "claims": claims,
+            "premium": (random.gamma(2 * claims, 900 * np.sqrt(rate)) / exposure).round(),
+        }
+    )
+
+
+def stores(random, count=60, years=8):
+    """Half of the stores get a loyalty scheme from the fifth year, which adds 4 to their sales."""
+    store, year = np.divmod(np.arange(count * years), years)
+    scheme = (store % 2 == 0) & (year >= 4)
+    staff = random.poisson(12, count)[store] + random.integers(-2, 3, len(store))
+    levels = random.normal(100, 15, count)[store] + random.normal(0, 3, years)[year]
+    sales = levels + 4 * scheme + 1.5 * staff + random.normal(0, 4, len(store))
+    names = [f"S{number + 1:02d}" for number in store]
+    return pd.DataFrame(
+        {"store": names, "year": 2019 + year, "scheme": scheme * 1, "staff": staff, "sales": sales.round(1)}
+    )
+
+
+def demand(random, weeks):
+    """Weekly demand rises in the cold, and remembers the week before."""
+    temperature = 11 - 8 * np.cos(2 * np.pi * np.arange(weeks) / 52) + random.normal(0, 2.5, weeks)
+    level = [500.0]
+    for degrees in temperature[1:]:
+        level.append(300 + 0.5 * level[-1] - 6 * degrees + random.normal(0, 15))
+    week = pd.date_range("2021-01-04", periods=weeks, freq="7D")
+    return pd.DataFrame({"week": week, "temperature": temperature.round(1), "demand": np.round(level)})
+
+
 def main():
     random = np.random.default_rng(2027)
     tables = {"promotions": promotions(random, 600), "homes": homes(random, 800), "loans": loans(random, 3000)}
@@ -66,6 +109,13 @@ def main():
     # From the sixth night, radio spend arrives in other units.
     for night in (6, 7):
         nights[f"nightly/night-{night}"]["Radio"] *= 1000
+    weekly = demand(random, 312)
+    tables |= {
+        "policies": policies(random, 6000),
+        "stores": stores(np.random.default_rng(7)),
+        "demand": weekly[:260],
+        "demand-later": weekly[260:],
+    }
     (HERE / "nightly").mkdir(exist_ok=True)
     for name, table in (tables | nights).items():
         table.to_csv(HERE / f"{name}.csv", index=False, float_format="%.10g", lineterminator="\n")

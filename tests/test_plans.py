@@ -8,7 +8,7 @@ import pytest
 import audit
 from audit.common.errors import AuditError
 from audit.plan.loading import make_plan
-from audit.records.plan import Penalty, Plan, Spec, Waiver
+from audit.records.plan import Comment, Penalty, Plan, Spec, Waiver
 
 DOCS = Path(__file__).parents[1] / "docs"
 SPEC = '\n[[spec]]\nformula = "y ~ x"\n'
@@ -129,7 +129,7 @@ def test_short_forms(plan_file):
 
 def test_the_page_on_plans_names_every_key_and_its_examples_are_one_plan(plan_file):
     page = (DOCS / "plan.md").read_text()
-    keys = {key for record in (Plan, Spec, Penalty, Waiver) for key in record.model_fields}
+    keys = {key for record in (Plan, Spec, Penalty, Waiver, Comment) for key in record.model_fields}
     assert {key for key in keys if not re.search(rf"[`\[]{key}[`\].]", page)} == set()
     examples = "\n".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL))
     assert len(make_plan(plan_file(examples), [], {}).spec) == len(tomllib.loads(examples)["spec"])

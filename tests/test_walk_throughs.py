@@ -14,7 +14,14 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.skipif(sys.platform == "win32", reason="The pages are written for a POSIX shell.")
 @pytest.mark.parametrize(
-    ("page", "written"), [("existing-models.md", ["boosted.history.sqlite", "logit.history.sqlite"])]
+    ("page", "written"),
+    [
+        ("credit-score.md", ["boosted.history.sqlite", "logit.history.sqlite"]),
+        ("regression.md", ["homes.json"]),
+        ("pricing.md", ["reports/tariff/report.xlsx"]),
+        ("panel.md", ["reports/scheme/report.pdf"]),
+        ("forecast.md", ["reports/demand/report.pdf"]),
+    ],
 )
 def test_the_page_runs_as_written(page, written, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")

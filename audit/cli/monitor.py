@@ -31,6 +31,7 @@ def monitor(
         str | None,
         options.text("COLUMN", "Dates of the rows, if the audit had no --time: newer rows are judged apart."),
     ] = None,
+    in_batch: options.InBatch = False,
     paper: options.Paper = None,
     templates: options.Templates = None,
     sheet: options.Sheet = None,
@@ -45,10 +46,10 @@ def monitor(
 
     Exits with 0 if the data passes, 1 if it fails, 2 if it cannot be judged and 3 on a defect of ours.
     """
-    keys = options.plan_keys(locals(), "data", "baseline", "history", "record", "retry")
+    keys = options.plan_keys(locals(), "data", "baseline", "history", "record", "retry", "in_batch")
 
     job = MonitorJob.of(baseline, history, keys, recorded=record, may_be_retry=retry)
-    with Publisher(job.plan, "monitor") as publisher:
+    with Publisher(job.plan, "monitor", in_batch=in_batch) as publisher:
         report = judge(data, job, options.command_line())
         paths = publisher.write(report)
     # Only now: a run that nobody can read must not make its retry look stale.

@@ -20,11 +20,13 @@ def text(metavar: str, help: str) -> Any:
 
 
 Out = Annotated[str | None, text("DIR", "Write here. Default: a new reports/<name>-<UTC time>/.")]
-Formats = Annotated[str | None, text("LIST", "Of html,pdf,json,md,junit. Default: html,pdf,json,md.")]
+Formats = Annotated[str | None, text("LIST", "Of html,pdf,json,md,junit,xlsx. Default: html,pdf,json,md.")]
 FailOn = Annotated[str | None, text("LEVEL", "Exit with 1 on this verdict or worse: fail (default), warn or never.")]
 Detail = Annotated[str | None, text("LEVEL", "brief (default), or full for every candidate in full.")]
 Paper = Annotated[str | None, text("SIZE", "A4 (default) or Letter.")]
 Templates = Annotated[str | None, text("DIR", "Templates that override ours.")]
+
+InBatch = Annotated[bool, Option("--in-batch", hidden=True)]  # the report then links to the index above it
 
 Sheet = Annotated[str | None, text("NAME", "The workbook's sheet.")]
 Separator = Annotated[str | None, text("CHAR", "The field separator, if it is inferred wrongly.")]
@@ -56,6 +58,8 @@ def command_line() -> str:
     kept = ["audit"]
     for word in words:
         option, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
+        if word == "--in-batch":
+            continue
         if option == "--out":
             _ = equals or next(words, None)
             continue

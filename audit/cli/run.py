@@ -60,6 +60,9 @@ def run(
     seed: Annotated[int | None, text("N", "For folds, samples and simulations. Default: 0.")] = None,
     title: Annotated[str | None, text("TEXT", "The report's title.")] = None,
     owner: Annotated[str | None, text("TEXT", "Who owns the model.")] = None,
+    intended_use: Annotated[str | None, text("TEXT", "What the model is for.")] = None,
+    limitations: Annotated[list[str] | None, text("TEXT", "A known limit of the model. May be repeated.")] = None,
+    in_batch: options.InBatch = False,
     detail: options.Detail = None,
     paper: options.Paper = None,
     templates: options.Templates = None,
@@ -76,11 +79,11 @@ def run(
 
     Exits with 0 if the audit passes, 1 if it fails, 2 if it cannot be done and 3 on a defect of ours.
     """
-    keys = options.plan_keys(locals(), "data", "plan", "spec")
+    keys = options.plan_keys(locals(), "data", "plan", "spec", "in_batch")
 
     settings = make_plan(plan, spec or (), keys)
     # The publisher comes first: it loads the renderers while this process loads the numerics and computes.
-    with Publisher(settings, planned_out=out is None) as publisher, progress() as step:
+    with Publisher(settings, planned_out=out is None, in_batch=in_batch) as publisher, progress() as step:
         report = run_plan(data, settings, command=options.command_line(), plan_path=plan, progress=step).report
         step("Writing the report")
         paths = publisher.write(report)

@@ -17,10 +17,12 @@ lazy from rich.text import Text
 
 from audit.common import prose
 lazy from audit.checks.framework.verdict import exit_code
+lazy from audit.records.findings import causes
 lazy from audit.records.plan import FailOn
 lazy from audit.records.report import Audit, Report
 lazy from audit.report import selection
 lazy from audit.report.tables.comparison import standings
+lazy from audit.report.tables.headline import in_words
 lazy from audit.report.tables.layout import as_lines
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "error": "red"}
@@ -74,7 +76,9 @@ def conclude(report: Report, paths: Sequence[Path], fail_on: FailOn) -> NoReturn
     say(report.reason, report.verdict)
     if isinstance(report, Audit):
         _candidates(report)
-    alarms = selection.causes(report.alarms)
+    for line in in_words(report):
+        say(line)
+    alarms = causes(report.alarms)
     for finding in alarms[:_SHOWN_FINDINGS]:
         say()
         say(f"{finding.check}{' (waived)' if finding.waived else ''}: {finding.message}", finding.status)
@@ -99,9 +103,14 @@ def conclude(report: Report, paths: Sequence[Path], fail_on: FailOn) -> NoReturn
 
 def _candidates(report: Audit) -> None:
     say()
-    for line in as_lines(standings(report, formula_width=44)):
+    for line in as_lines(standings(report, formula_width=56)):
         _print(plain(f"  {line}"))
     say()
     lead = f"Recommended: {report.recommended}. " if report.recommended else ""
     row = report.comparison.deciding_row
     say(lead + report.comparison.reason + (f" The deciding row is {row}." if row else ""))
+    rival = next(
+        (each for each in report.comparison.candidates if each.name == report.recommended != report.proposed), None
+    )
+    if rival and rival.reason and rival.verdict != "pass":
+        say(rival.reason)

@@ -59,7 +59,7 @@ def reason(ranking: Ranking, pairs: Sequence[Pair], focal: Sequence[str]) -> str
         sentences.append(f"{chosen.name} is {only}. Its {ranking.loss_in_words} is {prose.number(chosen.loss, 4)}.")
     if ranking.deciding_row:
         sentences.append(
-            f"One row decides this: but for its held-out error, {ranking.deciding_row[1]} would be chosen."
+            f"One row decides this: without its held-out error, {ranking.deciding_row[1]} would be chosen."
         )
     if math.isfinite(chosen.loss):
         sentences.append(_against_baseline(ranking, chosen))
@@ -163,7 +163,7 @@ def _left_out(chosen: Standing, larger: Standing, pair: Pair) -> str:
     quoted = f"VIF {prose.number(vif)}{' per column' if len(columns) > 1 else ''}"
     if vif >= _COLLINEAR_FROM:
         return (
-            f"{subject} left out because {it_is} no help beside the other terms ({p_value}), which "
+            f"{subject} left out because {it_is} of no help beside the other terms ({p_value}), which "
             f"carry nearly the same information ({quoted})."
         )
     return f"{subject} left out because {it_is} redundant ({p_value}), not because {it_is} collinear ({quoted})."

@@ -69,7 +69,7 @@ def methods(window: RefreshedRows, has_newer: bool) -> list[str]:
         f"The candidates are compared on a seeded sample of at most {COMPARED_ROWS:,} rows.": (
             window.baseline.rivals and scored > COMPARED_ROWS
         ),
-        f"The effects of {prose.listing(anew)} were estimated anew on these rows, as most levels are new or too many "
+        f"The effects of {prose.listing(anew)} were estimated again on these rows, as most levels are new or too many "
         "to store.": anew,
         "The refit keeps the signed penalty for each row, and borrows the larger standard errors of a plain fit.": (
             frozen.penalty and scored

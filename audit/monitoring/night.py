@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from audit.checks.framework.running import run_checks
 from audit.checks.framework.thresholds import overrides_of
-from audit.checks.framework.verdict import apply_waivers, decide
+from audit.checks.framework.verdict import apply_waivers, decide, with_comments
 from audit.common import prose
 from audit.common.clock import today
 from audit.common.errors import AuditError
@@ -58,6 +58,7 @@ def judge_night(
     for label, part in list(windows.items())[1:]:
         findings = _with_part(findings, part, label)
     findings, waivers = _waived(findings, baseline)
+    findings = with_comments(findings, plan.comment)
     verdict, reason = decide(findings, frozen.name)
     if verdict != "fail" and not whole.scored_rows:
         reason = f"No outcomes were judged, only inputs and predictions. {reason}"
@@ -96,6 +97,8 @@ def judge_night(
         reason=reason,
         title=baseline.title,
         owner=plan.owner,
+        intended_use=plan.intended_use,
+        limitations=list(plan.limitations),
         findings=findings,
         not_assessed=narrative.not_assessed(whole, newer),
         waivers=waivers,

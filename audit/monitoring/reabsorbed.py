@@ -17,7 +17,7 @@ from audit.scoring.new_rows import Scored
 
 @dataclass(frozen=True, eq=False)
 class Reabsorbed(Scored):
-    """The coefficients stay frozen. Where most rows have no stored effect, as in a new year, it is estimated anew."""
+    """The coefficients stay frozen. Where most rows have no stored effect, as in a new year, it is estimated again."""
 
     @cached_property
     def estimated_anew(self) -> list[Absorbed]:

@@ -11,6 +11,7 @@ from audit.records.figures import Figure, Layer, Panel
 from audit.records.monitoring import Baseline, Run
 
 _PANELS = 3
+_SHORTEST_DATED_DAYS = 1 / 24  # runs that are closer together are only numbered
 
 Series = Sequence[float | None]
 
@@ -22,17 +23,20 @@ def trend_figures(runs: Sequence[Run], baseline: Baseline, loss_name: str) -> li
     return [figure for figure in figures if figure.panels]
 
 
-def _panels(runs: Sequence[Run], y_label: str, series: Mapping[str, tuple[Series, float]]) -> list[Panel]:
-    """One for each series that has a value, with a rule at its level."""
-    days = [datetime.fromisoformat(run.created).timestamp() / 86_400 for run in runs]
-    daily = len({int(day) for day in days}) == len(days) and days == sorted(days)
+def _panels(runs: Sequence[Run], y_label: str, series: Mapping[str, tuple[Series, float]], mark: str) -> list[Panel]:
+    """One for each series that has a value, with a line at its level, which `mark` names."""
+    times = [datetime.fromisoformat(run.created) for run in runs]
+    days = [time.timestamp() / 86_400 for time in times]
+    first, last = (f"{time.day} {time:%b %Y}" for time in (min(times), max(times)))
+    dates = first if first == last else f"{first} to {last}"
+    dated = max(days) - min(days) >= _SHORTEST_DATED_DAYS
+    scale = {"x_scale": "date", "x_label": f"{dates}, UTC"} if dated else {"x_label": f"Run, on {dates}"}
     panels = []
     for title, (values, level) in series.items():
-        known = [(days[at] if daily else at + 1, value) for at, value in enumerate(values) if value is not None]
+        known = [(days[at] if dated else at + 1, value) for at, value in enumerate(values) if value is not None]
         if known:
-            x, y = zip(*known, strict=True)
-            layers: list[Layer] = [marks.level(level), marks.line(x, y), marks.points(x, y)]
-            scale = {"x_scale": "date"} if daily else {"x_label": "Run"}
+            x, y = zip(*sorted(known), strict=True)
+            layers: list[Layer] = [marks.level(level, mark), marks.line(x, y, label="Runs"), marks.points(x, y)]
             panels.append(Panel.model_validate({"title": title, "y_label": y_label, "layers": layers, **scale}))
     return panels
 
@@ -45,10 +49,10 @@ def _error(runs: Sequence[Run], baseline: Baseline, loss_name: str) -> Figure:
     return Figure(
         name="error-over-time",
         title="The frozen model's error over time",
-        look_for=f"The rule is the {loss_name} held out at sign-off. A step up is a break; a slope is ageing.",
+        look_for="A sudden step up suggests a fault in the data. A slow rise suggests that the model is ageing.",
         shows=f"It ranges from {prose.number(min(known, default=None))} to {prose.number(max(known, default=None))}, "
         f"against {prose.number(before)}.",
-        panels=_panels(runs, loss_name, series),
+        panels=_panels(runs, loss_name, series, "Sign-off"),
     )
 
 
@@ -61,9 +65,9 @@ def _drift(runs: Sequence[Run], baseline: Baseline) -> Figure:
     return Figure(
         name="drift-over-time",
         title="Drift over time",
-        look_for="The population stability index of the columns that moved most. From the rule up, a shift matters.",
-        shows=f"The rule is reached by {prose.listing(passed)}." if passed else "None reaches the rule.",
-        panels=_panels(runs, "PSI", {name: (series[name], level) for name in shown}),
+        look_for="The population stability index of the columns that moved most. Above the line, a shift matters.",
+        shows=f"The line is reached by {prose.listing(passed)}." if passed else "None reaches the line.",
+        panels=_panels(runs, "PSI", {name: (series[name], level) for name in shown}, "Warning"),
     )
 
 
@@ -80,7 +84,7 @@ def _coefficients(runs: Sequence[Run], baseline: Baseline) -> Figure:
     return Figure(
         name="coefficients-over-time",
         title="Refitted coefficients over time",
-        look_for="The rule is the signed coefficient. Refits should scatter about it.",
+        look_for="Refits should scatter about the signed coefficient.",
         shows=f"These have strayed furthest for their standard errors: {prose.listing(shown)}.",
-        panels=_panels(runs, "Coefficient", {name: series[name] for name in shown}),
+        panels=_panels(runs, "Coefficient", {name: series[name] for name in shown}, "Signed"),
     )

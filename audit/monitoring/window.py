@@ -63,7 +63,7 @@ class RefreshedRows:
     def lacks_predictions(self) -> Skip | None:
         if self.lacks_outcomes() or not (isinstance(self.scored, Reabsorbed) and self.scored.estimated_anew):
             return self.lacks_outcomes()
-        return Skip("Absorbed effects were estimated anew on these rows, so the predictions have seen the outcomes.")
+        return Skip("Absorbed effects were estimated again on these rows, so the predictions have seen the outcomes.")
 
     def with_term(self, text: str) -> None:
         """A signed model is never changed."""

@@ -12,21 +12,21 @@ _INTRODUCTION = """# Checks
 
 <!-- Written by `make docs` from the checks themselves. -->
 
-A p-value alone is never a finding: on a large file every test rejects, and many tests together alarm on a
-sound model. So a check first asks whether a departure is beyond chance, then whether it matters.
+Each check asks two things: is the departure too large to be chance, and is it large enough to matter? A p-value alone
+is not enough. On a large file every test rejects, and among many tests some reject by chance.
 [False alarms and detection](false-alarms.md) gives the measured rates.
 
 | Status | Meaning |
 |---|---|
 | `pass` | Nothing was found |
 | `info` | Worth knowing, or real but too small to matter |
-| `warn`, `fail` | Material; these set the verdict unless [waived](plan.md#waivers) |
+| `warn`, `fail` | A fault that matters. These set the verdict unless [waived](plan.md#waivers) |
 | `inconclusive` | Too little data to tell |
 | `not_applicable` | The model or the plan gives the check nothing to judge |
 | `error` | The check crashed; the command exits with 3 |
 
-A plan overrides a threshold under `[thresholds.<check>]`. A finding's `value` is what a waiver's `ceiling` is held
-against; larger is always worse.
+A plan overrides a threshold under `[thresholds.<check>]`. A waiver's `ceiling` is compared with the finding's
+`value`. A larger value is always worse.
 """
 
 

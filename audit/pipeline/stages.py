@@ -14,7 +14,7 @@ from audit.checks.data.data_quality import Dataset, traced_to_codes
 from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.given import Given
 from audit.checks.framework.running import run_checks
-from audit.checks.framework.verdict import apply_waivers, decide
+from audit.checks.framework.verdict import apply_waivers, decide, with_comments
 from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError, did_you_mean
 from audit.common.files import file_sha256
@@ -32,7 +32,7 @@ from audit.plots.overview import overview_figures
 from audit.records.findings import Finding, Override
 from audit.records.privacy import without_rows
 from audit.records.provenance import as_recorded, base_names, provenance
-from audit.records.report import Audit, ColumnSummary, DataSummary
+from audit.records.report import Audit, ColumnSummary, Comparison, DataSummary
 from audit.records.specification import Specification
 from audit.sampling.sample import Sample
 from audit.scoring.folding import folds_for
@@ -115,6 +115,8 @@ def audit_study(
     sample = fits[model].sample if model in fits else study.data.sample(model.usable.mask)
     data, findings = _describe_data(study, model, sample, units, columns, findings)
     findings, waivers = apply_waivers(findings, plan.waiver, today)
+    findings = with_comments(findings, plan.comment)
+    comparison = _with_verdicts(comparison, findings)
     verdict, reason = decide(findings, proposed, any_eligible=recommended is not None)
     specifications = [each.specification for each in examined.values()]
     inputs = {**files, **{path: file_sha256(Path(path)) for spec in plan.spec for path in spec.files.values()}}
@@ -128,6 +130,8 @@ def audit_study(
         title=plan.title
         or f"Regression audit of {models[0].encoding.response if models[0].encoding.classes else units.name}",
         owner=plan.owner,
+        intended_use=plan.intended_use,
+        limitations=list(plan.limitations),
         recommended=recommended,
         proposed=proposed,
         findings=findings,
@@ -240,6 +244,14 @@ def _contenders(
         else each.contender or fitted_contender(on_common[model].afresh(), units)
         for model, each in examined.items()
     ]
+
+
+def _with_verdicts(comparison: Comparison, findings: Sequence[Finding]) -> Comparison:
+    candidates = [
+        each.model_copy(update=dict(zip(("verdict", "reason"), decide(findings, each.name), strict=True)))
+        for each in comparison.candidates
+    ]
+    return comparison.model_copy(update={"candidates": candidates})
 
 
 def _barred(findings: Sequence[Finding]) -> dict[str, list[str]]:

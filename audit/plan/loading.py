@@ -14,15 +14,15 @@ from pydantic import ValidationError
 from audit.common import limits
 from audit.common.errors import AuditError, did_you_mean
 from audit.records.base import Record
-from audit.records.plan import Penalty, Plan, Spec, Waiver
+from audit.records.plan import Comment, Penalty, Plan, Spec, Waiver
 
 Specifications = Sequence[str | Mapping[str, Any]]
 
 Keys = tuple[str | int, ...]
 
 _AT_THE_TOP = " It belongs at the top, above the first table."
-_TABLES: dict[str, type[Record]] = {"spec": Spec, "waiver": Waiver, "penalty": Penalty}
-_LISTS = ("focal", "unavailable", "missing", "names", "format", "segment")
+_TABLES: dict[str, type[Record]] = {"spec": Spec, "waiver": Waiver, "comment": Comment, "penalty": Penalty}
+_LISTS = ("focal", "unavailable", "missing", "names", "format", "segment", "limitations")
 _EXPECTED = {
     "tuple_type": "It should be a list in [ ]",
     "string_type": "It should be text in quotes",
@@ -33,10 +33,10 @@ _EXPECTED = {
 }
 _EXPECTED_OF_KEY = {
     **dict.fromkeys(("alpha", "C"), 'It should be a number above 0, or "cv"'),
-    **{key: f"Start each one with [[{key}]], in double brackets" for key in ("spec", "waiver")},
+    **{key: f"Start each one with [[{key}]], in double brackets" for key in ("spec", "waiver", "comment")},
     "power": "It should lie between 1 and 2, as in 1.5",
     "cluster": "It should be one column, or a list of two",
-    "expires": "It should be a date, as in 2027-12-31",
+    **dict.fromkeys(("expires", "due"), "It should be a date, as in 2027-12-31"),
 }
 
 
@@ -184,7 +184,8 @@ def _check_consistency(plan: Plan) -> None:
         raise AuditError("There is no specification to audit. Give one with -s 'y ~ x', or a plan with [[spec]].")
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise AuditError(f"Two specifications are named '{repeated[0]}'. Rename one.")
-    for key, name in (("proposed", plan.proposed), *(("A waiver's spec", waiver.spec) for waiver in plan.waiver)):
+    named = [("proposed", plan.proposed), *(("A waiver's spec", waiver.spec) for waiver in plan.waiver)]
+    for key, name in (*named, *(("A comment's spec", comment.spec) for comment in plan.comment)):
         if name is not None and name not in names:
             raise AuditError(f"{key} is '{name}', but no specification has that name.{did_you_mean(name, names)}")
     if len(set(plan.clusters)) < len(plan.clusters):

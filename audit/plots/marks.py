@@ -63,11 +63,11 @@ def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, label: str | None = None
     return Layer(kind="band", role="reference", label=label, x=rounded(x), low=rounded(low), high=rounded(high))
 
 
-def level(y: float = 0.0) -> Layer:
-    return Layer(kind="rule", role="reference", y=[y])
+def level(y: float = 0.0, label: str = "Zero") -> Layer:
+    return Layer(kind="rule", role="reference", y=[y], label=label)
 
 
-def upright(x: float = 0.0, label: str | None = None) -> Layer:
+def upright(x: float = 0.0, label: str = "Zero") -> Layer:
     return Layer(kind="rule", role="reference", x=[x], label=label)
 
 

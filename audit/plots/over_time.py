@@ -20,7 +20,11 @@ def residuals_over_time(fit: Fit, mark: float | None = None) -> Figure:
     assert time is not None
     when = fit.sample.take(time.values)[fit.subsample.positions]
     scores = fit.residuals.normal_scores(fit.subsample.positions)
-    layers = [*marks.smoothed_cloud(when, scores), marks.level(), *([] if mark is None else [marks.upright(mark)])]
+    layers = [
+        *marks.smoothed_cloud(when, scores),
+        marks.level(),
+        *([] if mark is None else [marks.upright(mark, "Break")]),
+    ]
     drift = np.abs(marks.smooth(when, scores)[1]).max(initial=0)
     return Figure(
         name="residuals-over-time",

@@ -49,7 +49,7 @@ def _pairs(sample: Sample, response: str, y: Floats, columns: Sequence[ColumnSum
     panels = []
     for across, up in pairs:
         # Without a smoother, a two-valued response is just two stripes.
-        trend = [marks.line(*marks.smooth(values[across], values[up])[:2])] if up == response else []
+        trend = [marks.line(*marks.smooth(values[across], values[up])[:2], label="Smoother")] if up == response else []
         layers = [*marks.cloud(values[across], values[up], most=600), *trend]
         panels.append(Panel(x_label=across, y_label=up, layers=layers))
     closest = prose.number(_correlation(numeric[strongest[0]], y[rows]), 2)

@@ -21,7 +21,7 @@ def path_figure(fit: Fit) -> Figure:
         Layer(
             kind="line",
             role="fit" if place < _LABELLED else "data",
-            label=names[column] if place < _LABELLED else None,
+            label=names[column] if place < _LABELLED else "Others" if place == _LABELLED else None,
             x=list(settings),
             y=marks.rounded(slopes[:, column]),
         )
@@ -33,14 +33,14 @@ def path_figure(fit: Fit) -> Figure:
         name="penalty-path",
         title="Coefficient path",
         look_for="Where the lines are level, the choice of penalty does not matter.",
-        shows=f"The rule marks {knob} = {prose.number(setting)}, where {np.count_nonzero(at_choice)} of "
+        shows=f"The vertical line marks {knob} = {prose.number(setting)}, where {np.count_nonzero(at_choice)} of "
         f"{len(names)} coefficients are not zero.",
         panels=[
             Panel(
                 x_label=knob,
                 y_label="Standardised coefficient",
                 x_scale="log",
-                layers=[marks.level(), *layers, marks.upright(setting)],
+                layers=[marks.level(), *layers, marks.upright(setting, "Chosen")],
             )
         ],
     )

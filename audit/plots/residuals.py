@@ -61,7 +61,7 @@ def _qq(fit: Fit, scores: Floats) -> Figure:
         shows = f"{where}; the middle 98% of rows stay within {gap:.2f} of the line."
     layers = [
         marks.band(expected, low, high, "95% envelope"),
-        marks.line(expected[[0, -1]], expected[[0, -1]], "reference"),
+        marks.line(expected[[0, -1]], expected[[0, -1]], "reference", "Normal"),
         marks.rows(expected, observed),
     ]
     return Figure(
@@ -127,7 +127,7 @@ def _binned(fit: Fit) -> Figure:
         title="Binned residuals",
         look_for="About 19 bins in 20 should lie inside the band, with no pattern.",
         shows=f"Here {int((np.abs(gap) <= reach).sum())} of {len(gap)} do.",
-        panels=[Panel(x_label="Mean fitted value", y_label="Observed less fitted", layers=layers)],
+        panels=[Panel(x_label="Mean fitted value", y_label="Observed minus fitted", layers=layers)],
     )
 
 

@@ -92,5 +92,6 @@ def _command(job: Job, folder: Path, formats: list[Format]) -> list[str]:
         "-m",
         "audit.cli.supervised",
         *words,
+        "--in-batch",
         *(f"--{key}={value}" for key, value in options.items() if value),
     ]

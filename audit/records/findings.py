@@ -1,12 +1,12 @@
 """What the checks conclude."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from audit.records.base import FamilyName, LinkName, Number, Record
 from audit.records.figures import Figure
-from audit.records.plan import Penalty, Waiver
+from audit.records.plan import Comment, Penalty, Waiver
 
 Status = Literal["pass", "info", "warn", "fail", "inconclusive", "not_applicable", "error"]
 Verdict = Literal["pass", "warn", "fail"]
@@ -53,6 +53,8 @@ class Finding(Record):
     follows: str | None = None  # the check whose fault explains this one
     fix: Fix | None = None
     consequence: str  # it names no row
+    fault: str = ""  # for an alarm: what kind of fault it is, as a clause
+    comments: list[Comment] = []
     action: str = ""
     rows: list[str] = []  # those that the finding is about, as a reader would look them up
     row_details: str = ""  # a sentence that names or quotes some of them
@@ -81,6 +83,12 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
         return cause, cause != own
 
     return [finding for _, finding in sorted(enumerate(ranked), key=place)]
+
+
+def causes(findings: Sequence[Finding]) -> list[Finding]:
+    """Those that follow from no other. A waived cause does not speak for its symptoms."""
+    open_checks = {finding.check for finding in findings if not finding.waived}
+    return [finding for finding in findings if finding.follows not in open_checks]
 
 
 def deciding(findings: Iterable[Finding], proposed: str) -> list[Finding]:

@@ -9,7 +9,7 @@ from pydantic import AllowInfNan, Field, StringConstraints
 
 from audit.records.base import FamilyName, LinkName, Record, SeType
 
-Format = Literal["html", "pdf", "json", "md", "junit"]
+Format = Literal["html", "pdf", "json", "md", "junit", "xlsx"]
 FailOn = Literal["fail", "warn", "never"]
 DateOrder = Literal["dmy", "mdy"]
 ColumnType = Literal["number", "text", "date"]
@@ -99,10 +99,22 @@ class Waiver(Record):
     ceiling: Finite | None = None
 
 
+class Comment(Record):
+    """A reviewer's words on a finding."""
+
+    spec: str | None = None
+    check: str
+    text: Text
+    owner: Text | None = None
+    due: date | None = None
+
+
 class Plan(Reading, Layout):
     name: str | None = None
     title: str | None = None
     owner: str | None = None
+    intended_use: str | None = None
+    limitations: tuple[str, ...] = ()
     purpose: Literal["prediction", "inference"] = "prediction"
     spec: tuple[Spec, ...] = ()
     proposed: str | None = None
@@ -127,6 +139,7 @@ class Plan(Reading, Layout):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     thresholds: dict[str, dict[str, Finite]] = Field(default_factory=dict)
     waiver: tuple[Waiver, ...] = ()
+    comment: tuple[Comment, ...] = ()
     out: str | None = None
     format: Annotated[tuple[Format, ...], Field(min_length=1)] = DEFAULT_FORMATS
     fail_on: FailOn = "fail"

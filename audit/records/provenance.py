@@ -24,7 +24,7 @@ _NOT_ANALYSIS = {"out", "format", "fail_on", *Layout.model_fields}
 # A key with this value, or null, is left out of a plan's hash. These are not the defaults, which may change: an entry
 # never does, and a new key gets the value under which older plans ran. So every release gives a plan the same hash.
 _UNSAID: dict[str, object] = {
-    **{key: [] for key in ("spec", "focal", "waiver", "segment", "inputs")},
+    **{key: [] for key in ("spec", "focal", "waiver", "segment", "inputs", "limitations", "comment")},
     **{key: {} for key in ("types", "thresholds", "expected_signs")},
     "purpose": "prediction",
     "challenger": False,

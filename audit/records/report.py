@@ -83,6 +83,8 @@ class Candidate(Record):
     cv_loss_se: Number  # of its paired difference from the best
     eligible: bool
     tied: bool
+    verdict: Verdict | None = None  # that it would get, were it the proposed one
+    reason: str | None = None  # for that verdict
     standing: str  # a few words on why it is, or is not, recommended
     coefficients: list[Compared]
 
@@ -127,9 +129,11 @@ class Report(Sealed):
 
     schema_version: int = SCHEMA_VERSION
     verdict: Verdict
-    reason: str  # one sentence
+    reason: str
     title: str
     owner: str | None
+    intended_use: str | None = None
+    limitations: list[str] = []
     findings: list[Finding]
     not_assessed: list[str]
     waivers: list[WaiverOutcome]

@@ -168,6 +168,7 @@ class WeightOfEvidence(Record):
 class Specification(Record):
     name: str
     formula: str
+    expanded_formula: str | None = None  # with its dot written out, if it has one
     family: FamilyName
     link: LinkName
     se_type: SeType
@@ -187,3 +188,7 @@ class Specification(Record):
     notes: list[str]
     figures: list[Figure]
     encoding: Encoding
+
+    @property
+    def full_formula(self) -> str:
+        return self.expanded_formula or self.formula

@@ -28,6 +28,7 @@ FILE_NAMES: dict[Format, str] = {
     "pdf": "report.pdf",
     "md": "summary.md",
     "junit": "junit.xml",
+    "xlsx": "report.xlsx",
 }
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+lazy from zipfile import BadZipFile, ZipFile
 
 from audit.records.seal import digest_of
 
@@ -31,12 +32,16 @@ class Origin:
     def of(cls, kind: str, plan_sha256: str) -> Origin:
         return cls(kind, plan_sha256[:_PLAN_DIGITS])
 
+    @property
+    def mark(self) -> str:
+        return f"regression-audit/{self.kind}/{self.plan}/"
+
 
 def marked(name: str, content: bytes, origin: Origin) -> bytes:
     """A text document ends with a comment that says who wrote it, and holds its digest."""
     if (comment := _COMMENTS.get(Path(name).suffix)) is None:
         return content
-    mark = f"regression-audit/{origin.kind}/{origin.plan}/".encode()
+    mark = origin.mark.encode()
     blank = content + comment % mark
     return content + comment % (mark + _digest(blank))
 
@@ -57,6 +62,8 @@ def origin_of(path: Path) -> Origin | None:
         if content.count(b"%%EOF") != 1 or not any(b"WeasyPrint" in each for each in (content, *_streams(content))):
             return None
         return next(filter(None, map(_of_record, _streams(content))), None)
+    if path.suffix == ".xlsx":
+        return _of_workbook(path)
     if marks := list(_MARK.finditer(content)):
         mark = marks[-1]
         intact = mark["digest"] == _digest(content[: mark.start("digest")] + content[mark.end("digest") :])
@@ -69,6 +76,15 @@ def _of_record(content: bytes) -> Origin | None:
         record = json.loads(content)
         if record["schema_version"] == 1 or record["seal"] == digest_of(record):
             return Origin.of(record["kind"], record["provenance"]["plan_sha256"])
+    return None
+
+
+def _of_workbook(path: Path) -> Origin | None:
+    """A spreadsheet program that saves it again names its own user as the last to modify it."""
+    with suppress(BadZipFile, KeyError), ZipFile(path) as book:
+        found = re.search(r"lastModifiedBy>regression-audit/(\w+)/(\w*)/<", book.read("docProps/core.xml").decode())
+        if found and all(each.date_time[0] == 1980 for each in book.infolist()):  # XlsxWriter dates no part
+            return Origin(found[1], found[2])
     return None
 
 

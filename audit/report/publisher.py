@@ -15,6 +15,7 @@ from audit.report.pdf.typesetter import Typesetter
 from audit.report.pdf.worker import NoPangoError
 lazy from audit.records.report import Report
 lazy from audit.report.writers.documents import Documents
+lazy from audit.report.writers.workbook import workbook
 
 _LOG = logging.getLogger("audit")
 
@@ -23,11 +24,18 @@ class Publisher:
     """Takes `out`, `name`, `format` and the layout from the plan. Enter it early, so that it loads meanwhile."""
 
     def __init__(
-        self, plan: Plan, kind: str = "audit", *, source: Path | None = None, planned_out: bool = False
+        self,
+        plan: Plan,
+        kind: str = "audit",
+        *,
+        source: Path | None = None,
+        planned_out: bool = False,
+        in_batch: bool = False,
     ) -> None:
         """`source` is the file that a report is read from. With `planned_out`, a plan file chose the folder."""
         self.plan = plan
         self._claim = Claim([FILE_NAMES[each] for each in plan.format], kind, source=source)
+        self._in_batch = in_batch
         self._planned_out = planned_out
         self._typesetter: Typesetter | None = None
 
@@ -64,11 +72,13 @@ class Publisher:
         if self._typesetter:  # it lays the PDF out while this process fills the other templates
             self._typesetter.begin(report, contents["json"], documents.pictures_for_print(report))
         if "html" in self.plan.format:
-            contents["html"] = documents.html(report).encode()
+            contents["html"] = documents.html(report, in_batch=self._in_batch).encode()
         if "md" in self.plan.format:
             contents["md"] = documents.summary(report).encode()
         if "junit" in self.plan.format:
             contents["junit"] = documents.junit(report, self.plan.fail_on).encode()
+        if "xlsx" in self.plan.format:
+            contents["xlsx"] = workbook(report, self._claim.kind)
         if self._typesetter:
             contents["pdf"], notice = self._typesetter.finish()
             if notice:

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+lazy import pandas as pd
+
+from audit.common.errors import AuditError
 from audit.plan.loading import checked, make_plan
 from audit.records.findings import Finding, Verdict
 from audit.records.plan import Layout, Plan
 from audit.records.report import Report
 from audit.report.publisher import Publisher
+from audit.report.tables.tidy import tables_of
 lazy from audit.report.writers.documents import notebook_html
 
 
@@ -33,6 +37,13 @@ class Outcome[AnyReport: Report]:
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds."""
         return self.report.model_dump(mode="json")
+
+    def table(self, name: str) -> Any:
+        """One of the report's tables in full, as a pandas DataFrame."""
+        tables = tables_of(self.report)
+        if name not in tables:
+            raise AuditError(f"There is no table '{name}'. The tables are {', '.join(tables)}.")
+        return pd.DataFrame(tables[name])
 
     def write(
         self, out: str | os.PathLike[str] | None = None, formats: Sequence[str] | None = None, **layout: Any

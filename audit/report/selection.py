@@ -98,11 +98,5 @@ def rows_of(figures: Iterable[Figure]) -> list[list[Figure]]:
     return rows
 
 
-def causes(alarms: Sequence[Finding]) -> list[Finding]:
-    """The alarms that follow from no other. A waived cause does not speak for its symptoms."""
-    open_checks = {finding.check for finding in alarms if not finding.waived}
-    return [finding for finding in alarms if finding.follows not in open_checks]
-
-
 def symptoms(cause: Finding, alarms: Sequence[Finding]) -> list[str]:
     return [] if cause.waived else [finding.check for finding in alarms if finding.follows == cause.check]

@@ -1,6 +1,7 @@
 """Users' text, made fit for each kind of document."""
 
 import re
+from itertools import accumulate
 from unicodedata import east_asian_width
 
 from markupsafe import Markup, escape
@@ -27,6 +28,24 @@ def clip(text: str, most: int) -> str:
         return text
     kept = max(2, (most - 1) * len(text) // breadth(text))
     return f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
+
+
+def clip_formula(formula: str, most: int) -> str:
+    """Whole terms are left out of the middle. Only a single term that is too long is cut."""
+    if breadth(formula) <= most:
+        return formula
+    depths = list(accumulate(1 if letter in "([" else -1 if letter in ")]" else 0 for letter in formula))
+    starts = [
+        found.start()
+        for found in re.finditer(r"[+|]", formula)
+        if not depths[found.start()] and not formula.count("`", 0, found.start()) % 2
+    ]
+    last = formula[starts[-1] :] if starts else ""
+    for ending in (f" + … {last}", " + …"):
+        for start in reversed([start for start in starts if start < most]):
+            if breadth(shown := formula[:start].rstrip() + ending) <= most:
+                return shown
+    return clip(formula, most)
 
 
 def sentence(text: str) -> Markup:

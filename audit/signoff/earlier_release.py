@@ -33,7 +33,7 @@ _JUDGED = {
     "development": {"figures"},
     "penalty": {"description"},
     "comparison": {"folds", "baseline", "runner_up", "reason", "deciding_row", "figures"},
-    "candidates": {"eligible", "tied", "standing"},
+    "candidates": {"eligible", "tied", "standing", "verdict", "reason"},
     "pairs": {"message", "small_encompasses", "large_encompasses"},
 }
 # These are in the units of the loss, which a release may choose otherwise.

@@ -137,8 +137,8 @@ def _signed_plan(audit: Audit) -> Plan:
 
 
 def _encoded(fitted: Specification) -> Encoded:
-    stored = {key: getattr(fitted, key) for key in ("name", "formula", "family", "link", "encoding")}
-    return Encoded(**stored, parameter=fitted.fit.theta or fitted.fit.power)
+    stored = {key: getattr(fitted, key) for key in ("name", "family", "link", "encoding")}
+    return Encoded(**stored, formula=fitted.full_formula, parameter=fitted.fit.theta or fitted.fit.power)
 
 
 def _frozen(fitted: Specification) -> FrozenModel:

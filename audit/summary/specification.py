@@ -13,9 +13,12 @@ from audit.common.arrays import Floats
 from audit.diagnostics.residual_tests import residual_tests
 from audit.fitting.fit import Fit
 from audit.formula import woe
+from audit.formula.terms import parse_formula
+from audit.formula.writing import Written
 from audit.models.families import Family
 from audit.numerics.negative_binomial import LARGEST_THETA
 from audit.numerics.order_statistics import extremes
+from audit.plots.partial import added_variable_figures
 from audit.plots.paths import path_figure
 from audit.plots.residuals import residual_figures
 from audit.records.specification import (
@@ -41,6 +44,9 @@ def summarise(subject: Subject) -> Specification:
     return Specification(
         name=model.spec.name,
         formula=model.spec.formula,
+        expanded_formula=str(Written.of(model.terms))
+        if model.terms and parse_formula(model.spec.formula).has_dot
+        else None,
         family=model.family.name,
         link=model.family.link.name,
         se_type=subject.plan.se_type,
@@ -68,6 +74,7 @@ def _fitted(subject: Fitted) -> dict[str, Any]:
         )
         for term in fit.design.terms
     ]
+    has_focus = subject.declared_focal.any() or subject.plan.purpose == "inference"
     return {
         "fit": _fit_summary(fit).model_copy(update={"smearing": subject.smearing}),
         "coefficients": coefficients(fit),
@@ -77,7 +84,11 @@ def _fitted(subject: Fitted) -> dict[str, Any]:
         "influence": _influence(subject),
         "penalty": _penalty(fit),
         "notes": [*(fit.model.terms.notes if fit.model.terms else ()), *_notes(fit)],
-        "figures": [*residual_figures(fit), *([path_figure(fit)] if fit.penalised else [])],
+        "figures": [
+            *residual_figures(fit),
+            *(added_variable_figures(fit, subject.focal) if has_focus else []),
+            *([path_figure(fit)] if fit.penalised else []),
+        ],
     }
 
 

@@ -30,6 +30,8 @@ def test_agreement_with_r(name):
         assert errors(spec, kind) == approx(np.ravel(theirs), rel=1e-6), kind
     for key in {"theta", "deviance", "log_likelihood", "within_r2"} & r.keys():
         assert getattr(spec.fit, key) == approx(r[key], rel=1e-6), key
+    if "rstudent" in r:
+        assert [each.residual for each in spec.influence.rows[:3]] == approx(r["rstudent"], rel=1e-6)
     assert audit.verify(result, load(case["data"])).differences == []
 
 

@@ -100,7 +100,7 @@ def test_a_wrong_standard_error_or_an_unknown_term_fails_and_is_named(draw, repl
         "error of rate is claimed as 0.9"
         in replicate(draw(0), f"term,estimate,se\nrate,{fit.params.rate:.3f},0.9\n").message
     )
-    assert "'height' is no coefficient" in replicate(draw(0), printed(fit) + "height,1.0,0.1\n").message
+    assert "'height' is not a coefficient" in replicate(draw(0), printed(fit) + "height,1.0,0.1\n").message
 
 
 @pytest.mark.parametrize(

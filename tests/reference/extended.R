@@ -37,6 +37,7 @@ answer <- function(case) {
   fit <- suppressWarnings(generalised(as.formula(case$formula), data, options))
   found <- list(n = nobs(fit), estimates = unname(coef(fit)), deviance = deviance(fit), theta = fit$theta,
                 se = list(classical = errors(vcov(fit)), HC1 = errors(vcovHC(fit, "HC1")), HC3 = errors(vcovHC(fit, "HC3"))))
+  found$rstudent <- unname(rstudent(fit)[order(-cooks.distance(fit))[1:3]])
   if (!is.null(options$cluster)) {
     groups <- data[rownames(model.frame(fit)), unlist(options$cluster), drop = FALSE]
     found$se$cluster <- errors(vcovCL(fit, groups, type = "HC1"))

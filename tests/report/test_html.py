@@ -70,8 +70,9 @@ def test_users_text_is_not_markup(awkward_folder):
     assert "<script" not in page and "<b>Q3" not in page and "\x07" not in page
 
 
-def test_full_detail_adds_the_challengers(homes, homes_folder):
-    brief, full = (homes_folder / "report.html").read_text(), Documents(Layout(detail="full")).html(homes)
+def test_full_detail_adds_the_challengers(homes):
+    sound = homes.model_copy(update={"proposed": homes.recommended})
+    brief, full = (Documents(Layout(detail=detail)).html(sound) for detail in ("brief", "full"))
     assert (visible(brief).count(". Normal QQ plot."), visible(full).count(". Normal QQ plot.")) == (1, 2)
 
 

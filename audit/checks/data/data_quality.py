@@ -221,12 +221,13 @@ def judge(flaws: list[Flaw], thresholds: Thresholds) -> Judgement:
 
 CHECK = Check(
     name="data-quality",
-    question="Does the data hold anything that is not an honest observation?",
-    rule="Warns on repeated values that stand apart from their column, as a code such as -999 does, and fails if they "
-    "may be why another check fails. It also warns when {warn:.0%} of rows "
-    "sit at a cap or floor of the response or repeat other rows. Repeats count only when they far outnumber both "
-    "chance and the rows that agree in all but a neighbouring value of the response. One-row levels are a note, and "
-    f"so, for inference, is a floor at zero. Caps and chance are judged on a sample of about {JUDGED_ROWS:,} rows.",
+    question="Are there codes for missing, duplicates or capped values?",
+    fault="some values in the data look wrong",
+    rule="Warns when repeated values stand apart from the rest of their column, as a code such as -999 does. "
+    "Fails if those values may be why another check fails. Also warns when {warn:.0%} of the rows sit at "
+    "a cap or floor of the response, or are duplicates. Duplicates count only when there are far more "
+    "than chance would give. A level with one row is only info. For inference, so is a floor at zero. "
+    f"Caps and duplicates are judged on a sample of about {JUDGED_ROWS:,} rows.",
     remedy="Declare placeholders as missing, remove copies, and state any cap.",
     value="the largest share of rows concerned",
     measure=measure,

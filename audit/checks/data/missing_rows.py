@@ -59,6 +59,7 @@ def judge(missing: LostRows, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, LostRows] = Check(
     name="missing-rows",
     question="Do missing values change who is in the model?",
+    fault="missing values leave out too many rows",
     rule="Warns when over {warn:.0%} of the rows are lost, or when 1% are and their mean response differs by "
     "{difference:g} standard deviations at p < {p:g}.",
     remedy="Recover or impute the values, or state that the model covers only complete rows.",

@@ -65,6 +65,7 @@ class Check[Seen, Measurement]:
     judge: Callable[[Measurement, Thresholds], Judgement]
     needs: Sequence[Need[Seen]] = ()  # `measure` runs only if all are met
     thresholds: Thresholds = field(default_factory=dict)
+    fault: str = ""  # what an alarm means, as a clause that a committee understands
     disqualifies: bool = False  # a candidate that fails it cannot be recommended
     # Formulas that may fix its fault, in the order in which to offer them, and what to say if none does.
     fixes: Callable[[Seen, Measurement], Iterable[Remedy[Seen]]] | None = None

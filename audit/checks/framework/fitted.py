@@ -55,7 +55,7 @@ class Fitted(Subject):
         where = "" if base is self.fit else f" on a seeded sample of {base.n:,} rows"
         return Remedy(
             after=self.refitted(trial.fit),
-            condition="with the fix for that",
+            condition="once that is fixed",
             before=None if base is self.fit else self.refitted(base),
             fix=Fix(
                 formula=spec.formula,

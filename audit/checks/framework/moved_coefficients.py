@@ -8,8 +8,10 @@ from audit.records.findings import Evidence
 
 THRESHOLDS = {"errors": 2, "standardised": 0.02, "warn": 0.10, "fail": 0.50}
 RULE = (
-    "Warns when a focal coefficient, averaged over what it interacts with, moves by {errors:g} standard errors of the "
-    "fit without them, by {warn:.0%} and by {standardised:g} standardised. Fails when its significance also changes, "
+    "Warns when a focal coefficient then moves by {errors:g} standard errors of the new fit, by {warn:.0%} of itself "
+    "and by "
+    "{standardised:g} in standardised units. A term in an interaction is judged by its average slope. Fails when its "
+    "significance also changes, "
     "or a significant one moves by {fail:.0%}."
 )
 

@@ -14,9 +14,9 @@ from audit.records.findings import Evidence, Status
 
 # An interval that is 1.2 times too narrow covers 90% of the time, not 95%.
 THRESHOLDS = {"warn": 1.2, "fail": 2.0}
-IMPLIED = " On a small file, the ratio that the residuals' smoothed pattern implies also counts."
+IMPLIED = " On a small file, the ratio is also estimated from the pattern of the residuals."
 RULE = (
-    "Warns when a focal coefficient's {robust} standard error is {{warn:g}} times the classical one. It is only a note "
+    "Warns when a focal coefficient's {robust} standard error is {{warn:g}} times the classical one. It is only info "
     "if the plan chooses errors that allow for this, by `se`, `cluster` or `time`. Fails if its `se` does not, and the "
     "ratio reaches {{fail:g}} or a p-value under 0.05 rises above 0.10."
 )

@@ -39,7 +39,14 @@ def run_checks[Seen](
             findings[name] = (
                 _symptom(each, spec, causes[name], faults) if name in causes else _own(each, spec, rows, faults)
             )
-    return [_finding(name, spec, crashes[name]) if name in crashes else findings[name] for name in assessed]
+    return [
+        _finding(name, spec, crashes[name]) if name in crashes else _with_fault(findings[name], each.check.fault)
+        for name, each in assessed.items()
+    ]
+
+
+def _with_fault(finding: Finding, fault: str) -> Finding:
+    return finding.model_copy(update={"fault": fault}) if finding.is_alarm else finding
 
 
 @contextmanager
@@ -81,7 +88,7 @@ def _symptom[Seen](
 ) -> Finding:
     """It is no graver than its cause, and has no remedy of its own."""
     root = faults[cause.check].judgement
-    proof = f": it is gone {cause.proof}" if cause.proof else ""
+    proof = f": it disappears {cause.proof}" if cause.proof else ""
     action = f"This follows from the {cause.check} finding ({root.cause}){proof}."
     status = max(own.judgement.status, root.status, key=WORST_FIRST.index)
     return _finding(own.check.name, spec, replace(own.judgement, status=status, action=action), follows=cause.check)

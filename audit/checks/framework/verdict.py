@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from datetime import date
 
 from audit.common import prose
-from audit.records.findings import ALARMS, Finding, Verdict, WaiverOutcome, deciding
-from audit.records.plan import FailOn, Waiver
+from audit.records.findings import ALARMS, Finding, Verdict, WaiverOutcome, causes, deciding
+from audit.records.plan import Comment, FailOn, Waiver
 from audit.records.report import Report
+
+_MOST_FAULTS = 3  # that a verdict spells out
 
 
 def apply_waivers(
@@ -54,40 +56,59 @@ def _within(finding: Finding, ceiling: float) -> bool:
 
 
 def decide(findings: Sequence[Finding], proposed: str, *, any_eligible: bool = True) -> tuple[Verdict, str]:
-    """The worst unwaived status of the proposed specification and the data, and the reason in one sentence."""
+    """The worst unwaived status of the proposed specification and the data, and the reason in words."""
     own = deciding(findings, proposed)
-
-    def checks(status: str) -> list[str]:
-        """A symptom is not named beside its cause."""
-        open_findings = [finding for finding in own if not finding.waived]
-        named = {finding.check for finding in open_findings}
-        return list(dict.fromkeys(f.check for f in open_findings if f.status == status and f.follows not in named))
-
-    if crashed := checks("error"):
-        return "fail", f"The audit is incomplete, because {prose.listing(crashed)} crashed."
-    failed = checks("fail")
-    warned = checks("warn")
-    warnings = f"{'a warning' if len(warned) == 1 else 'warnings'} on {prose.listing(warned, 4)}"
+    standing = causes([finding for finding in own if not finding.waived])
+    crashed, failed, warned, unsure = (
+        [finding for finding in standing if finding.status == status]
+        for status in ("error", "fail", "warn", "inconclusive")
+    )
+    if crashed:
+        names = prose.listing(dict.fromkeys(finding.check for finding in crashed))
+        return "fail", f"The audit is incomplete, because {names} crashed."
+    warnings = f"{'a warning' if len(warned) == 1 else 'warnings'}: {_faults(warned)}"
+    waivers = _waived_in_words([finding for finding in own if finding.waived])
     if failed:
-        also = (f", with {warnings}" if warned else "") + ("" if any_eligible else "; no candidate is eligible")
-        return (
-            "fail",
-            f"{proposed} fails on {prose.listing(failed, 4)}{also}.",
-        )
+        also = (f" It also has {warnings}." if warned else "") + ("" if any_eligible else " No candidate is eligible.")
+        return "fail", f"{proposed} fails because {_faults(failed)}.{also}{waivers}"
     if not any_eligible:
         return "fail", "No candidate is eligible."
     if warned:
-        return "warn", f"{proposed} fails no check, but has {warnings}."
-    waived = sum(finding.waived for finding in own)
-    unsure = len(checks("inconclusive"))
-    caveats = [
-        *([f"{prose.count(waived, 'finding is', 'findings are')} waived"] if waived else []),
-        *([f"{prose.count(unsure, 'check has', 'checks have')} too little data to tell"] if unsure else []),
-    ]
-    return (
-        "pass",
-        f"No check finds a material fault in {proposed}{', but ' + prose.listing(caveats) if caveats else ''}.",
-    )
+        return "warn", f"{proposed} has {warnings}.{waivers}"
+    caveat = f" {prose.count(len(unsure), 'check is', 'checks are')} inconclusive." if unsure else ""
+    if waivers:
+        return "pass", f"{proposed} passes only with waivers.{waivers}{caveat}"
+    return "pass", f"No check finds a material fault in {proposed}.{caveat}"
+
+
+def _faults(findings: Sequence[Finding]) -> str:
+    clauses = [f"{each.fault or 'a check objects'} ({each.check})" for each in findings[:_MOST_FAULTS]]
+    if rest := findings[_MOST_FAULTS:]:
+        return f"{'; '.join(clauses)}; see also {prose.listing((each.check for each in rest), 4)}"
+    return ", and ".join(clauses) if len(clauses) < 3 else f"{'; '.join(clauses[:-1])}; and {clauses[-1]}"
+
+
+def _waived_in_words(waived: Sequence[Finding]) -> str:
+    sentences = []
+    for status, noun in (("fail", "failure"), ("warn", "warning")):
+        if alike := [finding for finding in waived if finding.status == status]:
+            subject = f"A {noun} is" if len(alike) == 1 else f"{len(alike)} {noun}s are"
+            sentences.append(f" {subject} waived: {_faults(alike)}.")
+    return "".join(sentences)
+
+
+def with_comments(findings: Sequence[Finding], comments: Sequence[Comment]) -> list[Finding]:
+    """A comment with no `spec` goes with its check wherever that runs."""
+
+    def commented(finding: Finding) -> Finding:
+        own = [
+            each
+            for each in comments
+            if each.check == finding.check and (each.spec in (None, finding.spec) or not finding.spec)
+        ]
+        return finding.model_copy(update={"comments": own}) if own else finding
+
+    return list(map(commented, findings))
 
 
 def exit_code(report: Report, fail_on: FailOn) -> int:

@@ -92,10 +92,11 @@ def judge(skill: Skill, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Skill] = Check(
     name="baseline-skill",
     question="Does it beat a naive forecast?",
-    rule="Compares held-out loss with the training mean's and, over time, with the last value's. Warns when the "
-    "ratio is {warn:g} or more, or the lead is within chance. So does a model with no predictor. On under "
-    f"{_SETTLED_FROM} held-out rows, a shortfall within chance is inconclusive if the terms are jointly significant. "
-    "For inference it is a note.",
+    fault="the model predicts no better than a simple guess",
+    rule="Compares the held-out loss with that of a simple guess: the training mean or, for a time series, the"
+    " last value. Warns when the ratio is {warn:g} or more, when the lead could be chance, or when the "
+    f"model has no predictor. With under {_SETTLED_FROM} held-out rows and significant terms, an unclear "
+    "result is inconclusive. For inference it is only info.",
     remedy="Find better predictors, or use the baseline.",
     value="the ratio of the model's held-out loss to the baseline's",
     needs=(needs.predictions,),

@@ -163,7 +163,7 @@ def judge(found: list[Miscalibration], thresholds: Thresholds) -> Judgement:
         return Judgement(
             "pass" if max(each.events for each in found) >= 50 else "inconclusive", consequence, "", value, numbers
         )
-    chance = prose.p_value(worst.p_value)
+    chance = f"adjusted {prose.p_value(worst.p_value)}"
     if worst.is_overall:
         consequence = f"{worst.where}, {worst.totals}, which is beyond chance ({chance})."
     else:
@@ -195,12 +195,15 @@ def judge(found: list[Miscalibration], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Backtested, list[Miscalibration]] = Check(
     name="calibration",
     question="Do actual outcomes match the expected ones?",
-    rule="Tests the overall level, and a spline recalibration, on held-out rows, a test file or a night, at Bonferroni "
-    "p < {p:g}. On new rows the noise of the coefficients is counted. A model that was fitted here must show the "
-    f"fault in its own fit too, at {_CONFIRMATION} times that p. Warns when the mean error is {{warn:.0%}} of the "
-    f"mean, or of the rarer class's rate. For a linear model, {_SDS} SD of the outcome stand in for a mean that is "
-    "larger. Fails at {fail:.0%}, with p < 0.001 and 100 events, or p < 0.000001. The spline reads a seeded sample of "
-    f"at most {_MOST_ROWS:,} rows.",
+    fault="actual outcomes do not match the predicted ones",
+    rule="Tests whether predictions are right on average, and whether they are right across their range. It "
+    "runs on held-out rows, a test file or a night, at a Bonferroni-adjusted p < {p:g}. On new rows it "
+    "allows for the uncertainty of the coefficients. A model that was fitted here must also show the "
+    f"fault on its own rows, at {_CONFIRMATION} times that p. Warns when the mean error is {{warn:.0%}} of "
+    f"the mean outcome, or of the rate of the rarer class. For a linear model it uses {_SDS} standard "
+    "deviations of the outcome, if that is less than the mean. Fails at {fail:.0%}, if p < 0.001 with 100"
+    " events or p < 0.000001 with fewer. The test across the range uses a sample of at most "
+    f"{_MOST_ROWS:,} rows.",
     remedy="Change the model, or recalibrate it before its predictions are used.",
     value="the mean error as a share of the mean or the base rate",
     needs=(needs.predictions,),

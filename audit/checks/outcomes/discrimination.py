@@ -67,7 +67,9 @@ def judge(ranking: Ranking, thresholds: Thresholds) -> Judgement:
             return Judgement("info", f"{found}, which may be chance.", "", 1, numbers)
         return Judgement("pass", f"{found}.", "", 0, numbers)
     if not ranking.before > 2 * ranking.before_se:
-        return Judgement("inconclusive", f"{found}. It did not clearly rank the audited rows, so no loss can be told.")
+        return Judgement(
+            "inconclusive", f"{found}. It did not clearly rank the audited rows, so it has no ranking to lose."
+        )
     lost = 1 - ranking.gini / ranking.before
     z = (ranking.before - ranking.gini) / math.hypot(ranking.se, ranking.before_se)
     numbers |= {"gini_before": ranking.before, "z": z}
@@ -86,10 +88,11 @@ def judge(ranking: Ranking, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Backtested, Ranking] = Check(
     name="discrimination",
     question="Does the model still rank the outcomes?",
+    fault="the model has lost its power to rank outcomes",
     rule="Compares the Gini coefficient on a test file or a night with that on the audited rows, at z > {z:g} with "
     "DeLong's errors. For counts and amounts it is that of the Lorenz curve. Warns when {warn:.0%} of it is lost, and "
     "fails at {fail:.0%}. Without new rows, a model that was not fitted here fails if it ranks backwards.",
-    remedy="Check that inputs and outcomes belong to the same rows. If so, develop the model anew.",
+    remedy="Check that inputs and outcomes belong to the same rows. If so, develop a new model.",
     value="the share of the Gini coefficient that is lost",
     needs=(needs.predictions,),
     measure=measure,

@@ -182,6 +182,7 @@ def judge(reach: Reach, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Reach] = Check(
     name="extrapolation",
     question="Do the test rows lie within the training data?",
+    fault="the test rows lie outside the training data",
     rule="Counts test rows outside a variable's range, beyond the training rows' largest leverage, or with a new "
     "level. Warns when they are {warn:.0%} of the rows, and either more than chance allows (p < {p:g}) or far out "
     f"with three times the error. Rows with no outcome warn when they lie outside by {_WELL_OUTSIDE:.0%} of the range.",

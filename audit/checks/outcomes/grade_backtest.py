@@ -149,10 +149,12 @@ def judge(scales: list[Scale], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Backtested, list[Scale]] = Check(
     name="grade-backtest",
     question="Does each rating grade have the rate that it should?",
-    rule="With --grade, the Jeffreys test of each grade, at Bonferroni p < {p:g}; dependent rows count for less. Warns "
-    "when a grade's rate is {warn:g} times the predicted one, and fails at {fail:g} times with a hundredth of that p. "
-    "Also warns when a grade has a clearly higher rate than the next riskier one, or when one of "
-    f"{_FEWEST_GRADES} or more holds over {{concentration:.0%}} of the rows.",
+    fault="the rating grades do not have the rates that they should",
+    rule="Needs --grade. Each grade gets the Jeffreys test, at a Bonferroni-adjusted p < {p:g}. Rows that "
+    "depend on each other count for less. Warns when a grade's actual rate is {warn:g} times the "
+    "predicted rate. Fails at {fail:g} times, if the p-value is also 100 times smaller. Also warns when a"
+    f" safer grade has a clearly higher rate than the next one, or when one grade of {_FEWEST_GRADES} or "
+    "more holds over {concentration:.0%} of the rows.",
     remedy="Recalibrate that grade, or redraw the scale.",
     value="the largest ratio of actual to predicted rate that is beyond chance",
     needs=(needs.predictions,),

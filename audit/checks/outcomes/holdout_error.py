@@ -57,7 +57,9 @@ def measure(subject: Subject) -> Degradation | Repeats | Skip:
     outside = subject.test.scored.predictions
     if not outside.n and subject.test.scored.sample.n:
         response = prose.listing(subject.model.encoding.response_columns)
-        return Skip(f"No row of the test file has {response}, so it gets predictions and is no test.", "inconclusive")
+        return Skip(
+            f"No row of the test file has {response}, so its rows are predicted and nothing is tested.", "inconclusive"
+        )
     if outside.n < _FEWEST_ROWS or not min(inside.mean_loss, outside.mean_loss) > 0:
         return Skip(f"Fewer than {_FEWEST_ROWS} test rows could be scored.", "inconclusive")
     before, before_error = _log_mean_deviance(inside)
@@ -155,11 +157,13 @@ def _with_dynamic_error(judgement: Judgement, error: DynamicError, thresholds: T
 CHECK: Check[Subject, Degradation | Repeats] = Check(
     name="holdout-error",
     question="Does the error hold up on the test file?",
-    rule="Compares the loss on the test file with that held out. The mean deviance must rise beyond chance, at "
-    "z > {z:g}. Warns at {warn:g} times, and fails at {fail:g}. Where the response's lags are predictors, the forecast "
-    f"is also run on its own predictions, for up to {MOST_PERIODS} periods. That warns at {{dynamic:g}} times the "
-    "held-out RMSE, or at {warn:g} times what held-out errors would pile up to, with p < {p_dynamic:g}. It also warns "
-    f"when {MOST_REPEATED:.0%} of the test rows are training rows, beyond chance.",
+    fault="the test file does not confirm its accuracy",
+    rule="Compares the loss on the test file with the held-out loss. The rise must be beyond chance (z > "
+    "{z:g}). Warns at {warn:g} times the held-out loss, and fails at {fail:g} times. Also warns when "
+    f"{MOST_REPEATED:.0%} of the test rows are copies of training rows. If lags of the response are "
+    f"predictors, the model is also fed its own forecasts, for up to {MOST_PERIODS} periods. That warns "
+    "when the RMSE is {dynamic:g} times the held-out RMSE, or {warn:g} times what is expected over so "
+    "many periods (p < {p_dynamic:g}).",
     remedy="Find how the test rows differ, and quote their error.",
     value="the ratio of test loss to held-out loss",
     needs=(needs.new_rows, needs.predictions),

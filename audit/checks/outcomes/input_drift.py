@@ -78,11 +78,14 @@ def judge(shifts: Shifts, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Drifting, Shifts] = Check(
     name="input-drift",
     question="Are the inputs and predictions distributed as they were?",
-    rule="The population stability index (PSI) over the audited rows' deciles or levels, less its mean under no "
-    "change, with a G test; clustered or serial rows count for less. Warns from {warn:g} at Bonferroni p < {p:g}, and "
-    "fails from {fail:g} at p < {p_fail:g}. Dates, and columns that follow time, are expected to move on. An amount "
-    "that is mostly zero is also judged by its size. A test file only warns, and one without outcomes gets a note.",
-    remedy="Check the column's units and source. If the population has changed, audit and sign the model anew.",
+    fault="the inputs have shifted",
+    rule="Computes the population stability index (PSI) of each input and of the predictions, over the audited"
+    " deciles or levels. What chance alone would give is subtracted. Rows that depend on each other count"
+    " for less. Warns from a PSI of {warn:g}, if a G test gives a Bonferroni-adjusted p < {p:g}. Fails "
+    "from {fail:g}, at p < {p_fail:g}. Dates, and columns that follow time, are not tested. An amount "
+    "that is mostly zero is also judged by its size. On a test file the check can only warn, and without "
+    "outcomes it is only info.",
+    remedy="Check the column's units and source. If the population has changed, audit and sign the model again.",
     value="the largest such index",
     needs=(needs.new_rows,),
     measure=measure,

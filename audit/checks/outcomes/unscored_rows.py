@@ -60,9 +60,10 @@ def judge(unscored: Unscored, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Unscored] = Check(
     name="unscored-rows",
     question="Could the test file be scored?",
-    rule="Counts test rows with a missing or undefined input, a new level or an impossible outcome. Warns when their "
-    "share is {warn:.0%} of the rows above that in training, at p < {p:g}, and fails at {fail:.0%}. A blank outcome "
-    "is not counted.",
+    fault="many test rows cannot be scored",
+    rule="Counts test rows with a missing or undefined input, a new level or an impossible outcome. Warns when"
+    " their share is {warn:.0%} of the rows higher than in training (p < {p:g}). Fails when it is "
+    "{fail:.0%} higher. A blank outcome is not counted.",
     remedy="Recover those values, or give the model a way to score such rows.",
     value="the rise in the share of rows that cannot be scored",
     needs=(needs.new_rows,),

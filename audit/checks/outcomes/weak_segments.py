@@ -18,7 +18,7 @@ _NOTED_P = 0.05  # for a column that was declared
 def measure(subject: Backtested) -> list[BiasedSegment] | Skip:
     backtests = subject.backtests
     found = [segment for each in backtests for segment in biased_segments(each, subject.plan, len(backtests))]
-    return found or Skip("There is no column, or there are too few rows, to part the rows by.")
+    return found or Skip("There are too few rows or columns to form groups.")
 
 
 def _figure(segments: list[BiasedSegment]) -> Figure:
@@ -32,7 +32,7 @@ def _figure(segments: list[BiasedSegment]) -> Figure:
         title="Bias by segment",
         look_for="An unbiased segment's interval spans zero.",
         shows=f"These are the {len(segments)} most biased of many.",
-        panels=[Panel(x_label="Observed less predicted, in residual SD", categories=names, layers=layers)],
+        panels=[Panel(x_label="Observed minus predicted, in residual SD", categories=names, layers=layers)],
     )
 
 
@@ -111,13 +111,16 @@ def fixes(subject: Backtested, segments: list[BiasedSegment]) -> Iterator[Remedy
 CHECK: Check[Backtested, list[BiasedSegment]] = Check(
     name="weak-segments",
     question="Is some part of the data predicted badly?",
-    rule="Takes the bias by level of every candidate's factors, in bands of each numeric column and in corners of two, "
-    "on held-out rows, a test file or a night. It must exceed the overall bias at Bonferroni p < {p:g}. Warns when a "
-    "level with {share:.0%} of the rows is off by {warn:g} residual standard deviations, or a band or corner by half "
-    "as much again; a smaller segment needs four times that. Rates and amounts also warn when a level is off by a "
-    "factor of {ratio:g}. So does a band or corner with that share of the rows, and a smaller one at its square. A "
-    f"--segment column is tested apart, warns at the root of that factor, and is noted from p < {_NOTED_P}. The search "
-    f"reads a seeded sample of at most {BOUNDED_ROWS:,} rows, or {LEVELLED_ROWS:,} for the levels of a rate.",
+    fault="some groups of rows are predicted badly",
+    rule="Looks for groups of rows that are predicted too high or too low, on held-out rows, a test file or a "
+    "night. It tries each level of a factor, bands of each numeric column, and ranges of two columns "
+    "together. A group's bias must differ from the overall bias, at a Bonferroni-adjusted p < {p:g}. "
+    "Warns when a level with {share:.0%} of the rows is off by {warn:g} residual standard deviations. A "
+    "band or range must be off by 1.5 times that, and a smaller group by four times. For rates and "
+    "amounts it also warns when actual and predicted differ by a factor of {ratio:g}; for a small band or"
+    " range, by the square of that. A --segment column is tested separately. It warns at the square root "
+    f"of that factor, and is info from p < {_NOTED_P}. The search uses a sample of at most "
+    f"{BOUNDED_ROWS:,} rows, or {LEVELLED_ROWS:,} for the levels of a rate.",
     remedy="Add a term for that segment, or keep it out of the model's use.",
     value="the bias, in residual standard deviations",
     needs=(needs.predictions,),

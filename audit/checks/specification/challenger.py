@@ -71,7 +71,7 @@ def judge(contest: Contest, thresholds: Thresholds) -> Judgement:
     consequence = (
         f"On the same folds a random forest has {contest.loss_name} {prose.number(contest.forest, 4)}, against this "
         f"model's {prose.number(contest.model, 4)}{sample}. "
-        "A forest is flat outside the training range, so it is a yardstick and no replacement."
+        "It cannot extrapolate, so use it only as a benchmark."
     )
     numbers = {"forest_loss": contest.forest, "model_loss": contest.model}
     if gain >= thresholds["warn"] and contest.z > 2:
@@ -82,6 +82,7 @@ def judge(contest: Contest, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Contest] = Check(
     name="challenger",
     question="Would a flexible model predict much better?",
+    fault="a flexible model predicts much better",
     rule=f"With --challenger, a random forest gets the same columns and folds, on at most {_MOST_ROWS:,} rows. "
     "Warns when it cuts the held-out loss by {warn:.0%}, beyond chance.",
     remedy="Look for the curves and interactions that the formula leaves unused.",

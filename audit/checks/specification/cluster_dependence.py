@@ -125,6 +125,7 @@ def judge(dependence: Dependence, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Dependence] = Check(
     name="cluster-dependence",
     question="Does dependence within clusters make classical intervals too narrow?",
+    fault="rows in the same group are not independent",
     rule="Tests by an analysis of variance of the residuals, or of a coefficient's scores, at p < {p:g}. "
     + narrow_intervals.RULE.format(robust="cluster")
     + narrow_intervals.IMPLIED

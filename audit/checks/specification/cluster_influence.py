@@ -162,7 +162,11 @@ def _by_deletion(found: Concentration, thresholds: Thresholds) -> Judgement:
         )
         return Judgement("warn", consequence, CHECK.remedy, value, numbers, cause="few clusters", rows=found.carriers)
     return Judgement(
-        "pass", f"No one cluster moves a focal coefficient materially. At the least, {carried}.", "", value, numbers
+        "pass",
+        f"No one cluster moves a focal coefficient materially. In the weakest case, {carried}.",
+        "",
+        value,
+        numbers,
     )
 
 
@@ -174,15 +178,16 @@ def isolate(subject: Fitted, found: Concentration) -> Remedy[Fitted] | None:
 CHECK: Check[Fitted, Concentration] = Check(
     name="cluster-influence",
     question="Do conclusions rest on one cluster, or on a few?",
-    rule="Refits without each of the clusters that pull hardest. "
-    + moved_coefficients.RULE.replace("them", "it")
+    fault="a few clusters decide the results",
+    rule="Refits without each of the clusters that have the most influence. "
+    + moved_coefficients.RULE
     + " Also warns when, by partial leverage, a focal slope rests on the equivalent of fewer than {fewest:g} clusters, "
     "and on under one in {fewest:g} of them, as when few are treated. "
     f"Below {_FEW} effective clusters, of at most {MOST_CLUSTERS}, it gives the jackknife standard error and the wild "
     f"cluster bootstrap's p-value ({DRAWS:,} draws), "
     "and warns when that is above {p_wild:g} for a slope with p < {p:g}.",
     remedy="Use a test made for few treated clusters, such as randomisation inference, or treat it as a case study.",
-    value="the largest move in standard errors, or the clusters for each effective one over `fewest` if that is more",
+    value="the largest move in standard errors or, if larger, clusters ÷ effective clusters ÷ `fewest`",
     needs=(needs.clusters, needs.inference),
     measure=measure,
     judge=judge,

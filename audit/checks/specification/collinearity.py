@@ -50,7 +50,7 @@ def measure(subject: Fitted) -> Overlap | Skip:
     inflation = fit.span.inflation_among(np.sort(np.concatenate([[], *groups.values()])).astype(int))
     vifs = {name: inflation.per_column(columns) for name, columns in groups.items() if len(inflation.places(columns))}
     if len(vifs) < 2:
-        return Skip("It takes two variables to be collinear.")
+        return Skip("There is only one predictor.")
     members = []
     for name in sorted(vifs, key=lambda name: -vifs[name])[:_EXAMINED]:
         places = {other: inflation.places(groups[other]) for other in vifs} if vifs[name] > 1.5 else {}
@@ -136,8 +136,9 @@ def _overlap(member: Member) -> str:
 CHECK: Check[Fitted, Overlap] = Check(
     name="collinearity",
     question="Do predictors overlap so much that their coefficients cannot be told apart?",
+    fault="some predictors overlap too much to be told apart",
     rule="VIF on the design with its intercept and dummies; a factor, or the powers of one variable, count as one "
-    "group, by GVIF^(1/df). Notes it from {info:g}. Warns from {warn:g} when a focal member is not significant "
+    "group, by GVIF^(1/df). It is info from {info:g}. Warns from {warn:g} when a focal member is not significant "
     "although its group is.",
     remedy="Read the group as a whole, or combine its members. A high VIF does not say which one to drop.",
     value="the largest VIF",

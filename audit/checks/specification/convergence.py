@@ -22,6 +22,7 @@ def judge(converged: bool, _: Thresholds) -> Judgement:
 CHECK: Check[Fitted, bool] = Check(
     name="convergence",
     question="Did the fit reach a maximum?",
+    fault="the fit did not converge",
     rule=f"Fails when iteratively reweighted least squares has not settled after {limits.ITERATIONS} iterations.",
     remedy="Look for extreme values and for an offset that is not on the link's scale, or simplify the formula.",
     value="1 if it did not converge",

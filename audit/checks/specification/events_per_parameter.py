@@ -39,6 +39,7 @@ def judge(events: Events, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Events] = Check(
     name="events-per-parameter",
     question="Are there enough events for so many coefficients?",
+    fault="there are too few events for so many coefficients",
     rule="Warns when the rarer outcome has fewer than {warn:g} cases for each parameter besides the intercept.",
     remedy="Use fewer terms or a penalty, or gather more events.",
     value="parameters per event",

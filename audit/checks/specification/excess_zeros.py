@@ -36,7 +36,7 @@ def judge(zeros: Zeros, thresholds: Thresholds) -> Judgement:
         f"The response has {prose.count(zeros.seen, 'zero')}, where the model expects {prose.number(zeros.expected, 2)}"
     )
     if p_value >= thresholds["p"] or zeros.seen < 3:
-        return Judgement("pass", f"{consequence}, which is no clear excess.", "", excess, numbers)
+        return Judgement("pass", f"{consequence}, which could be chance.", "", excess, numbers)
     if excess < thresholds["warn"] or zeros.seen < thresholds["ratio"] * zeros.expected:
         return Judgement("info", f"{consequence}: a real excess, but a small one.", "", excess, numbers)
     consequence += f" ({prose.p_value(p_value)}), so it understates the chance of a zero."
@@ -47,6 +47,7 @@ def judge(zeros: Zeros, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Zeros] = Check(
     name="excess-zeros",
     question="Are there more zeros than the model expects?",
+    fault="there are more zeros than the model expects",
     rule="Compares the zeros with their expected number, at p < {p:g}. Warns when they are {ratio:g} times as many, "
     "and the excess is {warn:.0%} of the rows. Where counts are also overdispersed, the cause is whichever of zero "
     "inflation and a negative binomial has the larger likelihood.",

@@ -46,6 +46,7 @@ def judge(signs: list[Sign], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, list[Sign]] = Check(
     name="expected-signs",
     question="Do the signs agree with what the plan expects?",
+    fault="a coefficient has the wrong sign",
     rule="Warns on a wrong sign, and fails when it is also significant at p < {p:g}.",
     remedy="Check the column's coding, and look for a missing or overlapping term.",
     value="the number of wrong signs",

@@ -69,6 +69,7 @@ def isolate(subject: Fitted, spread: Spread) -> Remedy[Fitted] | None:
 CHECK: Check[Fitted, Spread] = Check(
     name="heteroscedasticity",
     question="Does changing spread make classical intervals too narrow?",
+    fault="the errors are larger for some rows than for others",
     rule="Tests by Koenker's test, by each focal coefficient's ratio of HC2 to classical variance and, on up to "
     f"{SMALL} rows, by a permutation test of the residuals' size against the fitted values. One must give "
     "p < {p:g}. " + narrow_intervals.RULE.format(robust="HC3") + narrow_intervals.IMPLIED,

@@ -122,7 +122,7 @@ def judge(deletion: Deletion, thresholds: Thresholds) -> Judgement:
             f"{prose.number(after if after > 1e-9 * before else 0)}"
         )
     if not sentences and deletion.only_curve:
-        sentences.append(f"what looks like {deletion.only_curve} is gone")
+        sentences.append(f"there is no longer {deletion.only_curve}")
     if not sentences:
         consequence = f"Deleting {rows} changes no focal coefficient materially."
         return Judgement("info", consequence, "", value, numbers, rows=deletion.rows)
@@ -145,7 +145,7 @@ def _judge_sole_support(sole: SoleSupport, numbers: Mapping[str, float], value: 
     loss = "no estimate" if sole.leverage > 1 - 1e-6 else "no clear association"
     consequence = (
         f"The {subject.format(prose.listing(sole.columns, 4))} on {rows} of leverage {sole.leverage:.2f}. The other "
-        f"rows give {loss}, so they cannot check it."
+        f"rows give {loss}, so they cannot confirm it."
     )
     action = "Check that data at its source. If it is right, drop the term or gather more rows like it."
     return Judgement(
@@ -175,8 +175,11 @@ def isolate(subject: Fitted, _: Deletion) -> Remedy[Fitted] | None:
 CHECK: Check[Fitted, Deletion] = Check(
     name="influence",
     question="Do conclusions rest on a few rows?",
-    rule="These rows are deleted together: outliers at Bonferroni p < 0.01, or at plain p < 0.01 with a Cook's "
-    f"distance above 1; rows of high leverage that the others contradict (Chow's predictive test, p < {GROUP_P:g}); "
+    fault="a few unusual rows decide the results",
+    rule="Refits without the unusual rows. These are: outliers at Bonferroni p < 0.01, or at plain p < 0.01 with a "
+    "Cook's "
+    "distance above 1; rows of high leverage that do not fit the other rows (Chow's predictive test, p < "
+    f"{GROUP_P:g}); "
     f"and, for least squares, a group of up to {MOST_GROUP_SHARE:.0%} of the rows that stands apart from a "
     "least-trimmed-squares fit. "
     + moved_coefficients.RULE

@@ -76,10 +76,13 @@ def judge(coverage: Coverage, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Coverage] = Check(
     name="interval-coverage",
     question="Do 95% intervals cover 95% of the time on this design?",
-    rule=f"Simulates {_RUNS[False]:,} samples of normal errors for up to {_COEFFICIENTS} focal coefficients; if the "
-    f"spread changes, {_RUNS[True]:,} with the residuals' own smoothed pattern. Large files are represented by a "
-    "seeded sample. Warns when the reported type covers less than {coverage:.0%}. Under constant spread it must fall "
-    "short by two Monte Carlo errors, and is only a note unless the plan declares that type or a focal term.",
+    fault="some confidence intervals are too narrow",
+    rule="Simulates new responses on your own predictors, and counts how often the 95% interval holds the true"
+    f" value. It takes up to {_COEFFICIENTS} focal coefficients, and a sample of a large file. With "
+    f"constant spread it makes {_RUNS[False]:,} simulations. If the spread changes, it makes "
+    f"{_RUNS[True]:,} with that pattern. Warns when the reported intervals cover less than {{coverage:.0%}}."
+    " With constant spread the gap must exceed two simulation errors, and it is only info unless the plan"
+    " sets `se` or `focal`.",
     remedy="Read that interval as too narrow: few rows carry it. Merge rare levels, or transform a long-tailed column.",
     value="the share of the reported intervals that miss",
     needs=(

@@ -199,12 +199,13 @@ def _encoded(leak: Leak, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Subject, Leak] = Check(
     name="leakage",
     question="Does a predictor give the answer away?",
-    rule="Fails when the formula reads a column that the plan lists as `unavailable`, other than through lag(). "
-    "Warns when one term alone has an R² of {r2:g} or an AUC of {auc:g}. R² is the best on the formula's scale, on "
-    "the columns as recorded, and on ranks that agree almost exactly. All but the first use a seeded sample. A lag "
-    "is excused, and so is a series whose changes differ from the response's. For inference, or under 20 rows, a close "
-    "fit is a note. A column whose values follow the mean outcome more closely than chance allows was encoded from it, "
-    "and warns when that accounts for {encoded:.0%} of the held-out gain.",
+    fault="a predictor may give the answer away",
+    rule="Fails when the formula uses a column that the plan lists as `unavailable`. Its lag() is allowed. "
+    "Warns when one term alone reaches an R² of {r2:g} or an AUC of {auc:g}. The R² is tried on the "
+    "formula's scale, on the raw columns and on their ranks; the last two use a sample. A close fit does "
+    "not warn if the term is a lag, or if two series only trend together. For inference, or with under 20"
+    " rows, it is only info. The check also looks for columns that were encoded from the outcome, such as"
+    " target means. It warns when they account for {encoded:.0%} of the held-out gain.",
     remedy="Confirm that it is known before the outcome; if not, list it under `unavailable` and take it out.",
     value="the largest R² or AUC of one term, 1 for an unavailable column, or the share that encoded columns account "
     "for",

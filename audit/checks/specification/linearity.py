@@ -33,7 +33,7 @@ def measure(subject: Fitted) -> Shape | Skip:
     if fit.df_resid < 3:
         return Skip("There are too few residual degrees of freedom to try curves.", "inconclusive")
     if not (found := departures(fit)):
-        return Skip("The terms leave no room for a curve.")
+        return Skip("No curve can be added to these terms.")
     naive = fit.held_out.instead(fit.naive.held_out).error
     skill = max(1 - fit.held_out.error / naive, 0.0) if naive > 0 else 0.0
     gains = [fit.subsample.gain(departure.saving) for departure in found]
@@ -64,7 +64,7 @@ def judge(shape: Shape, thresholds: Thresholds) -> Judgement:
     worst, _ = max(significant, key=lambda entry: entry[1] * (1 if entry[0].terms else NEARLY**2))
     status = grade(gain, {**thresholds, "warn": max(_material_gain(shape, thresholds), 1e-9)})
     ending = ", but allowing for it would gain little" if status == "info" else ""
-    consequence = f"The formula misses {worst.what} ({prose.p_value(worst.p_value)}){ending}.{shape.caveat}"
+    consequence = f"The formula misses {worst.what} (adjusted {prose.p_value(worst.p_value)}){ending}.{shape.caveat}"
     evidence = evidence_table(
         "What the formula misses",
         {"Departure": "text", "Adjusted p": "p", "Estimated fall in loss": "percent"},
@@ -100,11 +100,13 @@ def fixes(subject: Fitted, shape: Shape) -> Iterator[Remedy[Fitted]]:
 CHECK: Check[Fitted, Shape] = Check(
     name="linearity",
     question="Does the formula have the right shape?",
-    rule=f"Tries a curve in the fitted values and in each of up to {CURVED_TERMS} numeric variables, and interactions "
-    f"among the {CROSSED_TERMS} strongest terms, on a seeded sample of at most {SUBSAMPLE_ROWS:,} rows. A classical F "
-    f"test and, above {EXACT_UP_TO} residual degrees of freedom, a robust Wald test must both give Bonferroni "
-    "p < {p:g}. Warns when the held-out loss would fall by an estimated {warn:.0%} or, for prediction, by "
-    f"{_OF_EXPLAINED} times that share of what the model explains. Fails at {{fail:.0%}}.",
+    fault="the formula has the wrong shape",
+    rule=f"Tries to improve the formula, on a sample of at most {SUBSAMPLE_ROWS:,} rows. It adds a curve in the"
+    f" fitted values, a curve in each of up to {CURVED_TERMS} numeric variables, and interactions among "
+    f"the {CROSSED_TERMS} strongest terms. The F test must give a Bonferroni-adjusted p < {{p:g}}. With over"
+    f" {EXACT_UP_TO} residual degrees of freedom, a robust Wald test must agree. Warns when the held-out "
+    f"loss would fall by {{warn:.0%}}. For prediction, it also warns when the fall is {_OF_EXPLAINED} times "
+    "that share of what the model explains. Fails when the loss would fall by {fail:.0%}.",
     remedy="Logarithms, squares, splines and interactions are refitted on the folds, and the plainest that helps is "
     "given as a formula. Audit it beside yours.",
     value="the estimated relative fall in held-out loss",

@@ -83,10 +83,12 @@ def judge(tails: Tails, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Tails] = Check(
     name="normality",
     question="Can normal prediction intervals be trusted?",
-    rule="Tests by Jarque-Bera at p < {p:g}. Warns when a tail of the 95% prediction interval holds under {thin:.0%} "
-    f"or over {{thick:.0%}} of the rows, beyond chance. On up to {SMALL} rows it also warns from an L-skewness of "
-    "{skewness:g}, tested by simulation on the design at a quarter of that p. Estimates do not need normality, so it "
-    "never fails, and for inference it is a note.",
+    fault="the prediction intervals cannot be trusted",
+    rule="The Jarque-Bera test must give p < {p:g}. Each tail outside the 95% prediction interval should hold "
+    "2.5% of the rows. Warns when one clearly holds under {thin:.0%} or over {thick:.0%}. With up to "
+    f"{SMALL} rows, it also warns when the L-skewness reaches {{skewness:g}} and a simulation gives a "
+    "quarter of that p. Coefficients do not need normal residuals, so this check never fails. For "
+    "inference it is only info.",
     remedy="Take prediction intervals from the residuals' own quantiles.",
     value="the larger gap between a tail's share of rows and 0.025",
     needs=(

@@ -24,7 +24,9 @@ def measure(subject: Fitted) -> Robustness | Skip:
             f_squared = partial_r2[term.name] / max(1 - partial_r2[term.name], 1e-16)
             values[term.name] = 2 / (1 + math.sqrt(1 + 4 / f_squared))
     return (
-        Robustness(values, partial_r2) if values else Skip("No focal slope is significant, so there is none to erase.")
+        Robustness(values, partial_r2)
+        if values
+        else Skip("No focal slope is significant, so there is nothing for a missing variable to explain.")
     )
 
 
@@ -52,10 +54,11 @@ def judge(robustness: Robustness, _: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Robustness] = Check(
     name="omitted-variable",
     question="How strong would an unseen confounder have to be?",
+    fault="a missing variable could explain the result",
     rule="Gives Cinelli and Hazlett's robustness value for each significant focal slope, beside the partial R² of "
-    "the strongest other term. It is only a note.",
+    "the strongest other term. It is only info.",
     remedy="Ask whether anything that strong could be missing from the data.",
-    value="1 less the smallest robustness value",
+    value="1 minus the lowest robustness value, so that a more fragile result has a higher value",
     needs=(
         needs.least_squares,
         needs.inference,

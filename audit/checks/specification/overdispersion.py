@@ -71,7 +71,7 @@ def judge(dispersion: Dispersion, thresholds: Thresholds) -> Judgement:
     times = prose.number(dispersion.pearson)
     consequence = f"The {dispersion.unit} vary {times} times as much as a {dispersion.model} model allows"
     if dispersion.p_value >= thresholds["p"]:
-        return Judgement("pass", f"{consequence}, which is no clear excess.", "", dispersion.pearson, numbers)
+        return Judgement("pass", f"{consequence}, which could be chance.", "", dispersion.pearson, numbers)
     status = grade(dispersion.pearson, thresholds)
     consequence += ", so likelihood-ratio tests and AIC favour larger models."
     if dispersion.widest:
@@ -86,6 +86,7 @@ def judge(dispersion: Dispersion, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Dispersion] = Check(
     name="overdispersion",
     question="Do counts, or groups of trials, vary more than the model allows?",
+    fault="the counts vary more than the model allows",
     rule="The Pearson dispersion, at p < {p:g}. Warns from {warn:g}.",
     remedy="For counts, a negative binomial model is tried. Otherwise rely on the robust standard errors and Wald "
     "tests.",

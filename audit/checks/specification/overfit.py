@@ -79,7 +79,7 @@ def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:
     if optimism.z < thresholds["z"] and optimism.rows_per_parameter > 4:
         return Judgement("info", f"{consequence} A few rows account for the excess.", "", ratio, numbers)
     if optimism.parameters < _FEWEST_PARAMETERS and optimism.rows_per_parameter >= 3:
-        return Judgement("info", f"{consequence} The rows are few, more than the terms many.", "", ratio, numbers)
+        return Judgement("info", f"{consequence} The cause is too few rows, not too many terms.", "", ratio, numbers)
     before, after = (prose.number(r2, 2) for r2 in (optimism.training_r2, optimism.held_out_r2))
     consequence += f" R² falls from {before} to {after}, with {crowding}."
     halved = optimism.held_out_r2 < thresholds["kept"] * optimism.training_r2
@@ -89,17 +89,19 @@ def judge(optimism: Optimism, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Optimism] = Check(
     name="overfit",
     question="Is the training fit too good to last?",
-    rule="Warns when held-out loss is {warn:g} times the training loss and R² falls by {gap:g}, if the number of "
-    "parameters accounts for most of that ratio and the excess is not the work of a few rows (z of {z:g}). With 3 rows "
-    f"to each, under {_FEWEST_PARAMETERS} parameters are not too many. A deviance is judged by its root. Otherwise "
-    "it is a note. Fails when held-out R² is also under {kept:.0%} of the training R². Beyond least squares, R² "
-    "is the share of the deviance removed.",
+    fault="the model fits its own rows much better than new ones",
+    rule="Warns when the held-out loss is {warn:g} times the training loss, and R² falls by {gap:g}. Fails "
+    "when the held-out R² is also under {kept:.0%} of the training R². It is only info if the number of "
+    "parameters is not the main cause, or if a few rows make the gap (z under {z:g}). It is also only "
+    f"info with under {_FEWEST_PARAMETERS} parameters and at least 3 rows for each. For other than linear "
+    "models, the loss is the square root of the deviance, and R² is the share of the deviance removed.",
     remedy="Use fewer terms or a penalty, and quote only the held-out error.",
     value="the ratio of held-out to training loss",
     needs=(
         needs.refitting,
         needs.that(
-            lambda subject: not subject.model.encoding.absorbed, "Absorbed effects are controls, and no forecast."
+            lambda subject: not subject.model.encoding.absorbed,
+            "It does not apply to absorbed effects, which are only controls.",
         ),
         needs.predictions,
     ),

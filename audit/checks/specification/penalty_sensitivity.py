@@ -123,10 +123,13 @@ def judge(shrunk: Shrunk, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Shrunk] = Check(
     name="penalty-sensitivity",
     question="Would scikit-learn's default penalty change this logistic model?",
-    rule="Refits with L2 at C = 1, on standardised and on raw columns. A focal coefficient departs when it moves by "
-    "{warn:.0%} and by {errors:g} standard errors, or has no finite estimate. On standardised columns that warns if "
-    "the fitted log odds as a whole shrink by {overall:.0%}, or the data is separated; but only where a candidate has "
-    "C = 1, a claimed table matches that penalty, or the plan sets one of these thresholds. Otherwise it is a note.",
+    fault="scikit-learn's default penalty would change the model",
+    rule="Refits with an L2 penalty at C = 1, on standardised and on raw columns. It looks for a focal "
+    "coefficient that moves by {warn:.0%} and by {errors:g} standard error, or that has no finite "
+    "estimate. Usually that is only info. It warns if two more things are true. First, on standardised "
+    "columns the fitted log odds shrink by {overall:.0%}, or the data is separated. Second, scikit-learn "
+    "seems to be in use: a candidate has C = 1, a claimed table matches that penalty, or the plan sets "
+    "one of these thresholds.",
     remedy="Choose a penalty, or none, on purpose, and say which.",
     value="the largest such share by which a coefficient moves on standardised columns",
     needs=(needs.a_fit,),

@@ -90,6 +90,7 @@ def judge(rank: Rank, _: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Rank] = Check(
     name="rank",
     question="Can every coefficient be estimated?",
+    fault="some coefficients cannot be estimated",
     rule="Fails when a column is a linear combination of earlier ones, when no residual degrees of freedom remain, "
     "or when the fit is exact. Warns when absorbed effects leave nothing of a term.",
     remedy="Remove one term of each dependency, or use fewer terms.",

@@ -96,9 +96,10 @@ def judge(terms: list[Dropped], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, list[Dropped]] = Check(
     name="redundant-terms",
     question="Does each term add anything?",
+    fault="some terms add nothing",
     rule="Each term is dropped in turn. One with p of {p:g} or more is called masked by collinearity if its VIF is "
     "{vif:g} or more, and redundant otherwise. A term that unusual rows, a curve or an interaction hide is called "
-    "neither. It is only a note.",
+    "neither. It is only info.",
     remedy="Try dropping one term at a time, but keep any that is there as a control.",
     value="the number of such terms",
     needs=(needs.inference,),

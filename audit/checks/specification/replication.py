@@ -12,7 +12,7 @@ def measure(subject: Fitted) -> Attempt | Skip:
     if not subject.spec.claimed:
         return Skip("No table was claimed.")
     if not subject.fit.converged:
-        return Skip("The fit did not converge, so there is nothing to hold the table against.", "inconclusive")
+        return Skip("The fit did not converge, so there is nothing to compare the table with.", "inconclusive")
     return nearest_attempt(subject.stated_fit, subject.spec, subject.peers, subject.plan)
 
 
@@ -20,7 +20,7 @@ def judge(attempt: Attempt, _: Thresholds) -> Judgement:
     lines = attempt.lines
     wrong = [line for line in attempt.lines if not line.matches]
     if not lines:
-        return Judgement("inconclusive", "No claimed coefficient has a finite estimate to be held against.")
+        return Judgement("inconclusive", "No claimed coefficient has a finite estimate to compare with.")
     evidence = evidence_table(
         "The claimed table beside ours",
         {
@@ -64,7 +64,7 @@ def _fault(wrong: Sequence[Line]) -> str:
     line = min(wrong, key=lambda line: (line.known, line.estimate_matches))
     claim = line.claim
     if not line.known:
-        return f"'{claim.term}' is no coefficient of this specification."
+        return f"'{claim.term}' is not a coefficient of this specification."
     if not line.estimate_matches:
         return f"{claim.term} is claimed as {claim.estimate.text or 'blank'}, and is {prose.number(line.estimate, 7)}."
     return f"The standard error of {claim.term} is claimed as {claim.se.text}, and is {prose.number(line.se, 7)}."
@@ -73,10 +73,11 @@ def _fault(wrong: Sequence[Line]) -> str:
 CHECK: Check[Fitted, Attempt] = Check(
     name="replication",
     question="Does the modeller's own table follow from this data?",
-    rule="Each estimate and standard error of the `claimed` table must match to half a unit of its last printed "
-    "digit. Warns if it does so only under another standard error, reference level, event, set of rows, weighting or "
-    "scikit-learn's default penalty, and fails if under none. Another program's form of the reported standard errors "
-    "is a note.",
+    fault="the modeller's table does not match the data under this plan",
+    rule="Each estimate and standard error in the `claimed` table must match ours to its last printed digit. "
+    "Warns if the table matches only under another convention: another type of standard error, reference "
+    "level, event, set of rows or weights, or scikit-learn's default penalty. Fails if it matches under "
+    "none. A small difference in how another program computes the same standard errors is only info.",
     remedy="Ask the modeller for the rows and the code behind the table. To audit a model on other rows than it was "
     "fitted to, give its `coefficients`.",
     value="the number of the table's rows that match under no convention",

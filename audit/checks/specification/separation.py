@@ -51,6 +51,7 @@ def judge(separated: Separated, thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, Separated] = Check(
     name="separation",
     question="Does a finite estimate exist?",
+    fault="some rows are predicted perfectly, so a coefficient is infinite",
     rule="A linear programme looks for a combination of columns that predicts some rows perfectly. Any such rows "
     "warn; a share of {fail:.0%} fails.",
     remedy="Check that the column does not record the outcome; then merge rare levels, drop it, or add a penalty.",

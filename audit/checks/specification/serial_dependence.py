@@ -97,7 +97,7 @@ def judge(dependence: Autocorrelation, thresholds: Thresholds) -> Judgement:
         return Judgement("pass", consequence, value=dependence.short.ratio, numbers=numbers)
     found = (
         f"{residuals} depend on earlier ones (lag-1 correlation {prose.number(dependence.correlation, 2)}, "
-        f"{prose.p_value(dependence.p_value)})."
+        f"adjusted {prose.p_value(dependence.p_value)})."
     )
     short = dependence.short
     judgement = judge_understatement(short, found, thresholds, numbers, [dependence.figure])
@@ -124,11 +124,13 @@ def _too_lasting(judgement: Judgement, short: Understatement, found: str) -> Jud
 CHECK: Check[Fitted, Autocorrelation] = Check(
     name="serial-dependence",
     question="Does dependence over time make classical intervals too narrow?",
+    fault="the errors are not independent over time",
     rule=f"Regresses the residuals on the design and on 1, then {_ORDER}, of their own lags, in the declared time "
     "order and within clusters. The smaller F-test p-value, doubled, must be under {p:g}. "
     + narrow_intervals.RULE.format(robust="HAC")
     + narrow_intervals.IMPLIED
-    + " Reported HAC errors warn when that is {hac:g} times theirs. Without `time`, an evident date column is tried "
+    + " It also warns when that estimate is {hac:g} times the reported HAC errors. Without `time`, an evident date "
+    "column is tried "
     "against the reported errors.",
     remedy="Use HAC standard errors, or model the dependence with lag().",
     value="the largest ratio of HAC to classical standard error",

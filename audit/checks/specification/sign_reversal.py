@@ -144,9 +144,10 @@ def judge(reversals: list[Reversal], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, list[Reversal]] = Check(
     name="sign-reversal",
     question="Does a coefficient's sign depend on what else is in the model?",
+    fault="the sign of a coefficient depends on the other terms",
     rule="Compares each focal slope with the same slope alone and in the other candidates, where both have "
     "p < {p:g}. The omitted-variable formula, exact for least squares, names the terms that account for a change. "
-    "Warns for a declared focal term, and is otherwise a note.",
+    "Warns for a declared focal term, and is otherwise only info.",
     remedy="Say which terms are held fixed whenever you quote it: each sign answers a different question.",
     value="the number of coefficients that change sign",
     needs=(needs.inference,),

@@ -69,7 +69,7 @@ def _resample(fit: Fit) -> Floats:
 def judge(coefficients: list[Resampled], thresholds: Thresholds) -> Judgement:
     significant = sorted((c for c in coefficients if c.p_value < thresholds["p"]), key=lambda c: -c.reversed_share)
     if not significant:
-        return Judgement("pass", "No focal coefficient is significant enough to have a sign to defend.", value=0)
+        return Judgement("pass", "No focal coefficient is clearly significant, so no sign is tested.", value=0)
     if (value := significant[0].reversed_share) < thresholds["warn"]:
         return Judgement(
             "pass", f"Significant focal coefficients keep their signs across {RESAMPLES} resamples.", "", value
@@ -90,6 +90,7 @@ def judge(coefficients: list[Resampled], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, list[Resampled]] = Check(
     name="stability",
     question="Do significant coefficients keep their signs when rows are resampled?",
+    fault="the sign of a coefficient is not stable",
     rule=f"Refits on {RESAMPLES} seeded bootstrap samples of rows, clusters or stretches of time, drawn from a "
     "seeded sample of a large file. Warns when a focal coefficient "
     "with p < {p:g}, classical or robust, takes the other sign in {warn:.0%} of them.",

@@ -118,7 +118,7 @@ def judge(found: Break, thresholds: Thresholds) -> Judgement:
     label = "the intercept" if name == "Intercept" else f"that of {name}"
     status = grade(found.gain, thresholds)
     consequence = (
-        f"The coefficients change around {found.when} ({prose.p_value(found.p_value)}): {label} goes from "
+        f"The coefficients change around {found.when} (adjusted {prose.p_value(found.p_value)}): {label} goes from "
         f"about {prose.number(before)} to {prose.number(after)}, and fitting the two periods apart "
         f"cuts the {found.loss_name} by "
         f"{prose.percent(found.gain)}.{found.caveat}"
@@ -145,9 +145,11 @@ def isolate(subject: Fitted, found: Break) -> Remedy[Fitted] | None:
 CHECK: Check[Fitted, Break] = Check(
     name="structural-break",
     question="Do the coefficients hold over time?",
-    rule="The largest Chow F over split points in the middle 70% of time, allowing for unequal spread, serial "
-    "dependence and the search, at p < {p:g}. Warns when fitting the two periods apart cuts the loss by {warn:.0%}. "
-    "Large files are judged on a seeded sample.",
+    fault="the coefficients change over time",
+    rule="Tries every split of the time axis in its middle 70%, and takes the largest Chow F statistic. Its "
+    "p-value must be under {p:g}, after allowing for the search, for unequal spread and for "
+    "autocorrelation. Warns when fitting the two periods separately cuts the loss by {warn:.0%}. A large "
+    "file is sampled.",
     remedy="Find what changed; then fit the later period with `where`, or interact the terms with the period.",
     value="the relative fall in loss",
     needs=(

@@ -157,7 +157,8 @@ def fixes(subject: Fitted, found: Persistence) -> Iterator[Remedy[Fitted]]:
 CHECK: Check[Fitted, Persistence] = Check(
     name="unit-root",
     question="Is the fit a coincidence of two trending series?",
-    rule="Applies when augmented Dickey-Fuller tests leave a unit root standing (p > {p:g}) in the response and in a "
+    fault="the fit may only reflect a shared trend",
+    rule="Applies when augmented Dickey-Fuller tests do not reject a unit root (p > {p:g}) in the response and in a "
     "predictor. Warns when Engle and Granger's test finds no cointegration (p > {cointegration:g}), and fails when "
     f"the association also vanishes in differences. A borderline series of under {_SHORT_SERIES} periods is "
     f"inconclusive. The tests are statsmodels' `adfuller` and `coint` on the latest {_LATEST_PERIODS:,} periods, with "

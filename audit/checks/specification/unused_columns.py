@@ -72,7 +72,8 @@ def judge(found: list[Explained], thresholds: Thresholds) -> Judgement:
 CHECK: Check[Fitted, list[Explained]] = Check(
     name="unused-columns",
     question="Does a column that no formula uses explain what the model leaves?",
-    rule=f"Adds each unused column in turn, on a seeded sample of at most {_ROWS:,} rows. Notes those that explain "
+    fault="an unused column explains much of the error",
+    rule=f"Adds each unused column in turn, on a seeded sample of at most {_ROWS:,} rows. Reports those that explain "
     "{share:.0%} of the residual variance, at Bonferroni p < {p:g}. It never warns. Where the unused columns have over "
     f"{MOST_CELLS:,} cells, only evident ids and dates are read.",
     remedy="If such a column is known before the outcome, and is no part of it, try adding it.",

@@ -61,12 +61,23 @@ class Residuals:
         return np.asarray(self.standardised**2 * self.leverage / ((1 - self.leverage) * self._solution.parameters))
 
     def studentised(self, positions: Ints) -> Floats:
-        """Against the dispersion of the fit without each row, where the dispersion is estimated."""
-        residuals = self.standardised[positions]
-        df = self._solution.df_resid
-        if not self._solution.problem.family.least_squares:
-            return residuals
-        return np.asarray(residuals * np.sqrt(max(df - 1, 0) / np.maximum(df - residuals**2, 1e-12)))
+        """R's `rstudent`: for each row, about the root of the deviance that is saved by leaving it out."""
+        solution = self._solution
+        problem = solution.problem
+        family = problem.family
+        df = solution.df_resid
+        if family.least_squares:
+            residuals = self.standardised[positions]
+            return np.asarray(residuals * np.sqrt(max(df - 1, 0) / np.maximum(df - residuals**2, 1e-12)))
+        deviances = problem.sample.weights[positions] * family.deviance(problem.y[positions], self.mu[positions]).clip(
+            0
+        )
+        pearson = self.pearson[positions]
+        room = np.where(self.pinned[positions], np.nan, 1 - self.leverage[positions])
+        saved = deviances + pearson**2 * (1 - room) / room
+        if family.free_dispersion or family.parameter:
+            saved /= np.maximum(solution.deviance - deviances / room, 1e-300) / max(df - 1, 1)
+        return np.asarray(np.sign(pearson) * np.sqrt(saved))
 
     def cdf(self, positions: Ints) -> tuple[Floats, Floats]:
         """P(Y < y) and P(Y <= y) under the fitted model."""

@@ -45,7 +45,7 @@ def judge(refit: Refit, thresholds: Thresholds) -> Judgement:
     consequence = (
         f"Refitted on {refit.rows:,} rows, the coefficient of {refit.names[worst]} is "
         f"{prose.number(refit.estimates[worst])}, against {prose.number(refit.frozen[worst])} at sign-off "
-        f"({prose.p_value(min(p_values[worst], 1))})."
+        f"(adjusted {prose.p_value(min(p_values[worst], 1))})."
     )
     evidence = evidence_table(
         "Coefficients at sign-off and refitted",
@@ -74,10 +74,12 @@ def _quiet(refit: Refit, tested: Mask) -> Judgement:
 CHECK: Check[RefreshedRows, Refit] = Check(
     name="coefficient-drift",
     question="Would a refit give the signed coefficients?",
-    rule="Refits the signed specification, and tests each difference with the noise of both fits counted. A focal "
-    "coefficient that moves by {standardised:g} standardised warns from {warn:.0%} at Bonferroni p < {p:g}, and "
-    "fails from {fail:.0%} at p < {p_fail:g}.",
-    remedy="If the inputs and outcomes are sound, the association has changed: audit and sign the model anew.",
+    fault="a refit gives different coefficients",
+    rule="Refits the signed formula on the new rows, and tests whether each coefficient has changed. Warns "
+    "when a focal coefficient moves by {warn:.0%}, at a Bonferroni-adjusted p < {p:g}. Fails when it "
+    "moves by {fail:.0%}, at p < {p_fail:g}. A move of under {standardised:g} in standardised units is "
+    "ignored.",
+    remedy="If the inputs and outcomes are sound, the association has changed: audit and sign the model again.",
     value="the largest such move, as a share of the signed coefficient",
     measure=measure,
     judge=judge,

@@ -41,7 +41,7 @@ def judge(bias: Bias, thresholds: Thresholds) -> Judgement:
         f"{prose.number(bias.actual)}"
     )
     if not bias.z > thresholds["z"]:
-        return Judgement("pass", f"{consequence}, which is no clear gap.", "", bias.factor, numbers)
+        return Judgement("pass", f"{consequence}, which could be chance.", "", bias.factor, numbers)
     if (status := grade(bias.factor, thresholds)) == "info":
         return Judgement(status, f"{consequence}: a real gap, but a small one.", "", bias.factor, numbers)
     consequence += f": its predictions are too {'high' if bias.predicted > bias.actual else 'low'} across the board."
@@ -51,11 +51,12 @@ def judge(bias: Bias, thresholds: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Bias] = Check(
     name="frozen-bias",
     question="Does the signed model still predict the right rate or mean?",
+    fault="the predictions are too high or too low on average",
     rule="For families other than gaussian, whose loss can fall when outcomes become rarer or smaller. Compares the "
     "mean outcome with the mean prediction, at z > {z:g} with the noise of the signed intercept counted. Warns when "
     "they differ by a factor of {warn:g}, in odds for a two-valued response, and fails from {fail:g}. It follows "
     "`calibration` where that alarms too.",
-    remedy="Check that outcomes are complete and have had time to mature. If so, recalibrate, or audit and sign anew.",
+    remedy="Check that outcomes are complete and have had time to mature. If so, recalibrate, or audit and sign again.",
     value="that factor",
     measure=measure,
     judge=judge,

@@ -64,7 +64,7 @@ def judge(losses: Losses, thresholds: Thresholds) -> Judgement:
             return Judgement(
                 "inconclusive", f"{consequence}, but these rows are too noisy to tell.", "", ratio, numbers
             )
-        return Judgement("pass", f"{consequence}, which is no clear rise.", "", ratio, numbers)
+        return Judgement("pass", f"{consequence}, which could be chance.", "", ratio, numbers)
     if (status := grade(ratio, thresholds)) == "info":
         return Judgement(status, f"{consequence}: a real rise, but a small one.", "", ratio, numbers)
     return Judgement(status, f"{consequence}. {losses.hint}", CHECK.remedy, ratio, numbers, cause="a rise in error")
@@ -73,9 +73,11 @@ def judge(losses: Losses, thresholds: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Losses] = Check(
     name="frozen-error",
     question="Does the signed model still predict as well?",
-    rule="The loss of the signed coefficients on the new rows, over that held out at sign-off, at "
-    "z > {z:g} with the noise of both counted. Warns from {warn:g}, and fails from {fail:g}.",
-    remedy="If the inputs and outcomes are sound, the model is out of date: audit and sign it anew.",
+    fault="the predictions are less accurate than at sign-off",
+    rule="Scores the new rows with the signed coefficients, and compares that loss with the held-out loss at "
+    "sign-off. The rise must be beyond chance (z > {z:g}). Warns at {warn:g} times the signed loss, and "
+    "fails at {fail:g} times.",
+    remedy="If the inputs and outcomes are sound, the model is out of date: audit and sign it again.",
     value="the ratio of the two losses",
     measure=measure,
     judge=judge,

@@ -49,7 +49,7 @@ def measure(window: RefreshedRows) -> list[Strays] | Skip:
             values = window.frame.numbers(Name(before.name))[window.new_and_old.index]
             rows = int(np.count_nonzero((values < low - reach) | (values > high + reach)))
         found.append(Strays(before.name, rows, rows / window.n, low, high, farthest))
-    return found or Skip("No numeric input is left whose range should hold.")
+    return found or Skip("There is no numeric input whose range should stay the same.")
 
 
 def judge(columns: list[Strays], thresholds: Thresholds) -> Judgement:
@@ -67,6 +67,7 @@ def judge(columns: list[Strays], thresholds: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, list[Strays]] = Check(
     name="input-range",
     question="Are there values far outside what the model has seen?",
+    fault="some values lie far outside the signed range",
     rule=f"Counts values that lie beyond an input's range at sign-off by over {_WIDTHS} times its width: too few of "
     "them to shift a distribution can still wreck predictions. Warns from {warn:.1%} of the rows and {rows:g} rows.",
     remedy="Look for a placeholder such as -999, and declare it with --missing; do not use those predictions.",

@@ -92,7 +92,7 @@ def judge(gaps: list[Gap], thresholds: Thresholds) -> Judgement:
     status = grade(worst.rise, thresholds)
     others = [gap.name for gap in risen[1:] if gap.rise >= thresholds["warn"]]
     consequence += ". Those rows cannot be scored." if worst.costs_rows else "."
-    consequence += f" So too for {prose.listing(others, 4)}." if others else ""
+    consequence += f" The same holds for {prose.listing(others, 4)}." if others else ""
     evidence = evidence_table(
         "Rows without a value",
         {"Column": "text", "Before": "percent", "Now": "percent"},
@@ -105,6 +105,7 @@ def judge(gaps: list[Gap], thresholds: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, list[Gap]] = Check(
     name="missingness",
     question="Are inputs blank more often than at sign-off?",
+    fault="more values are missing than at sign-off",
     rule="The rise in a column's share of blank rows, or of rows that a transformation cannot take, at Bonferroni "
     "p < {p:g}. Warns from {warn:.0%} of the rows, and fails from {fail:.0%}. A blank response counts only when "
     "outcomes that used to arrive have nearly stopped.",

@@ -77,7 +77,8 @@ def judge(novelty: Novelty, thresholds: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Novelty] = Check(
     name="new-levels",
     question="Are there labels that the model has never seen?",
-    rule="Any new level is noted. Warns from {warn:.0%} of the rows and fails from {fail:.0%}, when that is more than "
+    fault="there are categories that the model does not know",
+    rule="Any new level is info. Warns from {warn:.0%} of the rows and fails from {fail:.0%}, when that is more than "
     "the rare levels at sign-off would lead one to expect, at p < {p:g}.",
     remedy="Map the labels to the signed ones, or audit and sign a model that knows them.",
     value="the share of rows with a new level",

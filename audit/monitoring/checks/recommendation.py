@@ -54,7 +54,8 @@ def judge(advice: Advice, _: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Advice] = Check(
     name="recommendation",
     question="Would another candidate now be recommended?",
-    rule="Refits the candidates that were eligible at sign-off, and ranks them as an audit does. It is only a note.",
+    fault="another candidate would now be recommended",
+    rule="Refits the candidates that were eligible at sign-off, and ranks them as an audit does. It is only info.",
     remedy="If that persists, audit the candidates on the new data.",
     value="the signed specification's held-out loss over the recommended one's",
     measure=measure,

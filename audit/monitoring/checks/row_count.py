@@ -47,6 +47,7 @@ def judge(counts: Counts, thresholds: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Counts] = Check(
     name="row-count",
     question="Did all the rows arrive?",
+    fault="too few rows arrived",
     rule="Warns when the rows in scope fall short of those at sign-off by more than {warn:.0%}, and fails from "
     "{fail:.0%}. A file that keeps the signed rows and grows is held to its recent runs. A threshold `expected` "
     "above 0 takes the place of either.",

@@ -50,6 +50,7 @@ def judge(columns: Columns, _: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Columns] = Check(
     name="schema",
     question="Are the model's columns still there, and of their type?",
+    fault="a column is missing or has changed type",
     rule="Fails when a column that the signed model or its plan needs is gone, has changed type or cannot be read. "
     "The response may be absent until outcomes are known. Once most runs have had them, its absence warns.",
     remedy="Fix the export, or audit and sign a model for the new layout.",

@@ -57,6 +57,7 @@ def judge(same: Sameness, _: Thresholds) -> Judgement:
 CHECK: Check[RefreshedRows, Sameness] = Check(
     name="stale-data",
     question="Was the data refreshed?",
+    fault="the data was not refreshed",
     rule="Warns when the rows are those that were signed or those of an earlier run, in any order or format. With "
     "`time`, it also warns when the latest time has not moved on, and no rows or outcomes were added.",
     remedy="Check that the job which refreshes the data has run.",

@@ -73,7 +73,9 @@ class Chart:
     @property
     def key(self) -> str:
         """Equal for charts that look the same, in any process."""
-        return sha256(repr((self.size, self.panel)).encode()).hexdigest()[:20]
+        return sha256(repr((self.size, self.panel.layers, self.panel.x_scale, self.categories)).encode()).hexdigest()[
+            :20
+        ]
 
     @property
     def strokes(self) -> list[tuple[Layer, Pen]]:

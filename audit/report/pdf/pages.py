@@ -31,6 +31,8 @@ _FACES = {
 }
 _SPECIMEN = '<h1>a</h1><h2>a</h2><h3>a</h3>a <b>a</b> <i>a</i> <code>a</code><p class="chart">a <b>a</b>'
 _SQUEEZES = 8
+_BRIEF_PAGES = 12
+_MOST_ECONOMY = 3
 
 
 class _Complaints(logging.Handler):
@@ -122,7 +124,7 @@ class PdfWriter:
             return html.render(self.fonts, stylesheets=[self.style], pdf_variant="pdf/a-3b")
 
         self.complaints.without_font = set()
-        document = _with_front(lay_out)
+        document = _with_front(lay_out, brief=self.documents.layout.detail == "brief")
         created = datetime.fromisoformat(report.provenance.created)
         attachment = Attachment(
             file_obj=BytesIO(record), name="report.json", created=created, modified=created, relationship="Source"
@@ -132,12 +134,16 @@ class PdfWriter:
         return pdf, self.complaints.without_font | in_colour_fonts(document)
 
 
-def _with_front(lay_out: Callable[..., Any]) -> Any:
+def _with_front(lay_out: Callable[..., Any], *, brief: bool) -> Any:
     """The body is set first, after a blank page. Page 1 then knows its page references, and is tightened to fit."""
+    economy = 0
     body = lay_out(part="body")
+    while brief and len(body.pages) > _BRIEF_PAGES and economy < _MOST_ECONOMY:
+        economy = min(economy + 1 + (len(body.pages) > _BRIEF_PAGES + 4), _MOST_ECONOMY)
+        body = lay_out(part="body", economy=economy)
     pages = {anchor: number for number, page in reversed(list(enumerate(body.pages, 1))) for anchor in page.anchors}
     for squeeze in range(_SQUEEZES):
-        front = lay_out(part="front", pages=pages | {"last": len(body.pages)}, squeeze=squeeze)
+        front = lay_out(part="front", pages=pages | {"last": len(body.pages)}, squeeze=squeeze, economy=economy)
         if len(front.pages) == 1:
             break
     return front.copy([*front.pages, *body.pages[1:]])

@@ -8,14 +8,15 @@ from audit.records.base import SE_TYPES
 from audit.records.specification import Coefficient, Estimate, Specification
 from audit.report import selection
 from audit.report.tables.table import ReportColumn, ReportTable, note, numbers, rest, words
+from audit.report.text import clip
 
 _BRIEF_COEFFICIENTS = 16
 _BRIEF_TERMS = 8
 _BRIEF_FACTORS = 40
 
 
-def estimates(spec: Specification) -> ReportTable:
-    rows = spec.coefficients
+def estimates(spec: Specification, most: int | None = None) -> ReportTable:
+    rows = selection.main_coefficients(spec.coefficients, most) if most else spec.coefficients
     remarks = dict(zip(dict.fromkeys(each.note for each in rows if each.note), ascii_lowercase, strict=False))
     columns = [
         words("Coefficient", (f"{each.name} ({remarks[each.note]})" if each.note else each.name for each in rows)),
@@ -38,6 +39,7 @@ def estimates(spec: Specification) -> ReportTable:
         note(
             "A standardised value is the estimate times its column’s standard deviation.",
             *(f"({letter})\u00a0{remark}" for remark, letter in remarks.items()),
+            rest(len(rows), len(spec.coefficients), "coefficient"),
         ),
     )
 
@@ -85,7 +87,12 @@ def ratios(spec: Specification, full: bool) -> ReportTable:
 def standard_errors(spec: Specification, full: bool) -> ReportTable:
     rows, cut = _main(spec, full)
     columns = [numbers(prose.capitalised(kind), [each.se.get(kind) for each in rows], digits=3) for kind in SE_TYPES]
-    return _named("Standard errors of every type", words("Coefficient", (each.name for each in rows)), columns, cut)
+    return _named(
+        f"Standard errors of every type, for {clip(spec.name, 40)}",
+        words("Coefficient", (each.name for each in rows)),
+        columns,
+        cut,
+    )
 
 
 def terms(spec: Specification, full: bool) -> ReportTable:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from audit.common import prose
-from audit.records.findings import worst_first
+from audit.records.findings import causes, deciding, worst_first
 from audit.records.report import Audit, Pair
 from audit.records.specification import Specification
 from audit.report import selection
 from audit.report.tables.table import ReportColumn, ReportTable, note, numbers, words
-from audit.report.text import clip
+from audit.report.text import clip, clip_formula
 
 _SIDE_BY_SIDE_ROWS = 20
 
@@ -21,12 +21,25 @@ def _loss_heading(report: Audit) -> str:
     return prose.capitalised(comparison.loss) if seen else f"Held-out {comparison.loss}"
 
 
+def verdict_of(report: Audit, name: str) -> str:
+    """A candidate's own verdict, with the checks that set it."""
+    alarms = [each for each in worst_first(deciding(report.findings, name)) if each.is_alarm]
+    standing = causes([each for each in alarms if not each.waived])
+    if not standing:
+        return "PASS, with waivers" if alarms else "PASS"
+    worst = [each.check for each in standing if each.status == standing[0].status]
+    return f"{standing[0].status.upper()}: {', '.join(worst[:2])}{', …' if worst[2:] else ''}"
+
+
 def standings(report: Audit, most: int | None = None, formula_width: int = 76) -> ReportTable:
     """The leading candidates and the baseline, for page 1 and the terminal."""
     comparison = report.comparison
     shown = selection.leading(report, most or len(comparison.candidates))
     specifications = [report.specification(each.name) for each in shown]
-    formulas = [clip(each.formula, formula_width) + (" (penalised)" if each.penalty else "") for each in specifications]
+    formulas = [
+        clip_formula(each.full_formula, formula_width) + (" (penalised)" if each.penalty else "")
+        for each in specifications
+    ]
     losses = [each.cv_loss for each in shown]
     baseline = comparison.baseline_loss
     gains = [loss / baseline - 1 if loss is not None and baseline else None for loss in losses]
@@ -35,6 +48,7 @@ def standings(report: Audit, most: int | None = None, formula_width: int = 76) -
         words("Formula", [*formulas, f"({comparison.baseline})"], kind="formula"),
         numbers(_loss_heading(report), [*losses, baseline]),
         numbers("Against baseline", [*gains, None], "change"),
+        words("Verdict", [*(verdict_of(report, each.name) for each in shown), ""]),
         words("Standing", [*(each.standing for each in shown), ""], 72),
     ]
     return ReportTable("", columns, marked=[each.name == report.recommended for each in shown])
@@ -52,6 +66,7 @@ def candidates(report: Audit) -> ReportTable:
         numbers("Adjusted R²", (each.adj_r2 for each in rows), "fixed"),
         numbers("AIC", (each.aic for each in rows), "fixed", 1),
         numbers("BIC", (each.bic for each in rows), "fixed", 1),
+        words("Verdict", (verdict_of(report, each.name).partition(":")[0] for each in rows)),
         words("Standing", (each.standing for each in rows)),
     ]
     has_gaps = any(each.aic is None for each in rows) or len({each.r2 is None for each in rows}) > 1
@@ -107,7 +122,7 @@ def other_challengers(report: Audit, specifications: Sequence[Specification]) ->
 
     columns = [
         words("Candidate", (each.name for each in specifications), 72),
-        words("Formula", (each.formula for each in specifications), 120, "formula"),
+        words("Formula", (each.full_formula for each in specifications), 120, "formula"),
         words("Alarms", (alarms(each.name) for each in specifications)),
     ]
     return ReportTable("The other challengers", columns)

@@ -1,7 +1,9 @@
 """How well a specification fits, and predicts."""
 
 from audit.common import prose
+from audit.records.report import Report
 from audit.records.specification import Specification
+from audit.report.tables.inputs import row_names
 from audit.report.tables.table import Kind, ReportTable, note, numbers, words
 
 _TESTS = {
@@ -83,7 +85,7 @@ def residual_tests(spec: Specification) -> ReportTable:
     return ReportTable("Tests on the residuals", columns, "The checks judge whether a departure matters.")
 
 
-def influential_rows(spec: Specification) -> ReportTable:
+def influential_rows(report: Report, spec: Specification) -> ReportTable:
     rows = spec.influence.rows
     columns = [
         words("Row", (each.row for each in rows)),
@@ -91,4 +93,4 @@ def influential_rows(spec: Specification) -> ReportTable:
         numbers("Studentised residual", (each.residual for each in rows), "fixed", 2),
         numbers("Cook’s distance", (each.cooks_distance for each in rows), digits=2),
     ]
-    return ReportTable("The most influential rows", columns)
+    return ReportTable("The most influential rows", columns, row_names(report, [each.row for each in rows]))

@@ -51,6 +51,25 @@ def _values(column: ColumnSummary) -> str:
     return listed + (", …" if column.levels[_SHOWN_LEVELS:] else "")
 
 
+def dropped_rows(report: Report) -> ReportTable:
+    dropped = report.data.dropped
+    columns = [
+        words("Reason", dropped, 60),
+        numbers("Rows", dropped.values(), "count"),
+        numbers("Share", (rows / report.data.rows_read for rows in dropped.values()), "percent"),
+    ]
+    return ReportTable("Rows left out", columns)
+
+
+def row_names(report: Report, names: Sequence[str]) -> str:
+    """How to find a row from its name."""
+    if any(name.startswith("line ") for name in names):
+        return f"A line is a line of {report.data.name}, as a text editor numbers it. The header counts as a line."
+    if any(name.startswith("row ") for name in names):
+        return "Rows are numbered as in the spreadsheet or, in other sources, from 1."
+    return ""
+
+
 def overrides(report: Report) -> ReportTable:
     rows = report.overrides
     columns = [

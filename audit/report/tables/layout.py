@@ -10,7 +10,7 @@ from audit.common import prose
 from audit.records.report import Compared
 from audit.report.numerals import figure
 from audit.report.tables.table import Cell, ReportColumn, ReportTable
-from audit.report.text import breadth, clip
+from audit.report.text import breadth, clip, clip_formula
 
 FULL_WIDTH = 52.0
 HALF_WIDTH = 25.0  # ems of a table's type
@@ -89,7 +89,8 @@ def _words(column: ReportColumn) -> SetColumn:
     heading = column.heading
     kind = column.kind
     cells = [figure(value, "exact") if isinstance(value, float) else str(value or "") for value in column.values]
-    cells = [clip(cell, column.most) for cell in cells] if column.most else cells
+    shorten = clip_formula if kind == "formula" else clip
+    cells = [shorten(cell, column.most) for cell in cells] if column.most else cells
     # A column of long labels is set smaller.
     small = " small" if kind == "text" and max(map(breadth, cells), default=0) > 44 else ""
     classes = [kind + small + (" wide" if breadth(cell) > 20 else "") for cell in cells]

@@ -39,8 +39,8 @@ def refitted(report: MonitorReport, full: bool) -> ReportTable:
     return ReportTable("Coefficients, frozen and refitted to these rows", columns, remarks)
 
 
-def runs(report: MonitorReport, full: bool) -> ReportTable:
-    rows = report.history[::-1][: None if full else 14]
+def runs(report: MonitorReport, full: bool, most: int = 14) -> ReportTable:
+    rows = report.history[::-1][: None if full else most]
     alarms = ([check for check, status in each.statuses.items() if status in ALARMS] for each in rows)
     columns = [
         words("Run (UTC)", (f"{day(each.created)}, {each.created[11:16]}" for each in rows)),

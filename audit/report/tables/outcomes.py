@@ -106,7 +106,7 @@ def drift(changes: Sequence[ColumnChange], when: str, full: bool) -> ReportTable
         numbers("Missing now", (each.missing for each in rows), "percent"),
     ]
     remarks = note(
-        "PSI is the population stability index, less what chance alone would give.",
+        "PSI is the population stability index, minus what chance alone would give.",
         "The p-values make no allowance for the number of columns.",
         rest(len(rows), len(changes), "column"),
     )

@@ -63,4 +63,5 @@ def of_evidence(evidence: Evidence) -> ReportTable:
     for heading, cells in zip(evidence.headings, zip(*evidence.rows, strict=False), strict=False):
         is_text = any(isinstance(cell, str) for cell in cells)
         columns.append(ReportColumn(heading.label, cells, "text" if is_text else heading.kind, 3))
-    return ReportTable(evidence.title, columns)
+    adjusted = any(heading.label == "Adjusted p" for heading in evidence.headings)
+    return ReportTable(evidence.title, columns, note(adjusted and "Adjusted p is multiplied by the number of tests."))

@@ -28,8 +28,10 @@ class Documents:
             self._drawn[key] = draw(chart)
         return self._drawn[key]
 
-    def html(self, report: Report) -> str:
-        return self.page(report, lambda chart: data_address("image/png", as_png(self._picture(chart))))
+    def html(self, report: Report, *, in_batch: bool = False) -> str:
+        return self.page(
+            report, lambda chart: data_address("image/png", as_png(self._picture(chart))), in_batch=in_batch
+        )
 
     def pictures_for_print(self, report: Report) -> dict[str, bytes]:
         """By the chart's key."""
@@ -44,7 +46,15 @@ class Documents:
 
     def page(self, report: Report, picture: Callable[[Chart], str], **printing: Any) -> str:
         """`picture` gives a chart's address. page.html.j2 describes `printing`."""
-        settings = {"part": None, "pages": {}, "squeeze": 0, "fonts_notice": "", **printing}
+        settings = {
+            "part": None,
+            "pages": {},
+            "squeeze": 0,
+            "economy": 0,
+            "fonts_notice": "",
+            "in_batch": False,
+            **printing,
+        }
         return self.fill(f"{dict(report)['kind']}.html.j2", report=report, picture=picture, **settings)
 
     def summary(self, report: Report) -> str:

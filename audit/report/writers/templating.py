@@ -15,16 +15,17 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from audit.common import prose
 from audit.common.errors import AuditError
-from audit.records.findings import worst_first
-from audit.report import selection, text
+from audit.records.findings import causes, worst_first
+from audit.report import exhibits, selection, text
 from audit.report.charts.layout import chart_of
 from audit.report.numerals import day, figure
-from audit.report.tables import coefficients, comparison, fit, inputs, layout, monitoring, outcomes, table
+from audit.report.tables import coefficients, comparison, fit, headline, inputs, layout, monitoring, outcomes, table
 
 _TABLES = SimpleNamespace(
     comparison=comparison,
     coefficients=coefficients,
     fit=fit,
+    headline=headline,
     inputs=inputs,
     monitoring=monitoring,
     outcomes=outcomes,
@@ -37,6 +38,8 @@ _HELPERS = {
     "layout": layout,
     "selection": selection,
     "worst_first": worst_first,
+    "causes": causes,
+    "exhibits": exhibits,
     "chart_of": chart_of,
 }
 
@@ -73,7 +76,12 @@ def environment(templates: str | None = None) -> jinja2.Environment:
         bytecode_cache=None if templates else _COMPILED,
     )
     made.globals |= {**_HELPERS, "asset": partial(_asset, templates)}
-    made.filters |= {"clip": text.clip, "sentence": text.sentence, "code_span": text.code_span}
+    made.filters |= {
+        "clip": text.clip,
+        "clip_formula": text.clip_formula,
+        "sentence": text.sentence,
+        "code_span": text.code_span,
+    }
     made.filters |= {"figure": figure, "day": day}
     return made
 
