@@ -21,7 +21,7 @@ lazy from audit.records.findings import causes
 lazy from audit.records.plan import FailOn
 lazy from audit.records.report import Audit, Report
 lazy from audit.report import selection
-lazy from audit.report.tables.comparison import standings
+lazy from audit.report.tables.comparison import recommended_fails, standings
 lazy from audit.report.tables.headline import in_words
 lazy from audit.report.tables.layout import as_lines
 
@@ -106,7 +106,11 @@ def _candidates(report: Audit) -> None:
     for line in as_lines(standings(report, formula_width=56)):
         _print(plain(f"  {line}"))
     say()
-    lead = f"Recommended: {report.recommended}. " if report.recommended else ""
+    lead = (
+        f"Recommended: {report.recommended}{', but it fails' * recommended_fails(report)}. "
+        if report.recommended
+        else ""
+    )
     row = report.comparison.deciding_row
     say(lead + report.comparison.reason + (f" The deciding row is {row}." if row else ""))
     rival = next(

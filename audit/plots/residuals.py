@@ -148,5 +148,11 @@ def _leverage(fit: Fit, far: Ints) -> Figure:
         title="Leverage and influence",
         look_for="Rows far to the right and far from zero move the fit most.",
         shows=f"The largest Cook's distance is {largest}.",
-        panels=[Panel(x_label="Leverage", y_label="Standardised residual", layers=layers)],
+        panels=[
+            Panel(
+                x_label="Leverage",
+                y_label=f"Standardised {'' if fit.family.least_squares else 'Pearson '}residual",
+                layers=layers,
+            )
+        ],
     )

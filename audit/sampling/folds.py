@@ -28,9 +28,12 @@ class Folds:
     count: int
     by: Literal["rows", "clusters", "time"]
     caveat: str = ""
+    is_leave_one_out: bool = False  # the models predict each row from all the others, and only naive guesses use folds
 
     @property
     def description(self) -> str:
+        if self.is_leave_one_out:
+            return "leave-one-out cross-validation"
         ways = {
             "rows": f"{self.count}-fold cross-validation",
             "clusters": f"{self.count}-fold cross-validation by whole clusters",

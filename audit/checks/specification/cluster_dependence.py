@@ -119,7 +119,7 @@ def judge(dependence: Dependence, thresholds: Thresholds) -> Judgement:
     caveat = f"{few}: too few for cluster standard errors to be relied on."
     if judgement.status in ALARMS:
         return replace(judgement, consequence=f"{judgement.consequence} {caveat}")
-    return replace(judgement, status="warn", consequence=caveat, action=fix)
+    return replace(judgement, status="warn", consequence=caveat, action=fix, evidence=dependence.short.evidence)
 
 
 CHECK: Check[Fitted, Dependence] = Check(

@@ -31,6 +31,10 @@ def verdict_of(report: Audit, name: str) -> str:
     return f"{standing[0].status.upper()}: {', '.join(worst[:2])}{', …' if worst[2:] else ''}"
 
 
+def recommended_fails(report: Audit) -> bool:
+    return report.recommended is not None and verdict_of(report, report.recommended).startswith("FAIL")
+
+
 def standings(report: Audit, most: int | None = None, formula_width: int = 76) -> ReportTable:
     """The leading candidates and the baseline, for page 1 and the terminal."""
     comparison = report.comparison

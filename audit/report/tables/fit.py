@@ -55,7 +55,7 @@ def validation(spec: Specification) -> ReportTable:
     held = spec.validation
     folded = {key.removeprefix("cv_"): value for key, value in held}
     samples = {prose.capitalised(held.folds): folded | {"n": held.rows_scored}}
-    if held.loo_rmse is not None:
+    if held.loo_rmse is not None and not spec.encoding.absorbed:  # its held-out error is that already
         samples["Leave-one-out"] = {"n": spec.fit.n, "rmse": held.loo_rmse}
     if held.test and held.test.n:
         samples["Test file"] = dict(held.test)
