@@ -9,3 +9,6 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Rows = slice | Ints
+
+
+type Matrix = Any  # a dense array, or one of SciPy's sparse arrays

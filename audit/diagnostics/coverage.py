@@ -29,7 +29,7 @@ def simulate_coverage(fit: Fit, columns: Ints, runs: int, *, changing: bool) -> 
     rest_variance = variance(rest)
 
     errors = np.sqrt(variance(q))[:, None] * random.standard_normal((len(drawn), runs))
-    rest_root = _rest_root(fit, q, rest, rest_variance, stands_for)
+    rest_root = _rest_root(q, rest, rest_variance, stands_for)
     fitted = q @ errors + rest_root @ random.standard_normal((len(q), runs))
     squares = np.square(errors - q.T @ fitted)
 
@@ -56,9 +56,12 @@ def _highest_leverage(fit: Fit) -> Ints:
     return np.asarray(order[np.sort(extremes(np.rint(leverage[order] * (1e6 * fit.n)), _DRAWN_ROWS))])
 
 
-def _rest_root(fit: Fit, q: Floats, rest: Floats, variances: Floats, stands_for: float) -> Floats:
+def _rest_root(q: Floats, rest: Floats, variances: Floats, stands_for: float) -> Floats:
     """A root of the covariance of the undrawn rows' sums. The sample supplies only the departure from even spread."""
     level = variances.mean() if len(variances) else 0.0
+    if (variances == level).all():  # the root then differs from a constant only along the drawn rows
+        axes, lengths, _ = np.linalg.svd(q, full_matrices=False)
+        return np.asarray(np.sqrt(level) * (np.eye(len(q)) - axes * (1 - np.sqrt((1 - lengths**2).clip(0))) @ axes.T))
     covariance = level * (np.eye(len(q)) - q @ q.T) + stands_for * (rest * (variances - level)) @ rest.T
     scales, axes = np.linalg.eigh(covariance)
     return np.asarray(axes * np.sqrt(scales.clip(0)) @ axes.T)

@@ -36,7 +36,8 @@ def variance_ratio_p_values(fit: Fit) -> Floats:
     """
     subsample = fit.subsample
     directions = subsample.to_coefficients / fit.span.unit_se.clip(1e-300)[:, None]
-    squares = np.square(directions @ subsample.working.q)
+    squares = subsample.pulls(directions)
+    squares *= squares
     kurtosis = np.fmax(shape(subsample.working.residuals)[1], 3)
     with np.errstate(invalid="ignore"):
         effective_rows = squares.sum(axis=1) ** 2 / np.einsum("ij,ij->i", squares, squares) * fit.n / subsample.rows

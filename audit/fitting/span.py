@@ -94,8 +94,11 @@ class Span:
     def explained(self, centred: Floats) -> tuple[float, int]:
         """The sum of squares that the unweighted design explains of a centred vector, and its degrees of freedom."""
         reduced = self._solution.reduced
-        basis = basis_of(reduced.unweighted.whole[:, np.append(0, reduced.columns)])
-        effects = cross_products(self._solution.problem, [centred])[:, 0] @ basis.inverse[1:]
+        problem = self._solution.problem
+        columns = reduced.columns if problem.design.has_intercept else np.append(0, reduced.columns)
+        is_own = problem.design.has_intercept and not problem.sample.weighted
+        basis = self._solution.basis if is_own else basis_of(reduced.unweighted.whole[:, columns])
+        effects = cross_products(problem, [centred])[:, 0] @ basis.inverse[-problem.design.width :]
         return float(effects @ effects), basis.rank - 1
 
     def projections(self, vectors: list[Floats]) -> Floats:

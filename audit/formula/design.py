@@ -57,12 +57,11 @@ class Part:
         return [f"{name}[{index + 1}]" for index in range(bases.width(self.variable))]
 
     def block(self, rows: Rows) -> Floats:
-        if self.variable.kind == "number":
-            return self.values[rows][None]
         if self.variable.kind == "factor":
             kept = np.arange(not self.all_levels, len(self.variable.levels), dtype=np.int32)
             return np.asarray(self.codes(rows) == kept[:, None])
-        return self._basis(self.values[rows])
+        values = self.values[rows] if isinstance(rows, slice) else self.values.take(rows)
+        return values[None] if self.variable.kind == "number" else self._basis(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +70,7 @@ class Piece:
 
     term: str
     parts: tuple[Part, ...]
+    is_product = True
 
     @property
     def key(self) -> object:

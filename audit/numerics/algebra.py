@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
 
 from audit.common.arrays import Floats, Ints, Mask
 
@@ -11,6 +12,10 @@ from audit.common.arrays import Floats, Ints, Mask
 PIVOT = 1e-10
 # What rounding leaves of a small column that is the difference of large ones, such as two timestamps.
 CANCELLATION = 1e-13
+# Inner products are several times faster than QR, and are used where they lose less than this.
+MOST_ROUNDING = 1e-8
+# Up to this size, eigenvalues cost no more than a Cholesky factor does.
+_SMALL = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +39,29 @@ class Basis:
     def inverse(self) -> Floats:
         """(p, r): matrix @ inverse is q."""
         inverse = np.zeros((self.matrix.shape[1], self.rank))
-        inverse[self.kept] = np.linalg.inv(self.r)
+        inverse[self.kept] = upper_inverse(self.r)
         return inverse
 
     @cached_property
     def coordinates(self) -> Floats:
         """(r, p): q @ coordinates is the matrix."""
-        coordinates: Floats = self.q.T @ self.matrix
+        coordinates = np.empty((self.rank, self.matrix.shape[1]))
         coordinates[:, self.kept] = self.r
+        coordinates[:, self.aliased] = self.q.T @ self.matrix[:, self.aliased]
         return coordinates
+
+    @cached_property
+    def rounding(self) -> float:
+        """The relative error to expect if one worked from the independent columns' inner products."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            inflation = np.square(self.inverse * np.linalg.norm(self.matrix, axis=0)[:, None]).sum()
+        return 4 * float(np.finfo(float).eps * inflation)
 
     def solve(self, target: Floats) -> Floats:
         """Least-squares coefficients, 0 for aliased columns."""
         beta = np.zeros((self.matrix.shape[1], *target.shape[1:]))
-        beta[self.kept] = np.linalg.solve(self.r, self.q.T @ target)
+        if self.rank:
+            beta[self.kept] = solve_triangular(self.r, self.q.T @ target, check_finite=False)
         return beta
 
     def leftover(self, target: Floats) -> Floats:
@@ -80,7 +94,8 @@ def basis_of(matrix: Floats) -> Basis:
 
 def _qr(matrix: Floats) -> tuple[Floats, Floats]:
     """With a positive diagonal, so that the basis does not depend on how the rows were ordered or blocked."""
-    q, r = np.linalg.qr(matrix)
+    is_triangular = len(matrix) >= matrix.shape[1] > _SMALL and not np.tril(matrix, -1).any()
+    q, r = (np.eye(*matrix.shape), matrix[: matrix.shape[1]]) if is_triangular else np.linalg.qr(matrix)
     signs = np.where(np.diag(r) < 0, -1.0, 1.0)
     return q * signs, r * signs[:, None]
 
@@ -105,10 +120,28 @@ def _independent(unit: Floats) -> Ints:
     return np.array(kept, dtype=int)
 
 
+def upper_inverse(triangle: Floats) -> Floats:
+    return np.asarray(lapack.dtrtri(triangle.T, lower=True)[0].T) if len(triangle) else triangle
+
+
 def inverse_root(gram: Floats, floor: float) -> Floats:
     """(r, k) with root' gram root = I, over the k directions whose eigenvalues exceed `floor`."""
-    values, vectors = np.linalg.eigh(gram)
-    return np.asarray(vectors[:, values > floor] / np.sqrt(values[values > floor]))
+    return split_directions(gram, floor)[0]
+
+
+def split_directions(gram: Floats, floor: float) -> tuple[Floats, Floats]:
+    """`inverse_root`, and an orthonormal basis of the directions that it leaves out."""
+    if len(gram) <= _SMALL:
+        values, vectors = np.linalg.eigh(gram)
+        return vectors[:, values > floor] / np.sqrt(values[values > floor]), vectors[:, values <= floor]
+    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=floor, lower=True)
+    rank = rank if gram.diagonal().max() > floor else 0  # LAPACK takes its first pivot whatever the floor
+    root = np.zeros((len(gram), rank))
+    root[pivots[:rank] - 1] = np.triu(upper_inverse(factor[:rank, :rank].T))
+    null = -root @ factor[rank:, :rank].T
+    null[pivots[rank:] - 1] = np.eye(len(gram) - rank)
+    null = np.linalg.qr(null).Q
+    return (root - null @ (null.T @ root) if null.size else root), null
 
 
 def upper_root(gram: Floats) -> Floats:
@@ -120,8 +153,3 @@ def solve_gram(gram: Floats, right: Floats) -> Floats:
     """The smallest solution: a direction that the rows do not inform stays where it is."""
     root = inverse_root(gram, 1e-15 * float(np.trace(gram)))
     return np.asarray(root @ (root.T @ right))
-
-
-def complement(columns: Floats) -> Floats:
-    """An orthonormal basis of what is orthogonal to independent columns."""
-    return np.linalg.qr(columns, mode="complete").Q[:, columns.shape[1] :]

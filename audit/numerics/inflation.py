@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from audit.common.arrays import Floats, Ints
-from audit.numerics.algebra import basis_of
+from audit.numerics.algebra import basis_of, upper_inverse
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Inflation:
 
     @cached_property
     def _inverse(self) -> Floats:
-        return np.asarray(np.linalg.inv(self.root))
+        return upper_inverse(self.root)
 
     @cached_property
     def correlations(self) -> Floats:
@@ -48,6 +48,8 @@ class Inflation:
         places = self.places(columns)
         if not len(places):
             return math.nan
+        if 2 * len(places) > len(self.columns):  # the other columns have the same GVIF
+            places = np.setdiff1d(np.arange(len(self.columns)), places)
         with np.errstate(over="ignore"):
             return float(np.exp(_log_volume(self.root[:, places]) + _log_volume(self._inverse[places].T)))
 

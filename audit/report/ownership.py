@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 lazy from zipfile import BadZipFile, ZipFile
 
@@ -61,7 +62,8 @@ def origin_of(path: Path) -> Origin | None:
         # A signature or a comment is added after the file's end, or by a program that names itself.
         if content.count(b"%%EOF") != 1 or not any(b"WeasyPrint" in each for each in (content, *_streams(content))):
             return None
-        return next(filter(None, map(_of_record, _streams(content))), None)
+        records = (stream for stream in _streams(content) if stream.startswith(b"{"))
+        return next(filter(None, map(_of_record, records)), None)
     if path.suffix == ".xlsx":
         return _of_workbook(path)
     if marks := list(_MARK.finditer(content)):
@@ -71,6 +73,7 @@ def origin_of(path: Path) -> Origin | None:
     return next((Origin(kind) for kind, words in _UNMARKED.items() if re.search(words, content, re.DOTALL)), None)
 
 
+@lru_cache(maxsize=2)  # a folder is looked at before a run and after it, and the PDF holds the same record
 def _of_record(content: bytes) -> Origin | None:
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         record = json.loads(content)
@@ -90,6 +93,6 @@ def _of_workbook(path: Path) -> Origin | None:
 
 def _streams(pdf: bytes) -> Iterator[bytes]:
     """One of ours has its report.json among these."""
-    for start in re.finditer(rb"[^d]stream\r?\n", pdf):
+    for start in re.finditer(rb"stream(?<!dstream)\r?\n", pdf):
         with suppress(zlib.error):
             yield zlib.decompressobj().decompress(memoryview(pdf)[start.end() :], 1 << 28)

@@ -70,7 +70,8 @@ class Publisher:
     def _render(self, report: Report, contents: dict[Format, bytes]) -> None:
         documents = Documents(self.plan)
         if self._typesetter:  # it lays the PDF out while this process fills the other templates
-            self._typesetter.begin(report, contents["json"], documents.pictures_for_print(report))
+            self._typesetter.begin(report, contents["json"])
+            self._typesetter.illustrate(documents.pictures_for_print(report))
         if "html" in self.plan.format:
             contents["html"] = documents.html(report, in_batch=self._in_batch).encode()
         if "md" in self.plan.format:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from audit.common.arrays import Ints, Mask
+from audit.common.arrays import Ints, Mask, Matrix
 from audit.numerics.blocks import block_rows, slices
 
 FOLDS = 10
@@ -20,6 +20,13 @@ class FoldedRows:
 
     positions: Ints
     starts: Sequence[int]  # of each fold among the positions, and their end
+
+    def parts(self, folds: Sequence[int]) -> list[slice]:
+        return [slice(self.starts[fold], self.starts[fold + 1]) for fold in folds]
+
+    def products(self, block: Matrix, folds: Sequence[int]) -> list[Matrix]:
+        """The inner products of the columns of these rows' block, in each of some folds."""
+        return [each @ each.T for each in (block[:, part] for part in self.parts(folds))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +68,14 @@ class Folds:
     @property
     def rows_due(self) -> int:
         """The rows that should get a held-out prediction."""
-        return sum(len(self.members[fold]) for _, fold in self.splits())
+        sizes = np.bincount(self.of_row)
+        return sum(int(sizes[fold]) for _, fold in self.splits())
 
-    def windows(self, width: int) -> list[FoldedRows]:
+    def windows(self, width: int) -> Sequence[FoldedRows]:
         def window(rows: slice) -> FoldedRows:
             sizes = np.bincount(self.of_row[rows], minlength=self.count)
-            return FoldedRows(rows.start + np.argsort(self.of_row[rows], kind="stable"), [0, *np.cumsum(sizes)])
+            order = np.argsort(self.of_row[rows], kind="stable")
+            return FoldedRows(rows.start + order, [0, *np.cumsum(sizes).tolist()])
 
         return [window(rows) for rows in slices(len(self.of_row), width)]
 

@@ -10,12 +10,14 @@ from audit.common.arrays import Floats, Ints, Mask
 from audit.fitting.solver.scan import Scan, grouped_meat, whiten
 from audit.fitting.solver.solution import Solution
 from audit.fitting.span import Span
-from audit.numerics.algebra import basis_of, complement
+from audit.numerics.algebra import basis_of, inverse_root
 from audit.numerics.distributions import critical, f_tail, two_sided
 from audit.numerics.order_statistics import combination_codes, nested_in
+from audit.numerics.subspace import Subspace
 from audit.records.base import SE_TYPES, SeType
 
 FEWEST_GROUPS = 3
+_MANY_COLUMNS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,7 @@ class Inference:
     @cached_property
     def se(self) -> dict[SeType, Floats]:
         whitener = self._solution.whitener
+        classical = self.dispersion * np.square(whitener).sum(axis=1)
         errors = {}
         for se_type in SE_TYPES:
             defined = self._solution.estimated & (se_type in self._meats)
@@ -65,9 +68,10 @@ class Inference:
                 defined = defined & ~self.rests_on_one_row
             if se_type == "cluster":
                 defined = defined & ~self.absorbed
-            variances = np.einsum("ij,ij->i", whitener @ self._meats[se_type], whitener) if defined.any() else 0.0
-            floor = 1e-16 * self.dispersion * np.square(whitener).sum(axis=1)
-            errors[se_type] = np.sqrt(np.where(defined & (variances > floor), variances, np.nan))
+            variances = classical
+            if se_type != "classical" and defined.any():
+                variances = np.einsum("ij,ij->i", whitener @ self._meats[se_type], whitener)
+            errors[se_type] = np.sqrt(np.where(defined & (variances > 1e-16 * classical), variances, np.nan))
         return errors
 
     def trusted_se(self, se_type: SeType | None = None) -> Floats:
@@ -104,8 +108,7 @@ class Inference:
     def partial_r2(self, columns: Ints) -> float:
         """The share of what the other columns leave unexplained that these explain."""
         solution = self._solution
-        directions = np.linalg.qr(solution.whitener[columns[solution.estimated[columns]]].T).Q
-        explained = float(np.square(self._position @ directions).sum())
+        explained = float(np.square(self._added_by(columns[solution.estimated[columns]]).of(self._position)).sum())
         return explained / (explained + solution.deviance)
 
     def test_columns(self, columns: Ints, se_type: SeType | None = None) -> float:
@@ -116,7 +119,7 @@ class Inference:
         absorbed = se_type == "cluster" and self.absorbed[columns].any()
         if not len(columns) or not self._meats or absorbed or not solution.estimated[columns].all():
             return math.nan
-        return self._wald(np.linalg.qr(solution.whitener[columns].T).Q, se_type)
+        return self._wald(self._added_by(columns), se_type)
 
     def test_beyond(self, nested: Span) -> float:
         """The same for all that the design adds to that of a model nested in it."""
@@ -125,22 +128,28 @@ class Inference:
             return math.nan
         if self.se_type == "cluster" and not basis_of(smaller).spans(self._solution.reduced.x[:, self.absorbed][:, 1:]):
             return math.nan
-        return self._wald(complement(self._solution.whitened(smaller)), self.se_type)
+        return self._wald(Subspace.beyond(self._solution.whitened(smaller)), self.se_type)
 
-    def _wald(self, directions: Floats, se_type: SeType) -> float:
+    def _added_by(self, columns: Ints) -> Subspace:
+        """What these independent columns add to the others, in the whitener's coordinates."""
+        solution = self._solution
+        if len(columns) <= max(_MANY_COLUMNS, solution.basis.rank / 2):
+            return Subspace.spanned_by(solution.whitener[columns].T)
+        return Subspace.beyond(solution.whitened(solution.reduced.x[:, np.setdiff1d(solution.basis.kept, columns)]))
+
+    def _wald(self, tested: Subspace, se_type: SeType) -> float:
         if se_type not in self._meats:
             return math.nan
         if se_type != "classical" and self._pinned.size:
-            left, singular, _ = np.linalg.svd(directions.T @ self._pinned)
-            directions = directions @ left[:, np.count_nonzero(singular > 1e-4) :]
-        tested = directions.shape[1]
-        if not tested:
+            tested = tested.orthogonal_to(self._pinned)
+        if not tested.size:
             return math.nan
-        variances, axes = np.linalg.eigh(directions.T @ self._meats[se_type] @ directions)
-        if variances[0] <= 1e-12 * max(variances[-1], self.dispersion):
+        variances = tested.restrict(self._meats[se_type])
+        root = inverse_root(variances, 1e-12 * max(variances.diagonal().max(), self.dispersion))
+        if root.shape[1] < tested.size:
             return math.nan
-        distance = self._position @ directions @ axes
-        return f_tail(float(distance**2 @ (1 / variances)) / tested, tested, self.df(se_type))
+        distance = tested.of(self._position) @ root
+        return f_tail(float(distance @ distance) / tested.size, tested.size, self.df(se_type))
 
     @cached_property
     def _position(self) -> Floats:

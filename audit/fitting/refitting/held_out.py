@@ -8,12 +8,14 @@ import numpy as np
 from audit.common.arrays import Floats, Ints
 from audit.fitting.solver.irls import descend, likelihood
 from audit.fitting.solver.solution import Solution
-from audit.numerics.algebra import inverse_root, solve_gram
-from audit.numerics.blocks import parallel_map, slices
+from audit.numerics.algebra import inverse_root, solve_gram, split_directions
+from audit.numerics.blocks import parallel_map
+from audit.numerics.matrices import dense
 from audit.sampling.folds import MOST_UNSCORED
 
 # Enough to converge from the full fit, and too few for a separated fold to reach certainty.
 _FOLD_ITERATIONS = 6
+_MANY_COLUMNS = 50
 
 
 def held_out_predictor(solution: Solution) -> Floats:
@@ -28,7 +30,7 @@ def held_out_predictor(solution: Solution) -> Floats:
     blind_spots = {fold: directions for fold, (_, directions) in fits.items() if directions.size}
 
     def predict(rows: slice) -> None:
-        x = problem.block(rows)
+        x = problem.lean_block(rows)
         folds = problem.folds.of_row[rows]
         eta[rows] = (betas @ x).ravel()[folds.astype(np.intp) * len(folds) + np.arange(len(folds))]
         for fold, directions in blind_spots.items():
@@ -36,7 +38,7 @@ def held_out_predictor(solution: Solution) -> Floats:
             reach = np.linalg.norm(directions.T @ x[:, members], axis=0) * abs(solution.reduced.constant[0])
             eta[rows.start + members[reach > 1e-3]] = np.nan
 
-    list(parallel_map(predict, slices(len(eta), problem.design.width), len(eta)))
+    list(parallel_map(predict, problem.parts, len(eta)))
     if problem.offset is not None:
         eta += problem.offset
     if solution.penalised:
@@ -49,21 +51,22 @@ def held_out_predictor(solution: Solution) -> Floats:
 
 def _fit_on(solution: Solution, training: list[int]) -> tuple[Floats, Floats]:
     """The coefficients, and the (p, k) directions that these folds say nothing about, such as an absent level."""
-    basis = solution.basis
+    axes = solution.axes
     penalty = solution.problem.model.spec.penalty
     if solution.penalised and penalty:
         shrinkage = replace(solution.penalised.shrinkage, folds=training)
         strength = shrinkage.strength(penalty) or shrinkage.tune(solution.surface, solution.null)
         return shrinkage.fit(solution.surface, strength, solution.beta, 1e-5).beta, np.zeros((len(solution.beta), 0))
 
-    plain = solution.plain_moments.of(training).gram
-    information, directions = np.linalg.eigh(plain)
+    plain = solution.plain_moments.of(training)
+    root, uninformed = split_directions(plain.gram, 1e-13 * solution.basis.rank)
+    if solution.problem.family.least_squares:
+        return solution.beta + axes.inverse @ (root @ (plain.score @ root)), axes.inverse @ uninformed
     surface = solution.surface
-    objective = likelihood(basis)
     start = solution.null if solution.separation and not surface.is_quadratic else solution.beta
     tolerance = 1e-3 * abs(solution.reduced.constant[0])
-    fit = descend(surface, objective, basis, start, training, tolerance=tolerance, iterations=_FOLD_ITERATIONS)
-    return fit.beta, basis.inverse @ directions[:, information < 1e-13 * basis.rank]
+    fit = descend(surface, likelihood(axes), axes, start, training, tolerance=tolerance, iterations=_FOLD_ITERATIONS)
+    return fit.beta, axes.inverse @ uninformed
 
 
 def deviances_without(solution: Solution, groups: Sequence[Ints]) -> Floats:
@@ -75,11 +78,15 @@ def deviances_without(solution: Solution, groups: Sequence[Ints]) -> Floats:
     deviances = np.zeros(1 + len(groups))
     for training, fold in solution.problem.folds.splits() if groups else []:
         inside = moments.of(training)
-        root = inverse_root(inside.gram, 1e-12 * float(np.trace(inside.gram)))
+        gram = inside.gram
+        root = inverse_root(gram, 1e-12 * float(np.trace(gram)))
         step = root @ (root.T @ inside.score)
         moves = [step]
         for columns in groups:
-            rows = solution.basis.inverse[columns]
+            if len(columns) > max(_MANY_COLUMNS, len(gram) / 2):
+                moves.append(_move_among_the_rest(solution, columns, gram, inside.score))
+                continue
+            rows = dense(solution.axes.inverse[columns])
             lengths = np.linalg.norm(rows, axis=1)
             directions = rows / lengths[:, None] @ root
             estimate = (solution.beta[columns] + rows @ step) / lengths
@@ -88,3 +95,11 @@ def deviances_without(solution: Solution, groups: Sequence[Ints]) -> Floats:
         change = ((move @ moments.grams[fold] - 2 * moments.scores[fold]) * move).sum(axis=1)
         deviances += moments.deviances[fold] + change
     return deviances
+
+
+def _move_among_the_rest(solution: Solution, columns: Ints, gram: Floats, score: Floats) -> Floats:
+    """To the best fit without these columns. It is the shorter way where they are most of the design."""
+    coordinates = solution.axes.coordinates
+    rest = np.linalg.qr(dense(coordinates[:, np.setdiff1d(solution.basis.kept, columns)])).Q
+    removal = -(coordinates[:, columns] @ solution.beta[columns])
+    return np.asarray(removal + rest @ solve_gram(rest.T @ gram @ rest, (score - gram @ removal) @ rest))

@@ -8,6 +8,7 @@ import numpy as np
 
 from audit.common.arrays import Floats, Ints
 from audit.fitting.refitting.held_out import deviances_without
+from audit.fitting.solver.axes import Axes
 from audit.fitting.solver.irls import OnRows
 from audit.fitting.solver.penalties import Shrinkage
 from audit.fitting.solver.scan import whiten
@@ -59,11 +60,14 @@ class Refitting:
 
     def deletion_step(self, positions: Ints) -> DeletionStep:
         q, _, residuals = whiten(self._solution, positions)
+        # A few rows change the curvature only in the few directions that they span.
+        directions, q = np.linalg.qr(q)
         score = q @ residuals
-        root = inverse_root(np.eye(len(q)) - q @ q.T, 1e-15 * len(q))
+        root = inverse_root(np.eye(len(q)) - q @ q.T, 1e-15 * len(directions))
         step = root @ (root.T @ score)
         gaps = (residuals + step @ q) / np.sqrt(1 + np.square(root.T @ q).sum(axis=0))
-        return DeletionStep(self._solution.whitener @ step, gaps, float(residuals @ residuals + step @ score))
+        change = self._solution.whitener @ (directions @ step)
+        return DeletionStep(change, gaps, float(residuals @ residuals + step @ score))
 
     def held_out_relearned(self) -> Floats:
         """The held-out linear predictor of a model whose encoding has seen the outcomes. Each fold learns it anew."""
@@ -105,14 +109,14 @@ class Refitting:
         piece = problem.design.pieces[[span.start for span in problem.design.spans].index(column)]
         smaller = replace(problem, model=replace(problem.model, design=Design([CONSTANT, piece])))
         reduced = replace(reduced, columns=np.array([0, reduced.columns[column]]))
-        return float(maximise(smaller, reduced, basis_of(reduced.x))[0].beta[1])
+        return float(maximise(smaller, reduced, Axes.of(smaller, basis_of(reduced.x)))[0].beta[1])
 
     def default_ridge(self, *, standardise: bool) -> Floats:
         """The coefficients under scikit-learn's default for logistic regression: L2 with C = 1."""
         solution = self._solution
         ridge = self._ridge(standardise=standardise)
         if solution.separation:
-            return ridge.fit(OnRows.of(solution.problem, solution.basis), 1.0, solution.null).beta
+            return ridge.fit(OnRows.of(solution.problem, solution.axes), 1.0, solution.null).beta
         return ridge.fit(solution.surface, 1.0, solution.beta).beta
 
     def penalty_path(self) -> PenaltyPath:
@@ -131,4 +135,4 @@ class Refitting:
     def _ridge(self, *, standardise: bool) -> Shrinkage:
         solution = self._solution
         every_fold = range(solution.problem.folds.count)
-        return Shrinkage(solution.problem, solution.reduced, solution.basis, every_fold, 0.0, standardise)
+        return Shrinkage(solution.problem, solution.reduced, solution.axes, every_fold, 0.0, standardise)

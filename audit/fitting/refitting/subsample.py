@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.common.arrays import Floats, Ints
+from audit.common.arrays import Floats, Ints, Matrix
 from audit.fitting.solver.solution import Solution
 from audit.models.loss import Loss
 from audit.numerics.added_columns import WorkingRegression
 from audit.numerics.algebra import inverse_root
+from audit.numerics.matrices import dense, weigh
 
 SUBSAMPLE_ROWS = 20_000
 
@@ -26,6 +27,12 @@ class Subsample:
     to_coefficients: Floats  # (p, r): from the coordinates of working.q
     deviance: float  # of single trials, where rows are groups of them
     loss: Loss  # of which `gain` is a share
+    _along_axes: Matrix  # the weighted design
+    _root: Floats  # from that to working.q
+
+    def pulls(self, directions: Floats) -> Floats:
+        """`directions @ working.q`, which costs far less this way if the design is sparse."""
+        return np.asarray(directions @ self._root.T @ self._along_axes)
 
     def gain(self, saving: float) -> float:
         """A saving of deviance as the relative fall in the loss."""
@@ -50,7 +57,7 @@ def draw_subsample(solution: Solution) -> Subsample:
     if absorber:
         positions = problem.sample.whole_groups(absorber.main_groups, rows)[: 2 * rows]
         absorber = absorber.on(positions)
-    x = problem.block(positions)
+    x = problem.lean_block(positions)
     eta = problem.linear_predictor(solution.beta, x, positions)
     y = problem.y[positions]
     weights = problem.sample.weights
@@ -59,9 +66,10 @@ def draw_subsample(solution: Solution) -> Subsample:
     if absorber and len(positions) < problem.sample.n:  # these rows have effects of their own
         absorber.sweep(x[1:])
         residuals = absorber.sweep((residuals / root_weights)[None])[0] * root_weights
-    z = solution.basis.inverse.T @ x * root_weights
-    x = problem.stated.design.block(problem.sample.in_table(positions)) if absorber else x
-    gram = z @ z.T
+    z = solution.axes.turned(x.copy())
+    weigh(z, root_weights)
+    x = problem.stated.design.block(problem.sample.in_table(positions)) if absorber else dense(x)
+    gram = dense(z @ z.T)
     root = inverse_root(gram, 1e-13 * float(np.trace(gram)))
     q = root.T @ z
     binary = problem.family.binary
@@ -71,5 +79,7 @@ def draw_subsample(solution: Solution) -> Subsample:
     loss = problem.family.loss
     deviance = float(weights[positions] @ loss.of_rows(y, mu)) * (2 if problem.family.events else 1)
     whole = len(positions) == problem.sample.n
-    to_coefficients = solution.basis.inverse @ root
-    return Subsample(positions, whole, x, y, eta, mu, weights[positions], working, to_coefficients, deviance, loss)
+    to_coefficients = solution.axes.inverse @ root
+    return Subsample(
+        positions, whole, x, y, eta, mu, weights[positions], working, to_coefficients, deviance, loss, z, root
+    )

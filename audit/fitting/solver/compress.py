@@ -1,34 +1,59 @@
-"""One pass of Householder QR that shrinks every specification's rows to a small triangle per fold."""
+"""One pass that shrinks every specification's rows to a small matrix per fold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from audit.common import limits
-from audit.common.arrays import Floats, Ints
+from audit.common.arrays import Floats, Ints, Matrix
 from audit.common.errors import AuditError
 from audit.fitting.solver.problem import Problem
 from audit.formula.design import CONSTANT, Design
+from audit.formula.sparse_design import lean_block, stored_width
+from audit.numerics.algebra import MOST_ROUNDING, Basis
 from audit.numerics.blocks import parallel_map
+from audit.numerics.matrices import dense, summed, weigh
+from audit.sampling.folds import FoldedRows
 
 _FACTORS_PER_MERGE = 8
+_QUICK_QR = 2e8  # rows times squared columns
+_NARROW = 45  # fewer columns cost little less
+
+
+@dataclass(frozen=True, eq=False)
+class Spreads:
+    total_weight: float
+    lengths: Floats  # of the centred columns; 0 for a constant one
+    with_last: Floats  # their inner products with the last column
 
 
 @dataclass(frozen=True, eq=False)
 class Shared:
-    """R factors of [constant | all distinct design columns | all distinct responses].
+    """[constant | all distinct design columns | all distinct responses], compressed.
 
-    Any inner product of these columns over a fold is the same on the fold's factor, so a least-squares
-    question about any subset of them costs nothing per row.
+    Any inner product of these columns is the same on their R factor, so a least-squares question about any subset of
+    them costs nothing per row.
     """
 
-    folds: list[Floats]
+    whole: Floats  # the R factor
+    folds: list[Matrix]  # the same for each fold; or, if `are_products`, the columns' inner products there
+    are_products: bool = False
 
-    @cached_property
-    def whole(self) -> Floats:
-        return triangle(self.folds)
+    def spreads(self, folds: Sequence[int], columns: Ints) -> Spreads:
+        """Of some columns in some folds. The first column is the constant."""
+        if not self.are_products:
+            factor = triangle([self.folds[fold][:, columns] for fold in folds])
+            varies = np.linalg.norm(factor[1:], axis=0) > 1e-12 * np.abs(factor[0])
+            centred = factor[1:] * varies
+            return Spreads(float(factor[0, 0] ** 2), np.linalg.norm(centred, axis=0), centred[:, -1] @ centred)
+        products = dense(sum(self.folds[fold] for fold in folds))
+        means = products[0, columns] / products[0, 0]
+        squares = products[columns, columns] - means * products[0, columns]
+        squares[squares <= 1e-12 * products[columns, columns]] = 0
+        with_last = products[columns[-1], columns] - means * products[0, columns[-1]]
+        return Spreads(float(products[0, 0]), np.sqrt(squares), with_last)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +85,11 @@ class Reduced:
         centred = np.linalg.norm(whole[1:, self.columns], axis=0)
         spreads: Floats = np.where(centred > 1e-13 * np.abs(whole[0, self.columns]), centred / abs(whole[0, 0]), 0)
         return spreads
+
+
+def is_worth_products(rows: int, width: int) -> bool:
+    """Small problems keep the last digits that QR gives them."""
+    return rows * max(width, _NARROW) ** 2 > _QUICK_QR
 
 
 def triangle(stack: Sequence[Floats]) -> Floats:
@@ -100,17 +130,42 @@ def _target(problem: Problem) -> Floats:
 
 
 def _factor(problem: Problem, union: Design, targets: list[Floats], root_weights: Floats | None) -> Shared:
+    def block(positions: Ints) -> Matrix:
+        beside = [target[positions] for target in targets]
+        columns = lean_block(union, problem.sample.in_table(positions), beside)
+        if root_weights is not None:
+            weigh(columns, root_weights[positions])
+        return columns
+
+    if is_worth_products(problem.sample.n, union.width) and (shared := _by_products(problem, union, block)):
+        return shared
+    return _by_qr(problem, union, block)
+
+
+def _by_products(problem: Problem, union: Design, block: Callable[[Ints], Matrix]) -> Shared | None:
+    """None if the columns are too near to dependent for that."""
+
+    def multiply(window: FoldedRows) -> list[Matrix]:
+        return window.products(block(window.positions), range(problem.folds.count))
+
+    folds = summed(parallel_map(multiply, problem.folds.windows(stored_width(union)), problem.sample.n))
+    try:
+        whole = np.linalg.cholesky(dense(sum(folds)), upper=True)
+    except np.linalg.LinAlgError:
+        return None
+    basis = Basis(whole, np.arange(len(whole)), np.eye(len(whole)), whole)
+    return Shared(whole, folds, are_products=True) if basis.rounding <= MOST_ROUNDING else None
+
+
+def _by_qr(problem: Problem, union: Design, block: Callable[[Ints], Matrix]) -> Shared:
     def reduce(task: tuple[int, Ints]) -> tuple[int, Floats]:
         fold, positions = task
-        block = union.block(problem.sample.in_table(positions), spare=len(targets))
-        block[union.width :] = [target[positions] for target in targets]
-        if root_weights is not None:
-            block *= root_weights[positions]
-        return fold, triangle([block.T])
+        return fold, triangle([dense(block(positions)).T])
 
     stacks: list[list[Floats]] = [[] for _ in range(problem.folds.count)]
     for fold, factor in parallel_map(reduce, problem.folds.blocks(union.width), problem.sample.n):
         stacks[fold].append(factor)
         if len(stacks[fold]) == _FACTORS_PER_MERGE:
             stacks[fold] = [triangle(stacks[fold])]
-    return Shared([stack[0] if len(stack) == 1 else triangle(stack) for stack in stacks])
+    folds = [stack[0] if len(stack) == 1 else triangle(stack) for stack in stacks]
+    return Shared(triangle(folds), folds)

@@ -1,7 +1,6 @@
-"""Iteratively reweighted least squares, in coordinates where the design is orthonormal.
+"""Iteratively reweighted least squares, along axes on which the design is well conditioned.
 
-There the normal equations are as well conditioned as the working weights, whatever the design, so each
-iteration needs only fast matrix products. Least squares is the case in which the first step is exact.
+Each iteration then needs only fast matrix products. Least squares is the case in which the first step is exact.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,34 +11,41 @@ from typing import Literal, Protocol
 import numpy as np
 
 from audit.common import limits
-from audit.common.arrays import Floats
+from audit.common.arrays import Floats, Matrix
+from audit.fitting.solver.axes import Axes
 from audit.fitting.solver.compress import Reduced
 from audit.fitting.solver.problem import Problem
-from audit.numerics.algebra import Basis, solve_gram
+from audit.formula.sparse_design import stored_width
+from audit.numerics.algebra import solve_gram
 from audit.numerics.blocks import parallel_map
+from audit.numerics.matrices import dense, summed, weigh
 from audit.sampling.folds import FoldedRows
 
-_KEPT_CELLS = 1_000_000
+_KEPT_CELLS = 3_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """The deviance, and its curvature and slope in orthonormal coordinates, for each of some folds."""
+    """The deviance, and its curvature and slope along the axes, for each of some folds."""
 
-    grams: Floats  # (folds, r, r)
+    grams: list[Matrix]  # each (r, r)
     scores: Floats  # (folds, r)
     deviances: Floats
 
     def of(self, folds: Sequence[int]) -> Moments:
         chosen = list(folds)
-        return Moments(self.grams[chosen], self.scores[chosen], self.deviances[chosen])
+        return Moments([self.grams[fold] for fold in chosen], self.scores[chosen], self.deviances[chosen])
 
     def plus(self, other: Moments) -> Moments:
-        return Moments(self.grams + other.grams, self.scores + other.scores, self.deviances + other.deviances)
+        return Moments(summed([self.grams, other.grams]), self.scores + other.scores, self.deviances + other.deviances)
+
+    def bends(self, move: Floats) -> Floats:
+        """(folds, r): each curvature times the move."""
+        return np.array([gram @ move for gram in self.grams])
 
     @property
     def gram(self) -> Floats:
-        return np.asarray(self.grams.sum(axis=0))
+        return dense(sum(self.grams))
 
     @property
     def score(self) -> Floats:
@@ -63,29 +69,37 @@ class Surface(Protocol):
 class Quadratic:
     """Costs nothing per row. Exact for least squares; for other families, right to second order near `centre`."""
 
-    basis: Basis
+    axes: Axes
     centre: Floats
     moments: Moments
     is_quadratic = True
 
     @classmethod
-    def of_least_squares(cls, reduced: Reduced, basis: Basis, centre: Floats) -> Quadratic:
+    def of_least_squares(cls, reduced: Reduced, axes: Axes, centre: Floats) -> Quadratic:
+        columns = reduced.columns
+        misses = np.zeros(reduced.shared.whole.shape[1])  # the residuals, as a combination of the shared columns
+        misses[reduced.target_column] = 1
+        np.subtract.at(misses, columns, centre)
         grams = []
         scores = []
         deviances = []
-        for factor in reduced.shared.folds:
-            x = factor[:, reduced.columns]
-            z = x @ basis.inverse
-            residuals = factor[:, reduced.target_column] - x @ centre
-            grams.append(z.T @ z)
-            scores.append(residuals @ z)
-            deviances.append(residuals @ residuals)
-        return cls(basis, centre, Moments(np.array(grams), np.array(scores), np.array(deviances)))
+        for fold in reduced.shared.folds:
+            residuals = fold @ misses
+            if reduced.shared.are_products:
+                grams.append(axes.turned(axes.turned(fold[columns][:, columns]).T))
+                scores.append(residuals[columns] @ axes.inverse)
+                deviances.append(residuals @ misses)
+            else:
+                z = axes.turned(fold[:, columns].T)
+                grams.append(z @ z.T)
+                scores.append(z @ residuals)
+                deviances.append(residuals @ residuals)
+        return cls(axes, centre, Moments(grams, np.array(scores), np.array(deviances)))
 
     def at(self, beta: Floats, folds: Sequence[int]) -> Moments:
         here = self.moments.of(folds)
-        move = self.basis.coordinates @ (beta - self.centre)
-        scores = here.scores - here.grams @ move
+        move = self.axes.coordinates @ (beta - self.centre)
+        scores = here.scores - here.bends(move)
         return Moments(here.grams, scores, here.deviances - (here.scores + scores) @ move)
 
 
@@ -94,48 +108,47 @@ class OnRows:
     """One pass over the rows for each evaluation."""
 
     problem: Problem
-    basis: Basis
+    axes: Axes
     windows: Sequence[FoldedRows]
     is_quadratic = False
-    _kept: dict[FoldedRows, Floats] = field(default_factory=dict)
+    _kept: dict[FoldedRows, Matrix] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, problem: Problem, basis: Basis) -> OnRows:
-        return cls(problem, basis, problem.folds.windows(problem.design.width))
+    def of(cls, problem: Problem, axes: Axes) -> OnRows:
+        return cls(problem, axes, problem.folds.windows(stored_width(problem.design)))
 
     def at(self, beta: Floats, folds: Sequence[int]) -> Moments:
-        position = self.basis.coordinates @ beta
+        position = self.axes.coordinates @ beta
         rows = sum(len(window.positions) for window in self.windows)
         return reduce(
             Moments.plus, parallel_map(lambda window: self._sums(position, window, folds), self.windows, rows)
         )
 
-    def _orthonormal(self, window: FoldedRows) -> Floats:
-        """A small design is kept, since folds and tuning return to it many times."""
-        z = self._kept.get(window)
-        if z is None:
-            z = self.basis.inverse.T @ self.problem.block(window.positions)
-            if self.problem.sample.n * self.basis.rank <= _KEPT_CELLS:
-                self._kept[window] = z
+    def _block(self, window: FoldedRows) -> Matrix:
+        """The caller's to change. A small design is kept, since folds and tuning return to it many times."""
+        if window in self._kept:
+            return self._kept[window].copy()
+        z = self.axes.turned(self.problem.lean_block(window.positions))
+        if self.problem.sample.n * stored_width(self.problem.design) <= _KEPT_CELLS:
+            self._kept[window] = z.copy()
         return z
 
     def _sums(self, position: Floats, window: FoldedRows, folds: Sequence[int]) -> Moments:
         problem = self.problem
         rows = window.positions
-        z = self._orthonormal(window)
-        parts = [slice(window.starts[fold], window.starts[fold + 1]) for fold in folds]
+        z = self._block(window)
+        parts = window.parts(folds)
+        y = problem.y[rows]
         curvature = problem.family.curvature
         # A wild trial step may overflow; its deviance is then no better, and the step is halved.
         with np.errstate(over="ignore", invalid="ignore"):
             mu, root_weights, residuals = problem.working(problem.linear_predictor(position, z, rows), rows)
-            z = z if root_weights is None else z * root_weights
-            deviances = problem.sample.weights[rows] * problem.family.deviance(problem.y[rows], mu)
-            bent = z if curvature is None else z * np.sqrt(curvature(problem.y[rows], mu))
-            return Moments(
-                np.array([bent[:, part] @ bent[:, part].T for part in parts]),
-                np.array([z[:, part] @ residuals[part] for part in parts]),
-                np.array([deviances[part].sum() for part in parts]),
-            )
+            deviances = problem.sample.weights[rows] * problem.family.deviance(y, mu)
+            pulls = residuals if root_weights is None else residuals * root_weights
+            scores = np.array([z[:, part] @ pulls[part] for part in parts])
+            if root_weights is not None:
+                weigh(z, root_weights if curvature is None else root_weights * np.sqrt(curvature(y, mu)))
+            return Moments(window.products(z, folds), scores, np.array([deviances[part].sum() for part in parts]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,8 +159,8 @@ class Objective:
     penalty: Callable[[Floats], float] = lambda _: 0.0
 
 
-def likelihood(basis: Basis) -> Objective:
-    return Objective(lambda moments, beta: beta + basis.inverse @ solve_gram(moments.gram, moments.score))
+def likelihood(axes: Axes) -> Objective:
+    return Objective(lambda moments, beta: beta + axes.inverse @ solve_gram(moments.gram, moments.score))
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +174,7 @@ class Descent:
 def descend(
     surface: Surface,
     objective: Objective,
-    basis: Basis,
+    axes: Axes,
     beta: Floats,
     folds: Sequence[int],
     *,
@@ -174,13 +187,13 @@ def descend(
     last_length = np.inf
     for _ in range(iterations):
         step = objective.propose(moments, beta) - beta
-        move = basis.coordinates @ step
-        length = float(np.linalg.norm(move))
+        move = axes.coordinates @ step
+        length = float(np.linalg.norm(axes.basis.coordinates @ step))
         if surface.is_quadratic:
             return Descent(beta + step, surface.at(beta + step, folds), "converged")
         if length <= tolerance:
-            return Descent(beta + step, Quadratic(basis, beta, moments).at(beta + step, range(len(folds))), "converged")
-        if move @ moments.gram @ move <= negligible and length > 0.9 * last_length:
+            return Descent(beta + step, Quadratic(axes, beta, moments).at(beta + step, range(len(folds))), "converged")
+        if moments.bends(move).sum(axis=0) @ move <= negligible and length > 0.9 * last_length:
             return Descent(beta, moments, "flat")
         ceiling = (moments.deviance + objective.penalty(beta)) * (1 + 1e-13) + 1e-3 * negligible
         for _ in range(40):

@@ -15,10 +15,11 @@ lazy from sklearn.exceptions import ConvergenceWarning
 lazy from sklearn.linear_model import enet_path
 
 from audit.common.arrays import Floats
-from audit.fitting.solver.compress import Reduced, triangle
+from audit.fitting.solver.axes import Axes
+from audit.fitting.solver.compress import Reduced, Spreads
 from audit.fitting.solver.irls import Descent, Moments, Objective, Surface, descend
 from audit.fitting.solver.problem import Problem
-from audit.numerics.algebra import Basis, inverse_root, upper_root
+from audit.numerics.algebra import inverse_root, upper_root
 from audit.records.plan import Penalty
 
 _GRID = 17
@@ -34,26 +35,25 @@ class Shrinkage:
 
     problem: Problem
     reduced: Reduced
-    basis: Basis
+    axes: Axes
     folds: Sequence[int]
     l1_ratio: float
     standardise: bool = True
 
     @cached_property
-    def _training(self) -> Floats:
-        """The design and the target, compressed. The first row holds their means."""
-        columns = np.append(self.reduced.columns, self.reduced.target_column)
-        return triangle([self.reduced.shared.folds[fold][:, columns] for fold in self.folds])
+    def _training(self) -> Spreads:
+        """Of the design and the target."""
+        return self.reduced.shared.spreads(self.folds, np.append(self.reduced.columns, self.reduced.target_column))
 
     @property
     def total_weight(self) -> float:
-        return float(self._training[0, 0] ** 2)
+        return self._training.total_weight
 
     @cached_property
     def per_spread(self) -> Floats:
         """1 / standard deviation of each column after the intercept; 0 for one that is constant in training."""
-        centred = np.linalg.norm(self._training[1:, 1:-1], axis=0)
-        varies = centred > 1e-12 * np.abs(self._training[0, 1:-1])
+        centred = self._training.lengths[1:-1]
+        varies = centred > 0
         if not self.standardise:
             return np.where(varies, 1.0, 0.0)
         return np.asarray(varies * np.sqrt(self.total_weight) / np.where(varies, centred, 1))
@@ -75,7 +75,7 @@ class Shrinkage:
     def _least_squares(self, moments: Moments, beta: Floats) -> tuple[Floats, Floats, Floats]:
         """The step as a small regression: its design, its target, and the standardised design less the intercept."""
         root = upper_root(moments.gram)
-        design = root @ self.basis.coordinates
+        design = root @ self.axes.coordinates
         return design, design @ beta + np.linalg.solve(root.T, moments.score), design[1:, 1:] * self.per_spread
 
     def objective(self, strength: float, precision: float) -> Objective:
@@ -96,13 +96,13 @@ class Shrinkage:
     def fit(self, surface: Surface, strength: float, start: Floats, precision: float = 1e-7) -> Descent:
         objective = self.objective(strength, precision)
         tolerance = precision * np.sqrt(self.total_weight)
-        return descend(surface, objective, self.basis, start, self.folds, tolerance=tolerance)
+        return descend(surface, objective, self.axes, start, self.folds, tolerance=tolerance)
 
     def grid(self) -> Floats:
         """Strengths on a log scale, from one that leaves almost nothing to one that changes almost nothing."""
         if not self.l1_ratio:
             return self.total_weight * np.logspace(2, -6, _GRID)
-        pull = self._training[1:, -1] @ self._training[1:, 1:-1] * self.per_spread
+        pull = self._training.with_last[1:-1] * self.per_spread
         # With as many columns as rows, weak penalties only interpolate.
         weakest = -4 if self.problem.sample.n > 1.5 * len(pull) else -2
         return np.asarray(max(np.abs(pull).max() / self.l1_ratio, 1e-300) * np.logspace(0, weakest, _GRID))

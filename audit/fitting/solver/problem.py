@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from audit.common.arrays import Floats, Rows
+from audit.common.arrays import Floats, Matrix, Rows
 from audit.formula.design import Design
+from audit.formula.sparse_design import lean_block, stored_width
 from audit.models.families import Family
 from audit.models.model import Model
 from audit.numerics.absorption import Absorber
+from audit.numerics.blocks import parallel_map, slices
 from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
 
@@ -45,7 +47,23 @@ class Problem:
     def block(self, positions: Rows) -> Floats:
         return self.design.block(self.sample.in_table(positions))
 
-    def linear_predictor(self, beta: Floats, block: Floats, positions: Rows) -> Floats:
+    def lean_block(self, positions: Rows) -> Matrix:
+        """Sparse, if the design is."""
+        return lean_block(self.design, self.sample.in_table(positions))
+
+    @property
+    def parts(self) -> list[slice]:
+        """The rows, in pieces that suit `lean_block`."""
+        return slices(self.sample.n, stored_width(self.design))
+
+    def predictor(self, beta: Floats) -> Floats:
+        """The linear predictor of every row."""
+        pieces = parallel_map(
+            lambda rows: self.linear_predictor(beta, self.lean_block(rows), rows), self.parts, self.sample.n
+        )
+        return np.concatenate(list(pieces))
+
+    def linear_predictor(self, beta: Floats, block: Matrix, positions: Rows) -> Floats:
         eta: Floats = beta @ block if self.offset is None else beta @ block + self.offset[positions]
         return eta
 

@@ -6,10 +6,12 @@ from itertools import chain
 
 import numpy as np
 
-from audit.common.arrays import Floats, Ints, Mask, Rows
+from audit.common.arrays import Floats, Ints, Mask, Matrix, Rows
 from audit.fitting.solver.problem import Problem
 from audit.fitting.solver.solution import Solution
+from audit.formula.sparse_design import is_sparse
 from audit.numerics.blocks import parallel_map, slices
+from audit.numerics.matrices import quadratic_forms, summed, weigh
 
 # A row this near leverage 1 fits itself: it has no residual, and says nothing about the noise.
 PINNED = 1e-10
@@ -20,23 +22,28 @@ class Scan:
     eta: Floats
     residuals: Floats  # Pearson; for least squares, the residuals times the roots of their weights
     leverage: Floats
-    meats: Floats  # (3, r, r): the sandwich's middle for HC0, HC2 and HC3, in the whitener's coordinates
+    meats: list[Floats]  # each (r, r): the sandwich's middle for HC0, HC2 and HC3, in the whitener's coordinates
 
     @property
     def pinned(self) -> Mask:
         return self.leverage > 1 - PINNED
 
 
-def whiten(solution: Solution, positions: Rows) -> tuple[Floats, Floats, Floats]:
-    """Some rows' orthonormal design (r, rows), linear predictor and Pearson residuals."""
+def _weighted(solution: Solution, positions: Rows) -> tuple[Matrix, Floats, Floats]:
+    """Some rows' design under the roots of the working weights, linear predictor and Pearson residuals."""
     problem = solution.problem
-    x = problem.block(positions)
+    x = problem.lean_block(positions)
     eta = problem.linear_predictor(solution.beta, x, positions)
     _, root_weights, residuals = problem.working(eta, positions)
-    q = solution.whitener.T @ x
     if root_weights is not None:
-        q *= root_weights
-    return q, eta, residuals
+        weigh(x, root_weights)
+    return x, eta, residuals
+
+
+def whiten(solution: Solution, positions: Rows) -> tuple[Floats, Floats, Floats]:
+    """Some rows' orthonormal design (r, rows), linear predictor and Pearson residuals."""
+    x, eta, residuals = _weighted(solution, positions)
+    return solution.whitener.T @ x, eta, residuals
 
 
 def _absorbed_leverage(problem: Problem) -> Floats | None:
@@ -46,27 +53,35 @@ def _absorbed_leverage(problem: Problem) -> Floats | None:
 
 
 def scan(solution: Solution) -> Scan:
-    n = solution.problem.sample.n
-    rank = solution.whitener.shape[1]
-    whole = Scan(np.empty(n), np.empty(n), np.empty(n), np.zeros((3, rank, rank)))
+    problem = solution.problem
+    n = problem.sample.n
+    whitener = solution.whitener
+    eta, residuals, leverage = np.empty(n), np.empty(n), np.empty(n)
+    absorbed = _absorbed_leverage(problem)
+    # Sparse rows would become dense if they were whitened, so their sums are whitened instead.
+    stays_sparse = solution.axes.are_columns and is_sparse(problem.design)
+    bread = whitener @ whitener.T if stays_sparse else whitener
+    rounding = solution.basis.rounding if solution.axes.are_columns else 0
 
-    absorbed = _absorbed_leverage(solution.problem)
-
-    def visit(rows: slice) -> Floats:
-        q, whole.eta[rows], whole.residuals[rows] = whiten(solution, rows)
-        own = np.einsum("ij,ij->j", q, q)
-        whole.leverage[rows] = np.minimum(own if absorbed is None else own + absorbed[rows], 1)
-        room = 1 - whole.leverage[rows]
+    def visit(rows: slice) -> list[Matrix]:
+        if stays_sparse:
+            q, eta[rows], residuals[rows] = _weighted(solution, rows)
+            own = quadratic_forms(bread, q)
+        else:
+            q, eta[rows], residuals[rows] = whiten(solution, rows)
+            own = np.einsum("ij,ij->j", q, q)
+        own = own if absorbed is None else own + absorbed[rows]
+        leverage[rows] = np.where(own > 1 - rounding, 1, own)
+        room = 1 - leverage[rows]
         inflation = 1 / np.sqrt(np.where(room < PINNED, np.inf, room))
-        meats = np.empty_like(whole.meats)
-        for meat, factor in zip(meats, (whole.residuals[rows], inflation, inflation), strict=True):
-            q *= factor
-            np.matmul(q, q.T, out=meat)
+        meats = []
+        for factor in (residuals[rows], inflation, inflation):
+            weigh(q, factor)
+            meats.append(q @ q.T)
         return meats
 
-    for meats in parallel_map(visit, slices(n, len(solution.beta)), n):
-        whole.meats[:] += meats
-    return whole
+    meats = summed(parallel_map(visit, problem.parts if stays_sparse else slices(n, len(whitener)), n))
+    return Scan(eta, residuals, leverage, [whitener.T @ (each @ whitener) for each in meats] if stays_sparse else meats)
 
 
 def cross_products(problem: Problem, vectors: list[Floats]) -> Floats:
@@ -74,10 +89,10 @@ def cross_products(problem: Problem, vectors: list[Floats]) -> Floats:
     n = problem.sample.n
 
     def visit(rows: slice) -> Floats:
-        products: Floats = problem.block(rows) @ np.array([vector[rows] for vector in vectors]).T
+        products: Floats = problem.lean_block(rows) @ np.array([vector[rows] for vector in vectors]).T
         return products
 
-    return np.asarray(np.sum(list(parallel_map(visit, slices(n, problem.design.width), n)), axis=0))
+    return np.asarray(np.sum(list(parallel_map(visit, problem.parts, n)), axis=0))
 
 
 def grouped_meat(solution: Solution, groups: Ints, lags: int = 0) -> Floats:

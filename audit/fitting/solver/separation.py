@@ -28,19 +28,15 @@ class Separation:
 def find_separation(problem: Problem, basis: Basis, beta: Floats, *, settled: bool) -> Separation | None:
     """Rows that the fit leaves imperfect pin most directions down; a linear programme searches the rest."""
     separation_direction = problem.family.separation_direction(problem.y)
-    suspect = np.zeros(problem.sample.n, dtype=bool)
-    for rows in slices(problem.sample.n, problem.design.width):
-        mu = problem.family.link.mean(problem.linear_predictor(beta, problem.block(rows), rows))
-        suspect[rows] = (separation_direction[rows] != 0) & (
-            (np.abs(problem.y[rows] - mu) < _SUSPECT_RESIDUAL) | (not settled)
-        )
+    misses = np.abs(problem.y - problem.family.link.mean(problem.predictor(beta)))
+    suspect = (separation_direction != 0) & ((misses < _SUSPECT_RESIDUAL) | (not settled))
     free = _free_directions(problem, basis, ~suspect)
     if not suspect.any() or not free.size:
         return None
 
     positions = np.flatnonzero(suspect)
     parts = [positions[rows] for rows in slices(len(positions), problem.design.width)]
-    margins = np.hstack([free.T @ problem.block(part) * separation_direction[part] for part in parts])
+    margins = np.hstack([free.T @ problem.lean_block(part) * separation_direction[part] for part in parts])
     separated = np.zeros_like(suspect)
     separated[positions[_separable(margins)]] = True
     if not separated.any():

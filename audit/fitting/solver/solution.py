@@ -11,14 +11,16 @@ import numpy as np
 from audit.common import limits
 from audit.common.arrays import Floats, Mask
 from audit.common.errors import EmptyDesignError
+from audit.fitting.solver.axes import Axes
 from audit.fitting.solver.compress import Reduced, compress
 from audit.fitting.solver.irls import Descent, Moments, OnRows, Quadratic, Surface, descend, likelihood
 from audit.fitting.solver.penalties import Shrinkage
 from audit.fitting.solver.problem import Problem
 from audit.fitting.solver.separation import Separation, find_separation
 from audit.fitting.solver.within import swept
+from audit.formula.sparse_design import stored_width
 from audit.models.model import Model
-from audit.numerics.algebra import Basis, basis_of, upper_root
+from audit.numerics.algebra import Basis, basis_of, upper_inverse, upper_root
 from audit.numerics.blocks import slices
 from audit.sampling.folds import FoldedRows
 from audit.sampling.sample import Sample
@@ -43,12 +45,16 @@ class Penalised:
 class Solution:
     problem: Problem
     reduced: Reduced
-    basis: Basis
+    axes: Axes
     descent: Descent
     surface: Surface  # for refits
     null: Floats  # the coefficients that come closest to predicting the mean
     separation: Separation | None = None
     penalised: Penalised | None = None
+
+    @property
+    def basis(self) -> Basis:
+        return self.axes.basis
 
     @property
     def beta(self) -> Floats:
@@ -107,15 +113,20 @@ class Solution:
         problem = self.problem
         if problem.family.least_squares:
             return np.eye(self.basis.rank)
+        moments = self.descent.moments
         if problem.family.curvature:  # the steps used the observed curvature
             expected = replace(problem, model=replace(problem.model, family=replace(problem.family, curvature=None)))
-            return upper_root(OnRows.of(expected, self.basis).at(self.beta, range(problem.folds.count)).gram)
-        return upper_root(self.descent.moments.gram)
+            moments = OnRows.of(expected, self.axes).at(self.beta, range(problem.folds.count))
+        return self.axes.root_in_basis(upper_root(moments.gram))
 
     @cached_property
     def whitener(self) -> Floats:
         """(p, r): the design, weighted by the roots of the working weights, times this is orthonormal."""
-        return self.penalised.whitener if self.penalised else self.basis.inverse @ np.linalg.inv(self._root)
+        if self.penalised:
+            return self.penalised.whitener
+        return (
+            self.basis.inverse if self.problem.family.least_squares else self.basis.inverse @ upper_inverse(self._root)
+        )
 
     def whitened(self, columns: Floats) -> Floats:
         """Compressed columns within the design's span, in the whitener's coordinates."""
@@ -133,7 +144,7 @@ class Solution:
         """Under the prior weights alone."""
         if self.problem.family.least_squares:
             return self.descent.moments
-        return Quadratic.of_least_squares(self.reduced, self.basis, self.null).moments
+        return Quadratic.of_least_squares(self.reduced, self.axes, self.null).moments
 
 
 def set_up_problems(models: Sequence[Model], sample: Sample) -> list[tuple[Problem, Reduced]]:
@@ -150,20 +161,21 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
     basis = basis_of(reduced.x)
     if not basis.rank:
         raise EmptyDesignError(f"Specification {problem.model.spec.name}: every column of its design is zero.")
+    axes = Axes.of(problem, basis)
     if problem.model.spec.penalty:
-        return _solve_penalised(problem, reduced, basis)
-    descent, surface = maximise(problem, reduced, basis)
+        return _solve_penalised(problem, reduced, axes)
+    descent, surface = maximise(problem, reduced, axes)
     for _ in range(_ALTERNATIONS):
         if (better := _with_better_parameter(problem, descent)) is None:
             break
         problem = better
-        descent, surface = maximise(problem, reduced, basis, descent.beta)
+        descent, surface = maximise(problem, reduced, axes, descent.beta)
     # A finite point with zero slope proves that no direction separates; only other outcomes need the search.
     state = descent.state
     separation = (
         None if state == "converged" else find_separation(problem, basis, descent.beta, settled=state == "flat")
     )
-    return Solution(problem, reduced, basis, descent, surface, _null(problem, reduced, basis), separation)
+    return Solution(problem, reduced, axes, descent, surface, _null(problem, reduced, basis), separation)
 
 
 def _with_better_parameter(problem: Problem, descent: Descent) -> Problem | None:
@@ -171,8 +183,7 @@ def _with_better_parameter(problem: Problem, descent: Descent) -> Problem | None
     parameter = problem.family.parameter
     if parameter is None or not parameter.estimated or descent.state == "unfinished":
         return None
-    parts = slices(problem.sample.n, problem.design.width)
-    eta = np.concatenate([problem.linear_predictor(descent.beta, problem.block(rows), rows) for rows in parts])
+    eta = problem.predictor(descent.beta)
     family = Predictions.by(problem.model, problem.sample, problem.family.link.mean(eta)).best_family
     assert family.parameter is not None
     if math.isclose(family.parameter.value, parameter.value, rel_tol=_SETTLED):
@@ -194,24 +205,25 @@ def _null(problem: Problem, reduced: Reduced, basis: Basis) -> Floats:
     return np.asarray(level * basis.solve(reduced.constant))
 
 
-def maximise(problem: Problem, reduced: Reduced, basis: Basis, near: Floats | None = None) -> tuple[Descent, Surface]:
+def maximise(problem: Problem, reduced: Reduced, axes: Axes, near: Floats | None = None) -> tuple[Descent, Surface]:
+    basis = axes.basis
     every_fold = range(problem.folds.count)
     if problem.family.least_squares:
-        # Householder QR has already taken the one step, and more accurately than the normal equations would.
+        # Compressing the rows has already taken the one step.
         beta = _refined(problem, basis, basis.solve(reduced.target))
-        quadratic = Quadratic.of_least_squares(reduced, basis, beta)
+        quadratic = Quadratic.of_least_squares(reduced, axes, beta)
         return Descent(beta, quadratic.moments, "converged"), quadratic
 
     n = problem.sample.n
-    objective = likelihood(basis)
+    objective = likelihood(axes)
     start = _null(problem, reduced, basis) if near is None else near
     root_weight = abs(reduced.constant[0])
     if n > 3 * WARM_START_ROWS and near is None:
-        pilot = OnRows(problem, basis, _pilot(problem))
-        start = descend(pilot, objective, basis, start, [0], tolerance=1e-2 * root_weight, iterations=5).beta
-    rows = OnRows.of(problem, basis)
-    descent = descend(rows, objective, basis, start, every_fold, tolerance=1e-8 * root_weight)
-    return descent, rows if n <= limits.EXACT_REFIT_ROWS else Quadratic(basis, descent.beta, descent.moments)
+        pilot = OnRows(problem, axes, _pilot(problem))
+        start = descend(pilot, objective, axes, start, [0], tolerance=1e-2 * root_weight, iterations=5).beta
+    rows = OnRows.of(problem, axes)
+    descent = descend(rows, objective, axes, start, every_fold, tolerance=1e-8 * root_weight)
+    return descent, rows if n <= limits.EXACT_REFIT_ROWS else Quadratic(axes, descent.beta, descent.moments)
 
 
 def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
@@ -228,26 +240,28 @@ def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
 def _pilot(problem: Problem) -> list[FoldedRows]:
     """Enough rows to start from, as one fold."""
     rows = np.sort(problem.sample.shuffled[: max(WARM_START_ROWS, problem.sample.n // 20)]).astype(np.intp)
-    return [FoldedRows(rows[part], [0, part.stop - part.start]) for part in slices(len(rows), problem.design.width)]
+    return [
+        FoldedRows(rows[part], [0, part.stop - part.start]) for part in slices(len(rows), stored_width(problem.design))
+    ]
 
 
-def _solve_penalised(problem: Problem, reduced: Reduced, basis: Basis) -> Solution:
+def _solve_penalised(problem: Problem, reduced: Reduced, axes: Axes) -> Solution:
     penalty = problem.model.spec.penalty
-    null = _null(problem, reduced, basis)
+    null = _null(problem, reduced, axes.basis)
     assert penalty is not None
-    shrinkage = Shrinkage(problem, reduced, basis, range(problem.folds.count), penalty.l1_ratio)
-    exact: Surface = OnRows.of(problem, basis)
+    shrinkage = Shrinkage(problem, reduced, axes, range(problem.folds.count), penalty.l1_ratio)
+    exact: Surface = OnRows.of(problem, axes)
     surface = exact
     if problem.family.least_squares:
-        exact = surface = maximise(problem, reduced, basis)[1]
+        exact = surface = maximise(problem, reduced, axes)[1]
     strength = shrinkage.strength(penalty)
     large = not surface.is_quadratic and problem.sample.n > limits.EXACT_REFIT_ROWS
     if strength is None and large:
         mild = shrinkage.fit(exact, problem.sample.weights.mean(), null, precision=1e-3)
-        surface = Quadratic(basis, mild.beta, mild.moments)
+        surface = Quadratic(axes, mild.beta, mild.moments)
     strength = strength or shrinkage.tune(surface, null)
     descent = shrinkage.fit(exact, strength, null)
     if large:
-        surface = Quadratic(basis, descent.beta, descent.moments)
+        surface = Quadratic(axes, descent.beta, descent.moments)
     penalised = Penalised(shrinkage, strength, *shrinkage.whitener(descent, strength))
-    return Solution(problem, reduced, basis, descent, surface, null, penalised=penalised)
+    return Solution(problem, reduced, axes, descent, surface, null, penalised=penalised)

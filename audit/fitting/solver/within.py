@@ -20,6 +20,7 @@ _ABSORBED = 1e-7
 class SweptPiece(Piece):
     factors: tuple[str, ...]
     values: Floats  # (columns, rows of the table)
+    is_product = False
 
     @property
     def key(self) -> object:

@@ -1,7 +1,7 @@
 """What PDF/A does not allow: characters that no font has, colour fonts, and CMYK pictures."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from io import BytesIO
 from typing import Any
@@ -11,17 +11,23 @@ from weasyprint.urls import URLFetcher, URLFetcherResponse
 
 from audit.common import prose
 
+CHART = "chart:"
+type Pictures = Callable[[], Mapping[str, bytes]]  # waits for the charts, and gives each by its key
+
 _EAST_ASIAN = {"CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "FULLWIDTH", "HALFWIDTH"}
 _EMOJI_JOINERS = "\u200d\ufe0f\u20e3"
 
 
 class EmbeddedOnly(URLFetcher):  # type: ignore[misc]
-    """Gives what a page holds itself, and CMYK pictures as RGB."""
+    """Gives the charts and what a page holds itself, with CMYK pictures as RGB."""
 
     def __init__(self) -> None:
         super().__init__(allowed_protocols={"data"})
+        self.pictures: Pictures = dict
 
     def fetch(self, url: str, headers: Any = None) -> Any:
+        if url.startswith(CHART):
+            return URLFetcherResponse(url, self.pictures()[url.removeprefix(CHART)], {"Content-Type": "image/jpeg"})
         response = super().fetch(url, headers)
         content = response.read()
         with suppress(UnidentifiedImageError):

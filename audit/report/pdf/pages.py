@@ -16,10 +16,8 @@ from weasyprint.urls import URLFetcher
 from audit.common.errors import AuditError
 from audit.records.plan import Layout
 from audit.records.report import Report
-from audit.report.charts.layout import Chart
-from audit.report.pdf.archival import EmbeddedOnly, as_codes, in_colour_fonts, missing_fonts
+from audit.report.pdf.archival import CHART, EmbeddedOnly, Pictures, as_codes, in_colour_fonts, missing_fonts
 from audit.report.writers.documents import Documents
-from audit.report.writers.templating import data_address
 
 _FACES = {
     "STIXGeneral": ("Report Serif", "normal", "normal"),
@@ -101,25 +99,23 @@ class PdfWriter:
         """The first use of each font is slow, so it is best made while there is nothing else to do."""
         HTML(string=_SPECIMEN).write_pdf(font_config=self.fonts, stylesheets=[self.style], pdf_variant="pdf/a-3b")
 
-    def typeset(self, report: Report, record: bytes, pictures: dict[str, bytes]) -> tuple[bytes, str]:
-        """The PDF, and a notice of any missing font. `record` is attached; `pictures` holds each chart by its key."""
+    def typeset(self, report: Report, record: bytes, pictures: Pictures) -> tuple[bytes, str]:
+        """The PDF, and a notice of any missing font. `record` is attached."""
+        self.fetcher.pictures = pictures
         spelled: set[str] = set()
         while True:
-            pdf, undrawable = self._attempt(report, record, pictures, spelled)
+            pdf, undrawable = self._attempt(report, record, spelled)
             if undrawable <= spelled:
                 return pdf, missing_fonts(spelled)
             spelled |= undrawable
 
-    def _attempt(
-        self, report: Report, record: bytes, pictures: dict[str, bytes], spelled: set[str]
-    ) -> tuple[bytes, set[str]]:
+    def _attempt(self, report: Report, record: bytes, spelled: set[str]) -> tuple[bytes, set[str]]:
         """Only writing the PDF shows which characters cannot be drawn. Those in `spelled` are set as their codes."""
 
-        def address(chart: Chart) -> str:
-            return data_address("image/jpeg", pictures[chart.key])
-
         def lay_out(**printing: Any) -> Any:
-            page = self.documents.page(report, address, fonts_notice=missing_fonts(spelled), **printing)
+            page = self.documents.page(
+                report, lambda chart: CHART + chart.key, fonts_notice=missing_fonts(spelled), **printing
+            )
             html = HTML(string=as_codes(page, spelled), url_fetcher=self.fetcher)
             return html.render(self.fonts, stylesheets=[self.style], pdf_variant="pdf/a-3b")
 

@@ -26,8 +26,12 @@ class Typesetter:
         )
         self._send(Layout(detail=layout.detail, paper=layout.paper, templates=layout.templates))
 
-    def begin(self, report: Report, record: bytes, pictures: dict[str, bytes]) -> None:
-        self._send((report, record, pictures))
+    def begin(self, report: Report, record: bytes) -> None:
+        self._send((report, record))
+
+    def illustrate(self, pictures: dict[str, bytes]) -> None:
+        """The text is styled while these are drawn."""
+        self._send(pictures)
 
     def finish(self) -> tuple[bytes, str]:
         """The PDF, and a notice of any missing font."""

@@ -1,6 +1,6 @@
 """The typesetting process. It loads WeasyPrint while its parent computes and draws.
 
-It receives a layout, and then reports with their pictures. It answers each with the PDF, or with an error.
+It receives a layout, and then reports, each followed by its pictures. It answers each with the PDF, or with an error.
 """
 
 import gc
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import traceback
 from contextlib import suppress
+from functools import cache
 from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
@@ -54,7 +55,11 @@ def _serve(inbox: SimpleQueue[bytes], outbox: IO[bytes], scratch: str) -> None:
     if inbox.empty():
         writer.warm_up()
     while True:
-        channel.send(outbox, writer.typeset(*receive()))
+        report, record = receive()
+        pictures = cache(receive)
+        answer = writer.typeset(report, record, pictures)
+        pictures()  # they are sent even if there are none
+        channel.send(outbox, answer)
         gc.collect()
 
 

@@ -1,0 +1,36 @@
+"""The few operations that differ between a dense block and a sparse one. A block is (columns, rows)."""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from audit.common.arrays import Floats, Matrix
+
+
+def dense(matrix: Matrix) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def weigh(block: Matrix, weights: Floats) -> None:
+    """Multiply each of its rows of data by a weight, in place."""
+    if isinstance(block, np.ndarray):
+        block *= weights
+    else:
+        block.data *= np.repeat(weights, np.diff(block.indptr))
+
+
+def quadratic_forms(matrix: Floats, block: Matrix) -> Floats:
+    """x' matrix x for each row x of a sparse block whose rows have equally many entries."""
+    places = block.indices.reshape(block.shape[1], -1).T.copy()
+    values = block.data.reshape(block.shape[1], -1).T.copy()
+    forms = np.zeros(block.shape[1])
+    for own_places, own_values in zip(places, values, strict=True):
+        forms += own_values * np.einsum("ij,ij->j", matrix[own_places, places], values)
+    return forms
+
+
+def summed(parts: Iterable[list[Matrix]]) -> list[Matrix]:
+    """Lists of matrices, added place by place."""
+    return reduce(lambda total, part: list(map(add, total, part, strict=True)), parts)
