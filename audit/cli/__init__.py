@@ -10,6 +10,7 @@ lazy from importlib.metadata import version
 import typer
 
 from audit.cli import batch, explain, init, monitor, render, run, sign, verify
+from audit.cli.memory import reuse_freed_memory
 from audit.common.errors import NO_MEMORY, AuditError, is_out_of_memory
 lazy from audit.cli.terminal import echo, plain
 
@@ -47,6 +48,7 @@ def main() -> None:
     # Imports make many objects and no garbage, so the collector's default pace only slows them.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # spares a last search of all of them
+    reuse_freed_memory()
     try:
         app(prog_name="audit")
     except AuditError as error:

@@ -54,7 +54,7 @@ def run(
         list[str] | None, text("COLUMN", "Not known when the model is used. May be repeated.")
     ] = None,
     challenger: Annotated[
-        bool | None, typer.Option("--challenger", help="Set a random forest against each candidate.")
+        bool | None, typer.Option("--challenger", help="Set boosted trees against each candidate.")
     ] = None,
     private: Annotated[bool | None, typer.Option("--private", help="Name no row, and plot none.")] = None,
     seed: Annotated[int | None, text("N", "For folds, samples and simulations. Default: 0.")] = None,

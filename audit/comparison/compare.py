@@ -12,6 +12,7 @@ from audit.comparison.pairs import compare_pair, with_auc_test
 from audit.comparison.ranking import Ranking, Standing, rank
 from audit.comparison.reasons import reason, standing_words
 from audit.formula.lookup import columns_named, simple_terms
+from audit.numerics.blocks import parallel_map
 from audit.plots import marks
 from audit.plots.outcomes import double_lift
 from audit.records.figures import Figure, Panel
@@ -38,6 +39,8 @@ def compare(
     pairs = [
         compare_pair(a, b, thorough=few or recommended in (a.name, b.name)) for a, b in combinations(contenders, 2)
     ]
+    if pairs and common.mean.family.binary:  # each is needed by several pairs
+        list(parallel_map(lambda each: each.concordance.influence, list(common.scored.values()), common.mean.n))
     pairs = [with_auc_test(pair, common.scored) for pair in pairs]
     fitted = [each for each in contenders if isinstance(each, FittedContender)]
     focal = _focal_coefficients(fitted, plan)

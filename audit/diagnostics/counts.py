@@ -54,7 +54,8 @@ def overdispersed_p_values(fit: Fit, positions: Ints) -> Floats:
 
 def zero_excess(fit: Fit, y: Floats, mu: Floats) -> tuple[float, float]:
     """The expected zeros, and the z of those seen, allowing for the fitted coefficients."""
-    chances = fit.family.cdf(np.zeros(len(y)), mu, np.ones(len(y)))[1]
+    assert fit.family.log_density is not None
+    chances = np.exp(fit.family.log_density(np.zeros(1), mu))
     drawn = fit.subsample.positions
     # Each zero's covariance with its Pearson residual: the fit has used up what the design can see of it.
     used = fit.subsample.working.q @ (chances[drawn] * mu[drawn] / np.sqrt(fit.family.variance(mu[drawn])))

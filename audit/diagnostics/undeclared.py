@@ -20,18 +20,23 @@ _MOST_TRIED = 6
 
 
 def _columns(fit: Fit) -> dict[str, Column]:
-    """Those that the model's rows have, used or not, on those rows."""
+    """Those that the table has, used or not."""
     table = fit.sample.frame.table
-    rows = fit.sample.in_table(slice(None))
     everything = {**table.unused, **table.labels, **table.columns}
-    return {
-        name: each.take(rows) for name, each in everything.items() if name not in fit.model.encoding.response_columns
-    }
+    return {name: each for name, each in everything.items() if name not in fit.model.encoding.response_columns}
+
+
+def _on_its_rows(fit: Fit, column: Column) -> Column:
+    return column if fit.n == len(fit.sample.mask) else column.take(fit.sample.in_table(slice(None)))
+
+
+def _may_be_time(name: str, column: Column) -> bool:
+    return isinstance(column, Numbers) and bool(column.is_date or TIME_NAME.search(name))
 
 
 def _is_time(name: str, column: Column) -> bool:
     """A date; or a number that is named as a time and moves in even steps, as a duration does not."""
-    if not isinstance(column, Numbers) or not (column.is_date or TIME_NAME.search(name)):
+    if not isinstance(column, Numbers) or not _may_be_time(name, column):
         return False
     steps = np.diff(np.unique(column.values[~column.missing]))
     if len(steps) + 1 < _FEWEST_PERIODS or column.missing.mean() > _MOST_BLANK:
@@ -39,12 +44,12 @@ def _is_time(name: str, column: Column) -> bool:
     return column.is_date or bool(np.isclose(steps, np.median(steps), rtol=0.05).mean() >= 0.8)
 
 
-def _group_codes(name: str, column: Column, *, is_predictor: bool, is_absorbed: bool) -> Ints | None:
+def _group_codes(name: str, column: Column, *, is_absorbed: bool) -> Ints | None:
     """Of a column that evidently names groups of rows: by its name, its many labels, or its equal groups."""
     named = is_absorbed or bool(ID_NAME.search(name) or GROUP_NAME.search(name))
-    if is_predictor or column.missing.mean() > _MOST_BLANK:
-        return None
     if isinstance(column, Numbers) and not column.is_date and np.nansum(column.values[:1_000] % 1):
+        return None
+    if column.missing.mean() > _MOST_BLANK:
         return None
     codes = (column if isinstance(column, Labels) else column.as_labels()).codes
     sizes = np.bincount(codes[codes >= 0])
@@ -62,8 +67,9 @@ def evident_groups(fit: Fit) -> dict[str, Ints]:
     used = fit.model.encoding.predictor_columns
     absorbed = fit.model.encoding.absorbed_columns
     found = {
-        name: _group_codes(name, each, is_predictor=name in used, is_absorbed=name in absorbed)
+        name: _group_codes(name, _on_its_rows(fit, each), is_absorbed=name in absorbed)
         for name, each in _columns(fit).items()
+        if name not in used
     }
     return dict(islice(((name, codes) for name, codes in found.items() if codes is not None), _MOST_TRIED))
 
@@ -71,36 +77,20 @@ def evident_groups(fit: Fit) -> dict[str, Ints]:
 @once_per_fit
 def evident_time(fit: Fit) -> tuple[str, Floats] | None:
     """The finest one, with its value in each row."""
-    times = {
-        name: each.values for name, each in _columns(fit).items() if isinstance(each, Numbers) and _is_time(name, each)
-    }
+    hinted = {name: _on_its_rows(fit, each) for name, each in _columns(fit).items() if _may_be_time(name, each)}
+    times = {name: each.values for name, each in hinted.items() if isinstance(each, Numbers) and _is_time(name, each)}
     return max(times.items(), key=lambda entry: len(np.unique(entry[1])), default=None)
 
 
-def _as_if(fit: Fit, rows: Mask, *, time: str | None = None, cluster: str | None = None) -> Fit | None:
-    frame = fit.sample.frame
-    table = frame.table
-    name = time or cluster or ""
-    extra = {name: table.unused[name]} if name in table.unused else {}
-    declared = Frame(replace(table, columns={**table.columns, **extra}), time, [cluster] if cluster else [])
+def _along(fit: Fit, rows: Mask, time: str) -> Fit | None:
+    table = fit.sample.frame.table
+    extra = {time: table.unused[time]} if time in table.unused else {}
+    declared = Frame(replace(table, columns={**table.columns, **extra}), time, [])
     try:
         refit = fit.refit.on(replace(fit.sample.without(np.flatnonzero(~rows)), frame=declared))
     except EmptyDesignError:
         return None
     return refit if refit.regular and not refit.separation else None
-
-
-def clustered_by(fit: Fit, name: str) -> Fit | None:
-    """In a large file, on a seeded sample of whole clusters."""
-    codes = evident_groups(fit)[name]
-    rows = codes >= 0
-    if not fit.subsample.whole:
-        drawn = codes[fit.sample.shuffled]
-        met, first = np.unique(drawn[drawn >= 0], return_index=True)
-        met = met[np.argsort(first)]
-        enough = int(np.searchsorted(np.cumsum(np.bincount(codes[rows])[met]), fit.subsample.rows)) + 1
-        rows &= np.isin(codes, met[: max(enough, 5 * _FEWEST_GROUPS)])
-    return _as_if(fit, rows, cluster=name)
 
 
 @once_per_fit
@@ -113,5 +103,5 @@ def along_evident_time(fit: Fit) -> tuple[str, Fit] | None:
     if not fit.subsample.whole:
         earliest = np.unique(times[rows])[-5 * _FEWEST_GROUPS :][0]
         rows &= times >= min(np.sort(times[rows])[-fit.subsample.rows :][0], earliest)
-    refit = _as_if(fit, rows, time=name)
+    refit = _along(fit, rows, name)
     return None if refit is None else (name, refit)

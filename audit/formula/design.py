@@ -15,6 +15,8 @@ from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
 from audit.records.encoding import Encoding, Variable
 
+_FEW_LEVELS = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -81,6 +83,18 @@ class Piece:
     def names(self) -> list[str]:
         combined = product(*(part.names for part in reversed(self.parts)))
         return [":".join(reversed(names)) or "Intercept" for names in combined]
+
+    def fill(self, block: Floats, rows: Rows) -> None:
+        """Write its columns there. A plain variable, the usual case, needs no copy on the way."""
+        kind = self.parts[0].variable.kind if len(self.parts) == 1 and self.is_product else None
+        if kind == "number" and not isinstance(rows, slice):
+            self.parts[0].values.take(rows, out=block[0], mode="wrap")  # unlike the default mode, it has no buffer
+        elif kind == "factor" and len(block) > _FEW_LEVELS:
+            places = self.parts[0].codes(rows).astype(np.intp) - (not self.parts[0].all_levels)
+            block[:] = 0
+            block.ravel()[places.clip(0) * len(places) + np.arange(len(places))] = places >= 0
+        else:
+            block[:] = self.block(rows)
 
     def block(self, rows: Rows) -> Floats | float:
         if not self.parts:
@@ -151,7 +165,7 @@ class Design:
         size = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
         block = np.empty((self.width + spare, size))
         for piece, span in zip(self.pieces, self.spans, strict=True):
-            block[span] = piece.block(rows)
+            piece.fill(block[span], rows)
         return block
 
 

@@ -249,7 +249,7 @@ def tweedie_with(power: float, *, estimated: bool) -> Family:
         name="tweedie",
         title="Tweedie regression with a log link",
         link=LOG,
-        variance=lambda mu: mu**power,
+        variance=lambda mu: mu * mu ** (power - 1),
         deviance=deviance,
         loss=Loss(f"Tweedie deviance (power {power:g})", deviance),
         log_likelihood=partial(tweedie.log_likelihood, power=power),

@@ -5,8 +5,9 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+lazy from scipy import sparse
 
-from audit.common.arrays import Floats, Matrix
+from audit.common.arrays import Floats, Ints, Matrix
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -34,3 +35,10 @@ def quadratic_forms(matrix: Floats, block: Matrix) -> Floats:
 def summed(parts: Iterable[list[Matrix]]) -> list[Matrix]:
     """Lists of matrices, added place by place."""
     return reduce(lambda total, part: list(map(add, total, part, strict=True)), parts)
+
+
+def sums_by_group(block: Matrix, groups: Ints, count: int) -> Matrix:
+    """(columns, groups)."""
+    if isinstance(block, np.ndarray):
+        return np.array([np.bincount(groups, column, count) for column in block])
+    return block @ sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), (len(groups), count))

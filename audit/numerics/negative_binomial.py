@@ -1,6 +1,7 @@
 """The negative binomial distribution with mean mu and variance mu + mu^2 / theta."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
@@ -11,16 +12,26 @@ from audit.common.arrays import Floats
 LARGEST_THETA = 1e6
 _SMALLEST_THETA = 1e-4
 _STEPS = 60
+_MANY_ROWS = 10_000
+
+
+def _by_count(y: Floats, function: Callable[[Floats], Floats]) -> Floats:
+    """Counts repeat, so a costly function is looked up."""
+    if y.size > _MANY_ROWS and 0 <= y.min() <= y.max() < _MANY_ROWS and ((counts := y.astype(np.intp)) == y).all():
+        return function(np.arange(counts.max() + 1.0)).take(counts)
+    return function(y)
 
 
 def log_density(y: Floats, mu: Floats, theta: float) -> Floats:
-    ways = special.gammaln(y + theta) - special.gammaln(theta) - special.gammaln(y + 1)
+    ways = _by_count(
+        y, lambda count: special.gammaln(count + theta) - special.gammaln(theta) - special.gammaln(count + 1)
+    )
     return np.asarray(ways - theta * np.log1p(mu / theta) + special.xlogy(y, mu / (mu + theta)))
 
 
 def deviance(y: Floats, mu: Floats, theta: float) -> Floats:
     gap = np.maximum((y - mu) / (mu + theta), 1e-16 - 1)  # beside a vast mean it rounds to -1
-    return np.asarray(2 * (special.xlogy(y, y / mu) - (y + theta) * np.log1p(gap)))
+    return np.asarray(2 * (y * np.log(np.maximum(y / mu, 1e-300)) - (y + theta) * np.log1p(gap)))
 
 
 def cdf(y: Floats, mu: Floats, theta: float) -> tuple[Floats, Floats]:
@@ -31,8 +42,8 @@ def cdf(y: Floats, mu: Floats, theta: float) -> tuple[Floats, Floats]:
 
 def best_theta(y: Floats, mu: Floats, weights: Floats, start: float) -> float:
     """By maximum likelihood: Newton's method in log theta, with steps of at most 1."""
-    counts, places = np.unique(y, return_inverse=True)
-    totals = np.bincount(places, weights)
+    counts = np.unique(y)
+    totals = np.bincount(np.searchsorted(counts, y), weights)
     theta = start
     for _ in range(_STEPS):
         gaps = (mu - y) / (mu + theta)
@@ -45,7 +56,7 @@ def best_theta(y: Floats, mu: Floats, weights: Floats, start: float) -> float:
         curvature = slope + theta * bend
         step = float(np.clip(-slope / curvature, -1, 1)) if curvature < 0 else math.copysign(1, slope)
         moved = min(max(theta * math.exp(step), _SMALLEST_THETA), LARGEST_THETA)
-        if abs(math.log(moved / theta)) < 1e-7:  # the next step would be its square
+        if abs(math.log(moved / theta)) < 1e-5:  # the next step would be its square
             return moved
         theta = moved
     return theta

@@ -6,6 +6,8 @@ import numpy as np
 
 from audit.common.arrays import Floats, Ints
 
+_MANY = 100_000
+
 
 def extremes(values: Floats, count: int = 20) -> Ints:
     """Positions of the largest values, largest first."""
@@ -15,6 +17,20 @@ def extremes(values: Floats, count: int = 20) -> Ints:
     near = np.flatnonzero(values >= np.partition(sparse, -count)[-count])
     top = near[np.argsort(-values[near], kind="stable")[:count]]
     return top[np.isfinite(values[top])]
+
+
+def sorting_order(values: Floats) -> Ints:
+    """`np.argsort`, several times as fast on many values: their positions ride in their last bits through a sort."""
+    if len(values) < _MANY or not np.isfinite(values).all():
+        return np.argsort(values)
+    room = (1 << len(values).bit_length()) - 1
+    packed = values.view(np.int64) & ~room
+    packed |= np.arange(len(values))
+    packed.view(float).sort()
+    packed &= room
+    # Values that differ only in those bits may be out of order. A merge sort finds the rest already sorted.
+    nearly = values[packed]
+    return np.asarray(packed[np.argsort(nearly, kind="stable")] if (nearly[1:] < nearly[:-1]).any() else packed)
 
 
 def equal_bins(values: Floats, count: int) -> Ints:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from audit.common.arrays import Floats, Ints
+from audit.numerics.order_statistics import sorting_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Concordance:
 
     @classmethod
     def of(cls, score: Floats, outcome: Floats, base: Floats) -> Concordance:
-        order = np.argsort(score)[::-1]
+        order = sorting_order(score)[::-1]
         return cls(outcome, base, order, np.append(np.flatnonzero(np.diff(score[order])), len(score) - 1))
 
     @classmethod

@@ -15,11 +15,10 @@ _GRID = 512
 
 
 def deviance(y: Floats, mu: Floats, power: float) -> Floats:
-    tilt = mu ** (1 - power)
-    own = np.power(y, 2 - power, out=np.zeros_like(y), where=y > 0)
-    return np.asarray(2 * (own / ((1 - power) * (2 - power)) - y * tilt / (1 - power) + mu * tilt / (2 - power))).clip(
-        0
-    )
+    own = y.clip(0) ** (2 - power) / ((1 - power) * (2 - power))
+    # Written so that the usual power of 1.5 needs only square roots.
+    fitted = (mu / (2 - power) - y / (1 - power)) / mu ** (power - 1)
+    return np.asarray(2 * (own + fitted)).clip(0)
 
 
 def _claim_counts(rates: Floats) -> tuple[Floats, Floats]:

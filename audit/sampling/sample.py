@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from audit.common.arrays import Floats, Ints, Mask, Rows
 from audit.formula.frame import Frame
-from audit.numerics.order_statistics import renumbered
+from audit.numerics.order_statistics import renumbered, sorting_order
 from audit.sampling.folds import stretches
 from audit.tables.table import Column, Labels
 
@@ -132,7 +132,7 @@ class Sample:
 
     @cached_property
     def by_content(self) -> Ints:
-        return np.argsort(self.fingerprints).astype(np.int32)
+        return sorting_order(self.fingerprints).astype(np.int32)
 
     @cached_property
     def shuffled(self) -> Ints:

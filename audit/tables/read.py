@@ -27,7 +27,7 @@ from audit.tables.selection import Selection, select
 from audit.tables.table import Column, ColumnError, Inferred, Labels, Numbers, Table, Wanted, matches
 from audit.tables.typing import columns
 from audit.tables.typing.context import Context
-from audit.tables.unused import read_unused
+from audit.tables.unused import read_unused, unused_positions
 
 INFER_ALL = Reading()
 _PLAIN_MARKERS = {"na", "n/a", "nan", "null", "<na>"}
@@ -88,6 +88,7 @@ def _table(source: Source, wanted: Wanted, reading: Reading) -> Table:
         raise AuditError(f"{source.name} has none of the columns in use. Check that it is the right file.")
     chosen = select(source, wanted, reading)
     dispensable = chosen.others - chosen.labels if wanted.lenient else set()
+    source.expect(unused_positions(source, chosen, source.likely_rows) if wanted.unused else ())
     cells = _read(source, chosen, dispensable)
     kept, dropped = find_observations(source, cells, chosen.named | chosen.others, header_rows)
     if not kept.any():

@@ -27,11 +27,7 @@ _MOST_EVIDENT = 4
 def read_unused(
     source: Source, chosen: Selection, kept: Mask, reading: Reading, markers: set[str]
 ) -> dict[str, Column]:
-    once = {name for name, times in Counter(source.header).items() if name and times == 1}
-    positions = [at for at, name in enumerate(source.header) if name in once and at not in chosen.positions]
-    evident = [position for position in positions if _is_evident(source, position)]
-    if len(positions) > _MOST_COLUMNS or len(positions) * len(kept) > MOST_CELLS:
-        positions = evident[:_MOST_EVIDENT]
+    positions = unused_positions(source, chosen, len(kept))
     found = {}
     for position, cells in _readable(source, positions).items():
         name = source.header[position]
@@ -42,6 +38,15 @@ def read_unused(
             cells = columns.prepared(keep_rows(cells, kept), context)
             found[name] = columns.as_numbers(cells, context) or columns.as_labels(cells, context)
     return found
+
+
+def unused_positions(source: Source, chosen: Selection, rows: int) -> list[int]:
+    """Those that are worth reading in a table of so many rows."""
+    once = {name for name, times in Counter(source.header).items() if name and times == 1}
+    positions = [at for at, name in enumerate(source.header) if name in once and at not in chosen.positions]
+    if len(positions) <= _MOST_COLUMNS and len(positions) * rows <= MOST_CELLS:
+        return positions
+    return [position for position in positions if _is_evident(source, position)][:_MOST_EVIDENT]
 
 
 def _is_evident(source: Source, position: int) -> bool:

@@ -8,6 +8,7 @@ from audit.checks.framework.check import Judgement, Thresholds, evidence_table
 from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.common.arrays import Floats
+from audit.fitting.inference.covariance import Inference
 from audit.records.base import SeType
 from audit.records.figures import Figure
 from audit.records.findings import Evidence, Status
@@ -46,8 +47,9 @@ def understatement(
     adequate: tuple[SeType, ...],
     among: np.typing.ArrayLike = True,
     undeclared: str = "",
+    inference: Inference | None = None,
 ) -> Understatement | None:
-    inference = subject.fit.inference
+    inference = inference or subject.fit.inference
     names = subject.fit.design.names
     base: SeType = inference.se_type if undeclared else "classical"
     classical = inference.trusted_se(base)

@@ -1,7 +1,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-lazy from sklearn.ensemble import RandomForestRegressor
+from threadpoolctl import threadpool_limits
+lazy from sklearn.ensemble import HistGradientBoostingRegressor
 
 from audit.checks.framework import needs
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
@@ -9,17 +10,17 @@ from audit.checks.framework.fitted import Fitted
 from audit.common import prose
 from audit.common.arrays import Floats, Ints
 from audit.fitting.fit import Fit
-from audit.numerics.blocks import cores
 
 _MOST_ROWS = 5_000
-_TREES = 60
+_TREES = 80
+_BINS = 64
 
 
 @dataclass(frozen=True)
 class Contest:
     loss_name: str
     model: float
-    forest: float
+    trees: float
     z: float
     sampled: bool
 
@@ -30,50 +31,60 @@ def measure(subject: Fitted) -> Contest | Skip:
     positions = subsample.positions[:_MOST_ROWS]
     y = subsample.y[:_MOST_ROWS]
     weights = subsample.weights[:_MOST_ROWS]
-    predicted = _held_out_forest(fit, positions, y, weights)
-    forest = np.full(fit.n, np.nan)
-    forest[positions] = predicted
-    model = fit.held_out.where(np.isfinite(forest[fit.held_out.positions]))
-    rival = model.instead(forest)
+    predicted = _held_out_trees(fit, positions, y, weights)
+    trees = np.full(fit.n, np.nan)
+    trees[positions] = predicted
+    model = fit.held_out.where(np.isfinite(trees[fit.held_out.positions]))
+    rival = model.instead(trees)
     return Contest(model.loss.name, model.error, rival.error, rival.lead_z(model), len(y) < fit.n)
 
 
-def _held_out_forest(fit: Fit, positions: Ints, y: Floats, weights: Floats) -> Floats:
+def _held_out_trees(fit: Fit, positions: Ints, y: Floats, weights: Floats) -> Floats:
     x = fit.subsample.x[:, : len(y)]
     if fit.offset is not None:
         x = np.vstack([x, fit.offset[positions]])
-    # Trees work in single precision, which would merge timestamps.
-    x = ((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True).clip(1e-300)).T
+    x = _binned(x).T
     folds = fit.folds.of_row[positions]
     predicted = np.full(len(y), np.nan)
-    leaf = 10 if fit.family.binary else 3
-    forest = RandomForestRegressor(
-        _TREES, min_samples_leaf=leaf, max_features=0.6, random_state=fit.sample.seed, n_jobs=cores()
+    trees = HistGradientBoostingRegressor(
+        loss="squared_error" if fit.family.least_squares or fit.family.proportion else "poisson",
+        max_iter=_TREES,
+        learning_rate=0.12,
+        max_leaf_nodes=8,
+        min_samples_leaf=int(np.clip(len(y) // 50, 3, 20)),
+        max_bins=_BINS,
+        early_stopping=False,
+        random_state=fit.sample.seed,
     )
-    for training, fold in fit.folds.splits():
-        seen = np.isin(folds, training)
-        unseen = folds == fold
-        if seen.any() and unseen.any():
-            trees = forest.fit(x[seen], y[seen], sample_weight=weights[seen]).estimators_
-            predicted[unseen] = np.mean([tree.predict(x[unseen]) for tree in trees], axis=0)
-    return (
-        predicted.clip(1 / len(y), 1 - 1 / len(y))
-        if fit.family.proportion
-        else predicted
-        if fit.family.least_squares
-        else predicted.clip(y.mean() / 100)
-    )
+    with threadpool_limits(1, "openmp"):  # its threads spend more time waiting than working on so few rows
+        for training, fold in fit.folds.splits():
+            seen = np.isin(folds, training)
+            unseen = folds == fold
+            if y[seen].any() and unseen.any():
+                predicted[unseen] = trees.fit(
+                    x[seen], y[seen], sample_weight=weights[seen] / weights.mean() if fit.sample.weighted else None
+                ).predict(x[unseen])
+    margin = min(0.01, y.mean() / 10, (1 - y.mean()) / 10)
+    return predicted.clip(margin, 1 - margin) if fit.family.proportion else predicted
+
+
+def _binned(x: Floats) -> Floats:
+    """Each column by its own quantiles, once for all the folds. It uses no outcome."""
+    cuts = np.quantile(x, np.arange(1, _BINS) / _BINS, axis=1, method="lower").T
+    distinct = [np.unique(column) for column in x]
+    edges = [values if len(values) <= _BINS else own for values, own in zip(distinct, cuts, strict=True)]
+    return np.array([np.searchsorted(own, column) for own, column in zip(edges, x, strict=True)], dtype=float)
 
 
 def judge(contest: Contest, thresholds: Thresholds) -> Judgement:
-    gain = 1 - contest.forest / contest.model
+    gain = 1 - contest.trees / contest.model
     sample = f", on a seeded sample of {_MOST_ROWS:,} rows" if contest.sampled else ""
     consequence = (
-        f"On the same folds a random forest has {contest.loss_name} {prose.number(contest.forest, 4)}, against this "
+        f"On the same folds boosted trees have {contest.loss_name} {prose.number(contest.trees, 4)}, against this "
         f"model's {prose.number(contest.model, 4)}{sample}. "
-        "It cannot extrapolate, so use it only as a benchmark."
+        "They cannot extrapolate, so use them only as a benchmark."
     )
-    numbers = {"forest_loss": contest.forest, "model_loss": contest.model}
+    numbers = {"challenger_loss": contest.trees, "model_loss": contest.model}
     if gain >= thresholds["warn"] and contest.z > 2:
         return Judgement("warn", consequence, CHECK.remedy, gain, numbers)
     return Judgement("pass", consequence, "", gain, numbers)
@@ -83,14 +94,14 @@ CHECK: Check[Fitted, Contest] = Check(
     name="challenger",
     question="Would a flexible model predict much better?",
     fault="a flexible model predicts much better",
-    rule=f"With --challenger, a random forest gets the same columns and folds, on at most {_MOST_ROWS:,} rows. "
-    "Warns when it cuts the held-out loss by {warn:.0%}, beyond chance.",
+    rule=f"With --challenger, gradient-boosted trees get the same columns and folds, on at most {_MOST_ROWS:,} rows. "
+    "Warns when they cut the held-out loss by {warn:.0%}, beyond chance.",
     remedy="Look for the curves and interactions that the formula leaves unused.",
-    value="the forest's relative cut in loss",
+    value="the trees' relative cut in loss",
     needs=(
         needs.that(lambda subject: subject.plan.challenger, "No challenger was asked for."),
-        needs.that(lambda subject: subject.model.design.terms, "A forest needs a predictor."),
-        needs.that(lambda subject: not subject.model.encoding.absorbed, "A forest cannot absorb effects."),
+        needs.that(lambda subject: subject.model.design.terms, "Trees need a predictor."),
+        needs.that(lambda subject: not subject.model.encoding.absorbed, "Trees cannot absorb effects."),
         needs.refitting,
         needs.predictions,
     ),

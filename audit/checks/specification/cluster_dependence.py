@@ -10,9 +10,11 @@ from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.narrow_intervals import Understatement, judge_understatement, pull_of, understatement
 from audit.common import prose
 from audit.common.arrays import Floats, Ints
-from audit.diagnostics.undeclared import clustered_by, evident_groups, evident_time
+from audit.diagnostics.undeclared import evident_groups, evident_time
 from audit.fitting.fit import Fit
+from audit.fitting.inference.covariance import Inference
 from audit.numerics.distributions import anova_p, f_tail
+from audit.numerics.order_statistics import renumbered
 from audit.records.findings import ALARMS
 
 
@@ -28,7 +30,8 @@ class Dependence:
 
 def measure(subject: Fitted) -> Dependence | Skip:
     if subject.plan.cluster:
-        return _dependence(subject)
+        assert subject.fit.sample.clusters is not None
+        return _dependence(subject, subject.fit.sample.clusters)
     # Frequencies declare that the repeats of a row are independent, whatever id they share.
     groups = {} if subject.plan.frequency else evident_groups(subject.fit)
     groups = {name: codes for name, codes in groups.items() if name != subject.plan.time}
@@ -38,23 +41,34 @@ def measure(subject: Fitted) -> Dependence | Skip:
     p_values = {name: anova_p(residuals[codes >= 0], codes[codes >= 0]) for name, codes in groups.items()}
     # Absorbed effects leave the residuals no group means, so only the slopes' scores can show dependence there.
     absorbed = subject.model.encoding.absorbed_columns
-    refits = {name: clustered_by(subject.fit, name) for name in groups if p_values[name] < 0.05 or name in absorbed}
-    found = [_dependence(subject.refitted(refit), name, len(groups)) for name, refit in refits.items() if refit]
+    suspects = [name for name in groups if p_values[name] < 0.05 or name in absorbed]
+    found = [_dependence(subject, _blanks_apart(groups[name]), name, len(groups)) for name in suspects]
     quiet = Dependence(0, min(1.0, min(p_values.values()) * len(groups)), 1.0, None, prose.listing(groups, word="or"))
     return max(found, key=lambda each: (each.residual_p < 0.005, each.short.ratio if each.short else 0), default=quiet)
 
 
-def _dependence(subject: Fitted, undeclared: str = "", tried: int = 1) -> Dependence:
+def _blanks_apart(codes: Ints) -> Ints:
+    """A row with no label is a cluster of its own."""
+    blank = codes < 0
+    return renumbered(np.where(blank, codes.max() + np.cumsum(blank), codes) if blank.any() else codes)
+
+
+def _dependence(subject: Fitted, clusters: Ints, undeclared: str = "", tried: int = 1) -> Dependence:
     fit = subject.fit
-    clusters = fit.sample.clusters
-    assert clusters is not None
+    inference = fit.inference.clustered_by(clusters) if undeclared else fit.inference
     short = understatement(
-        subject, "cluster", ("cluster",), undeclared=undeclared and f"--cluster {shlex.quote(undeclared)}"
+        subject,
+        "cluster",
+        ("cluster",),
+        undeclared=undeclared and f"--cluster {shlex.quote(undeclared)}",
+        inference=inference,
     )
     score_p = 1.0
     is_absorbed = undeclared in subject.model.encoding.absorbed_columns
     if short is not None and (is_absorbed or not undeclared):
-        score_p = min(1.0, _score_p(fit, clusters, fit.design.names.index(short.name)) * int(subject.focal.sum()))
+        score_p = min(
+            1.0, _score_p(fit, inference, clusters, fit.design.names.index(short.name)) * int(subject.focal.sum())
+        )
         if fit.subsample.whole and not fit.absorber:
             short = replace(
                 short, implied=_implied_ratio(pull_of(subject, short.name), fit.residuals.pearson, clusters)
@@ -72,14 +86,14 @@ def _implied_ratio(pull: Floats, residuals: Floats, clusters: Ints) -> float:
     return math.sqrt(max(1 + correlation * (float(np.square(np.bincount(clusters, pull)).sum()) - 1), 0))
 
 
-def _score_p(fit: Fit, clusters: Ints, column: int) -> float:
+def _score_p(fit: Fit, inference: Inference, clusters: Ints, column: int) -> float:
     """Cluster dummies remove dependence from the residuals, but not from a slope's scores."""
     subsample = fit.subsample
     scores = subsample.to_coefficients[column] @ subsample.working.q * subsample.working.residuals
     variances = np.bincount(clusters[subsample.positions], (scores / np.abs(scores).max()) ** 2)
     # Clusters of unequal variance count as fewer (Satterthwaite).
     df = float(variances.sum() ** 2 / (variances @ variances))
-    ratio = (fit.inference.se["cluster"][column] / fit.inference.se["HC1"][column]) ** 2
+    ratio = (inference.se["cluster"][column] / inference.se["HC1"][column]) ** 2
     return f_tail(float(ratio), df, math.inf)
 
 

@@ -1,7 +1,7 @@
 """The second thing that a check may need: standard errors of every type, intervals and Wald tests."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,6 +51,13 @@ class Inference:
     def bread_root(self) -> Floats:
         """(p, rank): B, where BB' is the inverse of X'WX. B times `Residuals.hat_factor` is each row's pull."""
         return self._solution.whitener
+
+    def clustered_by(self, clusters: Ints) -> Inference:
+        """As if these had been declared too. The reported type stays as it is."""
+        meats: dict[SeType, Floats] = {**self._meats, "cluster": _cluster_meat(self._solution, [clusters])}
+        return replace(
+            self, _meats=meats, clusters=int(clusters.max()) + 1, absorbed=_absorbed(self._solution, clusters)
+        )
 
     @cached_property
     def rests_on_one_row(self) -> Mask:
@@ -178,18 +185,19 @@ def infer(solution: Solution, rows: Scan, dispersion: float, se_type: SeType, ha
             "HC3": hc3,
         }
         if clusters and clusters >= FEWEST_GROUPS:
-            meats["cluster"] = _cluster_meat(solution)
+            meats["cluster"] = _cluster_meat(solution, sample.clusterings)
         if sample.periods is not None and periods and periods >= FEWEST_GROUPS:
             meats["HAC"] = grouped_meat(solution, sample.periods, lags or 0) * n / solution.df_resid
     pinned = np.flatnonzero(rows.pinned)
     lone = whiten(solution, pinned)[0] if meats and len(pinned) else np.zeros((rank, 0))
-    return Inference(solution, se_type, meats, dispersion, clusters, periods, lags, lone, _absorbed(solution))
+    return Inference(
+        solution, se_type, meats, dispersion, clusters, periods, lags, lone, _absorbed(solution, sample.clusters)
+    )
 
 
-def _cluster_meat(solution: Solution) -> Floats:
+def _cluster_meat(solution: Solution, ways: list[Ints]) -> Floats:
     """Two ways add up, less their intersection (Cameron, Gelbach and Miller, 2011)."""
     problem = solution.problem
-    ways = problem.sample.clusterings
     signed = [(1, each) for each in ways] + ([(-1, combination_codes(ways, problem.sample.n))] if ways[1:] else [])
     meat = sum(sign * grouped_meat(solution, each) * (1 + 1 / max(int(each.max()), 1)) for sign, each in signed)
     # As in fixest, effects that lie within clusters cost no degrees of freedom.
@@ -198,12 +206,12 @@ def _cluster_meat(solution: Solution) -> Floats:
     return np.asarray(meat * (problem.sample.n - 1) / (problem.sample.n - solution.basis.rank - crossing))
 
 
-def _absorbed(solution: Solution) -> Mask:
+def _absorbed(solution: Solution, clusters: Ints | None) -> Mask:
     """The intercept and the dummies of a factor that has a level for each cluster."""
     sample = solution.problem.sample
     design = solution.problem.design
     absorbed = np.zeros(design.width, dtype=bool)
-    if (clusters := sample.clusters) is None:
+    if clusters is None:
         return absorbed
     for term in design.terms:
         is_wide = term.kind == "factor" and len(term.columns) >= clusters.max()

@@ -60,6 +60,10 @@ class Axes:
         block *= 1 / self._lengths[:, None]
         return block
 
+    def turned_twice(self, products: Matrix) -> Matrix:
+        """(r, r) from the columns' (p, p) inner products, which may be overwritten."""
+        return self.turned(self.turned(products).T)
+
     def root_in_basis(self, root: Floats) -> Floats:
         """The triangular root of a curvature, as the orthonormal basis sees it."""
         return np.asarray(root * self._lengths @ self.basis.inverse[self.basis.kept]) if self.are_columns else root

@@ -86,7 +86,7 @@ class Quadratic:
         for fold in reduced.shared.folds:
             residuals = fold @ misses
             if reduced.shared.are_products:
-                grams.append(axes.turned(axes.turned(fold[columns][:, columns]).T))
+                grams.append(axes.turned_twice(fold[columns][:, columns]))
                 scores.append(residuals[columns] @ axes.inverse)
                 deviances.append(residuals @ misses)
             else:
@@ -118,17 +118,20 @@ class OnRows:
         return cls(problem, axes, problem.folds.windows(stored_width(problem.design)))
 
     def at(self, beta: Floats, folds: Sequence[int]) -> Moments:
-        position = self.axes.coordinates @ beta
+        axes = self.axes
+        position = beta if axes.are_columns else axes.coordinates @ beta
         rows = sum(len(window.positions) for window in self.windows)
-        return reduce(
-            Moments.plus, parallel_map(lambda window: self._sums(position, window, folds), self.windows, rows)
-        )
+        sums = reduce(Moments.plus, parallel_map(lambda each: self._sums(position, each, folds), self.windows, rows))
+        if not axes.are_columns:
+            return sums
+        return Moments(list(map(axes.turned_twice, sums.grams)), sums.scores @ axes.inverse, sums.deviances)
 
     def _block(self, window: FoldedRows) -> Matrix:
         """The caller's to change. A small design is kept, since folds and tuning return to it many times."""
         if window in self._kept:
             return self._kept[window].copy()
-        z = self.axes.turned(self.problem.lean_block(window.positions))
+        z = self.problem.lean_block(window.positions)
+        z = z if self.axes.are_columns else self.axes.turned(z)  # plain columns are scaled once they are summed
         if self.problem.sample.n * stored_width(self.problem.design) <= _KEPT_CELLS:
             self._kept[window] = z.copy()
         return z
@@ -143,7 +146,9 @@ class OnRows:
         # A wild trial step may overflow; its deviance is then no better, and the step is halved.
         with np.errstate(over="ignore", invalid="ignore"):
             mu, root_weights, residuals = problem.working(problem.linear_predictor(position, z, rows), rows)
-            deviances = problem.sample.weights[rows] * problem.family.deviance(y, mu)
+            deviances = problem.family.deviance(y, mu)
+            if problem.sample.weighted:
+                deviances *= problem.sample.weights[rows]
             pulls = residuals if root_weights is None else residuals * root_weights
             scores = np.array([z[:, part] @ pulls[part] for part in parts])
             if root_weights is not None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import solve_triangular
 lazy from sklearn import config_context
 lazy from sklearn.exceptions import ConvergenceWarning
 lazy from sklearn.linear_model import enet_path
@@ -76,7 +77,8 @@ class Shrinkage:
         """The step as a small regression: its design, its target, and the standardised design less the intercept."""
         root = upper_root(moments.gram)
         design = root @ self.axes.coordinates
-        return design, design @ beta + np.linalg.solve(root.T, moments.score), design[1:, 1:] * self.per_spread
+        step = solve_triangular(root, moments.score, trans="T", check_finite=False)
+        return design, design @ beta + step, design[1:, 1:] * self.per_spread
 
     def objective(self, strength: float, precision: float) -> Objective:
         spreads = 1 / np.where(self.per_spread > 0, self.per_spread, np.inf)

@@ -73,5 +73,6 @@ class Problem:
         residuals = self.y[positions] - mu
         if self.family.least_squares and not self.sample.weighted:
             return mu, None, residuals
-        precision = np.sqrt(self.sample.weights[positions] / self.family.variance(mu))
+        weights = self.sample.weights[positions] if self.sample.weighted else 1
+        precision = np.sqrt(weights / self.family.variance(mu))
         return mu, precision * self.family.link.slope(eta, mu), precision * residuals

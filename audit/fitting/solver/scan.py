@@ -10,8 +10,8 @@ from audit.common.arrays import Floats, Ints, Mask, Matrix, Rows
 from audit.fitting.solver.problem import Problem
 from audit.fitting.solver.solution import Solution
 from audit.formula.sparse_design import is_sparse
-from audit.numerics.blocks import parallel_map, slices
-from audit.numerics.matrices import quadratic_forms, summed, weigh
+from audit.numerics.blocks import FEWEST_BLOCK_ROWS, parallel_map, slices
+from audit.numerics.matrices import quadratic_forms, summed, sums_by_group, weigh
 
 # A row this near leverage 1 fits itself: it has no residual, and says nothing about the noise.
 PINNED = 1e-10
@@ -116,6 +116,9 @@ def grouped_meat(solution: Solution, groups: Ints, lags: int = 0) -> Floats:
 
 def _group_sums(solution: Solution, groups: Ints) -> Iterator[Floats]:
     """(r, some groups) at a time, in the groups' order. A group may straddle blocks."""
+    if (count := int(groups.max()) + 1) <= FEWEST_BLOCK_ROWS:
+        yield _few_group_sums(solution, groups, count)
+        return
     order = np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")
 
     def visit(rows: slice) -> tuple[Floats, int, int]:
@@ -136,3 +139,15 @@ def _group_sums(solution: Solution, groups: Ints) -> Iterator[Floats]:
         open_sum = sums[:, -1:]
         open_group = last
     yield open_sum
+
+
+def _few_group_sums(solution: Solution, groups: Ints, count: int) -> Floats:
+    """The rows can then be read in their own order, and only the sums are whitened."""
+
+    def visit(rows: slice) -> Matrix:
+        x, _, residuals = _weighted(solution, rows)
+        weigh(x, residuals)
+        return sums_by_group(x, groups[rows].astype(np.intp), count)
+
+    sums: Matrix = sum(parallel_map(visit, solution.problem.parts, len(groups)))
+    return np.asarray(solution.whitener.T @ sums)

@@ -6,10 +6,13 @@ import numpy as np
 lazy from scipy.optimize import linprog
 
 from audit.common.arrays import Floats, Ints, Mask
+from audit.fitting.solver.axes import Axes
 from audit.fitting.solver.compress import triangle
 from audit.fitting.solver.problem import Problem
-from audit.numerics.algebra import Basis, basis_of
+from audit.formula.sparse_design import stored_width
+from audit.numerics.algebra import basis_of, split_directions
 from audit.numerics.blocks import slices
+from audit.numerics.matrices import dense
 
 # A descent that went flat leaves separated rows far closer than this to their outcome.
 _SUSPECT_RESIDUAL = 1e-3
@@ -25,12 +28,12 @@ class Separation:
     culprits: Mask  # a few of those that suffice to separate the rows
 
 
-def find_separation(problem: Problem, basis: Basis, beta: Floats, *, settled: bool) -> Separation | None:
+def find_separation(problem: Problem, axes: Axes, beta: Floats, *, settled: bool) -> Separation | None:
     """Rows that the fit leaves imperfect pin most directions down; a linear programme searches the rest."""
     separation_direction = problem.family.separation_direction(problem.y)
     misses = np.abs(problem.y - problem.family.link.mean(problem.predictor(beta)))
     suspect = (separation_direction != 0) & ((misses < _SUSPECT_RESIDUAL) | (not settled))
-    free = _free_directions(problem, basis, ~suspect)
+    free = _free_directions(problem, axes, ~suspect)
     if not suspect.any() or not free.size:
         return None
 
@@ -41,15 +44,21 @@ def find_separation(problem: Problem, basis: Basis, beta: Floats, *, settled: bo
     separated[positions[_separable(margins)]] = True
     if not separated.any():
         return None
-    infinite = np.abs(_free_directions(problem, basis, ~separated)).sum(axis=1) > 0
+    infinite = np.abs(_free_directions(problem, axes, ~separated)).sum(axis=1) > 0
     return Separation(
         int(separated.sum()), infinite, _culprits(problem, infinite, separated, separation_direction, beta)
     )
 
 
-def _free_directions(problem: Problem, basis: Basis, pinned: Mask) -> Floats:
+def _free_directions(problem: Problem, axes: Axes, pinned: Mask) -> Floats:
     """(p, k): changes of the coefficients that leave the pinned rows' predictions as they are."""
     positions = np.flatnonzero(pinned)
+    basis = axes.basis
+    if axes.are_columns and len(positions):
+        parts = slices(len(positions), stored_width(problem.design))
+        gram = dense(sum(z @ z.T for z in (axes.turned(problem.lean_block(positions[rows])) for rows in parts)))
+        null_space = split_directions(gram, 1e-13 * basis.rank)[1]
+        return np.asarray(axes.inverse @ (null_space * (np.linalg.norm(null_space, axis=1, keepdims=True) > 1e-7)))
     factor = np.zeros((1, basis.rank))
     for rows in slices(len(positions), basis.rank):
         factor = triangle([factor, problem.block(positions[rows])[basis.kept].T])

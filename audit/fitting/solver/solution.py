@@ -28,6 +28,7 @@ from audit.scoring.folding import folds_for
 from audit.scoring.predictions import Predictions
 
 WARM_START_ROWS = 30_000
+_PILOT_FROM_ROWS = 3 * WARM_START_ROWS
 _ALTERNATIONS = 25
 _SETTLED = 1e-7  # a relative change of a family's parameter
 _REFINED_CELLS = 100_000
@@ -164,26 +165,31 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
     axes = Axes.of(problem, basis)
     if problem.model.spec.penalty:
         return _solve_penalised(problem, reduced, axes)
-    descent, surface = maximise(problem, reduced, axes)
+    start = None
+    if problem.sample.n > _PILOT_FROM_ROWS and problem.family.estimates_a_parameter:
+        # Passes are costly here, so the parameter is brought near before any fit is taken to its end.
+        start = _start(problem, reduced, axes)
+        problem = _with_better_parameter(problem, start) or problem
+        start = maximise(problem, reduced, axes, start, tolerance=1e-2)[0].beta
+        problem = _with_better_parameter(problem, start) or problem
+    descent, surface = maximise(problem, reduced, axes, start)
     for _ in range(_ALTERNATIONS):
-        if (better := _with_better_parameter(problem, descent)) is None:
+        if descent.state == "unfinished" or (better := _with_better_parameter(problem, descent.beta)) is None:
             break
         problem = better
         descent, surface = maximise(problem, reduced, axes, descent.beta)
     # A finite point with zero slope proves that no direction separates; only other outcomes need the search.
     state = descent.state
-    separation = (
-        None if state == "converged" else find_separation(problem, basis, descent.beta, settled=state == "flat")
-    )
+    separation = None if state == "converged" else find_separation(problem, axes, descent.beta, settled=state == "flat")
     return Solution(problem, reduced, axes, descent, surface, _null(problem, reduced, basis), separation)
 
 
-def _with_better_parameter(problem: Problem, descent: Descent) -> Problem | None:
+def _with_better_parameter(problem: Problem, beta: Floats) -> Problem | None:
     """The coefficients and a family's parameter are estimated in turn. They hardly depend on each other."""
     parameter = problem.family.parameter
-    if parameter is None or not parameter.estimated or descent.state == "unfinished":
+    if parameter is None or not parameter.estimated:
         return None
-    eta = problem.predictor(descent.beta)
+    eta = problem.predictor(beta)
     family = Predictions.by(problem.model, problem.sample, problem.family.link.mean(eta)).best_family
     assert family.parameter is not None
     if math.isclose(family.parameter.value, parameter.value, rel_tol=_SETTLED):
@@ -205,25 +211,33 @@ def _null(problem: Problem, reduced: Reduced, basis: Basis) -> Floats:
     return np.asarray(level * basis.solve(reduced.constant))
 
 
-def maximise(problem: Problem, reduced: Reduced, axes: Axes, near: Floats | None = None) -> tuple[Descent, Surface]:
-    basis = axes.basis
-    every_fold = range(problem.folds.count)
+def maximise(
+    problem: Problem, reduced: Reduced, axes: Axes, near: Floats | None = None, tolerance: float | None = None
+) -> tuple[Descent, Surface]:
+    """`tolerance` bounds the last step's typical change in the linear predictor."""
     if problem.family.least_squares:
         # Compressing the rows has already taken the one step.
-        beta = _refined(problem, basis, basis.solve(reduced.target))
+        beta = _refined(problem, axes.basis, axes.basis.solve(reduced.target))
         quadratic = Quadratic.of_least_squares(reduced, axes, beta)
         return Descent(beta, quadratic.moments, "converged"), quadratic
 
     n = problem.sample.n
-    objective = likelihood(axes)
-    start = _null(problem, reduced, basis) if near is None else near
-    root_weight = abs(reduced.constant[0])
-    if n > 3 * WARM_START_ROWS and near is None:
-        pilot = OnRows(problem, axes, _pilot(problem))
-        start = descend(pilot, objective, axes, start, [0], tolerance=1e-2 * root_weight, iterations=5).beta
+    start = _start(problem, reduced, axes) if near is None else near
     rows = OnRows.of(problem, axes)
-    descent = descend(rows, objective, axes, start, every_fold, tolerance=1e-8 * root_weight)
+    # The last step is taken, so the coefficients are off by about its square, and their errors by its own size.
+    length = (tolerance or (1e-8 if n <= _PILOT_FROM_ROWS else 3e-7)) * abs(reduced.constant[0])
+    descent = descend(rows, likelihood(axes), axes, start, range(problem.folds.count), tolerance=length)
     return descent, rows if n <= limits.EXACT_REFIT_ROWS else Quadratic(axes, descent.beta, descent.moments)
+
+
+def _start(problem: Problem, reduced: Reduced, axes: Axes) -> Floats:
+    null = _null(problem, reduced, axes.basis)
+    if problem.sample.n <= _PILOT_FROM_ROWS:
+        return null
+    pilot = OnRows(problem, axes, _pilot(problem))
+    return descend(
+        pilot, likelihood(axes), axes, null, [0], tolerance=1e-2 * abs(reduced.constant[0]), iterations=5
+    ).beta
 
 
 def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:

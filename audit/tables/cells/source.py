@@ -21,6 +21,7 @@ class Source(ABC):
     first_rows: FirstRows
     tail: list[list[str]]  # the last rows, each as wide as the header; known after the first `read`
     first_row = 1
+    likely_rows = 0  # a guess before reading, where that helps
     has_empty_rows = True
     encoding_is_guessed = False
     above: Sequence[Sequence[str]] = ()  # the rows that stand directly on the header
@@ -41,6 +42,9 @@ class Source(ABC):
     @abstractmethod
     def read(self, positions: Collection[int], verbatim: Collection[int] = ()) -> dict[int, Cells]:
         """The cells of those columns. The `verbatim` ones keep digits that a float would lose."""
+
+    def expect(self, positions: Collection[int]) -> None:  # noqa: B027
+        """These columns will be asked for later. A source that must parse whole rows can read them on its way."""
 
     def locator(self) -> Callable[[int], str]:
         """From a row to its place in the source. It outlives the source, so it must not hold on to it."""

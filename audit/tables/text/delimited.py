@@ -64,7 +64,7 @@ class Delimited(Source):
         self._file = file
         self._reading = reading
         head = self._head()
-        self._likely_rows = int(1.25 * file.path.stat().st_size * head.count("\n") / len(head))
+        self.likely_rows = int(file.path.stat().st_size * head.count("\n") / len(head))
         self._dialect = dialect = sniff(head, self.name, wanted, reading)
         self.header = dialect.header
         self.first_rows = dialect.first_rows
@@ -75,6 +75,8 @@ class Delimited(Source):
         self._markers = set() if dialect.quotes_labels else set(self.first_rows.markers)
         self._block_starts: list[int] = []  # of each batch
         self._lines: list[Sequence[int]] = []  # of each batch's rows
+        self._expected: set[int] = set()
+        self._read_ahead: dict[int, Cells] = {}
 
     def _head(self) -> str:
         with closing(self._file.pieces()) as pieces:
@@ -109,11 +111,21 @@ class Delimited(Source):
     def follows_a_skipped_line(self, row: int) -> bool:
         return _line_of(row, self._block_starts, self._lines) - 1 in self._empty_lines
 
+    def expect(self, positions: Collection[int]) -> None:
+        self._expected = set(positions)
+
     def read(self, positions: Collection[int], verbatim: Collection[int] = ()) -> dict[int, Cells]:
+        if ready := self._read_ahead.keys() & set(positions) - set(verbatim):
+            rest = set(positions) - ready
+            return {at: self._read_ahead.pop(at) for at in ready} | (self.read(rest, verbatim) if rest else {})
+        ahead = self._expected - set(positions)
+        self._expected = set()
+        wanted = {*positions, *ahead}
         decimal = self._reading.decimal or self.decimal or (None if self.may_group_with_points else ".")
-        numbers = {position for position in positions if position not in verbatim and self._looks_plain(position)}
-        parser = Parser(self.name, self._dialect, sorted(positions), numbers, self._markers, decimal)
+        numbers = {position for position in wanted if position not in verbatim and self._looks_plain(position)}
+        parser = Parser(self.name, self._dialect, sorted(wanted), numbers, self._markers, decimal, ahead)
         cells = self._scan(parser)
+        self._read_ahead |= {position: cells.pop(position) for position in ahead & cells.keys()}
         # A column that stopped being plain numbers part of the way down is read again, all as text.
         if changed := set(positions) - set(cells):
             cells |= self.read(changed, changed)
@@ -143,7 +155,7 @@ class Delimited(Source):
                 yield pending.popleft().result()
 
     def _scan(self, parser: Parser) -> dict[int, Cells]:
-        floats = {position: _Growing(self._likely_rows) for position in parser.numbers}
+        floats = {position: _Growing(int(1.25 * self.likely_rows)) for position in parser.numbers}
         texts: dict[int, list[pa.Array]] = {position: [] for position in parser.positions}
         passed_over = records.Records()
         last_texts = deque[bytes](maxlen=2)

@@ -36,6 +36,7 @@ class Parser:
     numbers: set[int]
     markers: set[str]
     decimal: str | None  # with None, whole numbers alone are converted
+    bystanders: set[int]  # columns that have no say in how the others are read
 
     def parse(self, first_line: int, lines: int, block: bytes) -> ParsedBlock:
         block = self._unpadded(block)
@@ -70,7 +71,7 @@ class Parser:
                 return None
             marker = clean(found[2])
             is_new = is_marker(marker) and marker not in markers and not self.dialect.quotes_labels
-            if is_new and int(found[1]) in self.dialect.first_rows.number_columns:
+            if is_new and int(found[1]) in set(self.dialect.first_rows.number_columns) - self.bystanders:
                 self.markers.add(marker)
             else:
                 self.numbers.discard(int(found[1]))
@@ -111,7 +112,8 @@ class Parser:
         return not re.search(rb'\n[%b \t\r"]*\n' % mark, b"\n" + block)
 
     def _has_bare_markers(self, block: bytes, table: pa.Table) -> bool:
-        if not any(column.type == TEXT and column.null_count for column in table.columns):
+        columns = (table[name] for name in table.column_names if int(name) not in self.bystanders)
+        if not any(column.type == TEXT and column.null_count for column in columns):
             return False
         edge = b"[%b\r\n]" % re.escape(self.dialect.separator).encode()
         return bool(re.search(edge + b"(?:%b)" % "|".join(map(re.escape, BARE_MARKERS)).encode() + edge, b"\n" + block))
