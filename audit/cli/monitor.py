@@ -31,6 +31,9 @@ def monitor(
         str | None,
         options.text("COLUMN", "Dates of the rows, if the audit had no --time: newer rows are judged apart."),
     ] = None,
+    scheduler: Annotated[
+        str | None, options.text("ADDRESS", "Read the parts of a Parquet table on this Dask cluster.")
+    ] = None,
     in_batch: options.InBatch = False,
     paper: options.Paper = None,
     templates: options.Templates = None,
@@ -46,11 +49,11 @@ def monitor(
 
     Exits with 0 if the data passes, 1 if it fails, 2 if it cannot be judged and 3 on a defect of ours.
     """
-    keys = options.plan_keys(locals(), "data", "baseline", "history", "record", "retry", "in_batch")
+    keys = options.plan_keys(locals(), "data", "baseline", "history", "record", "retry", "scheduler", "in_batch")
 
     job = MonitorJob.of(baseline, history, keys, recorded=record, may_be_retry=retry)
     with Publisher(job.plan, "monitor", in_batch=in_batch) as publisher:
-        report = judge(data, job, options.command_line())
+        report = judge(data, job, options.command_line(), scheduler=scheduler)
         paths = publisher.write(report)
     # Only now: a run that nobody can read must not make its retry look stale.
     job.record(report)

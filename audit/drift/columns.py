@@ -1,6 +1,7 @@
 """Each column over some rows, as the summary that later rows are held against."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -91,3 +92,26 @@ def _of_labels(labels: Labels, outcomes: tuple[Floats, Floats] | None, listed: b
         Level(label=labels.levels[code], rows=int(rows[code + 1]), mean_response=means[code + 1]) for code in present
     ]
     return fields | {"levels": levels}
+
+
+def pooled(parts: Sequence[ColumnSummary], rows: Sequence[int]) -> ColumnSummary:
+    """One column over parts of so many rows. Its median and deciles cannot be told from theirs, and are left out."""
+    fields: dict[str, Any] = {"missing": sum(each.missing for each in parts), "median": None, "cuts": [], "counts": []}
+    known = [(each, size - each.missing) for each, size in zip(parts, rows, strict=True) if size > each.missing]
+    if numbers := [(each, size) for each, size in known if each.minimum is not None]:
+        sizes = np.array([size for _, size in numbers])
+        means, sds, lows, highs = np.array([(c.mean, c.sd, c.minimum, c.maximum) for c, _ in numbers], dtype=float).T
+        mean = sizes @ means / sizes.sum()
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = (sizes - 1) @ sds**2 + sizes @ (means - mean) ** 2
+        fields |= {"mean": mean, "sd": np.sqrt(squares / max(sizes.sum() - 1, 1))}
+        fields |= {"minimum": lows.min(), "maximum": highs.max()}
+    levels = Counter[str]()
+    for each, _ in known:
+        levels.update({level.label: level.rows for level in each.levels})
+    is_listed = all(each.levels for each, _ in known) and 0 < len(levels) <= limits.LEVELS
+    fields["levels"] = [
+        Level(label=label, rows=size, mean_response=None) for label, size in levels.items() if is_listed
+    ]
+    fields["distinct"] = len(levels) if is_listed else None
+    return ColumnSummary(**{**dict(known[0][0] if known else parts[0]), **fields})

@@ -1,5 +1,6 @@
 """Some new rows beside the summaries of the audited ones, each measurement made once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -99,6 +100,22 @@ class NewAndOld:
             return False
         return 0 <= start - before.maximum <= before.maximum - before.minimum
 
+    @property
+    def mean_prediction(self) -> float:
+        return math.nan if self.predicted is None else float(self.predicted.mean())
+
+    def counts(self, name: str, *, by_level: bool) -> tuple[Floats, Floats]:
+        """Of an input or the predictions: the old rows and the new, in the old rows' bins or levels."""
+        before = next((each for each in self.inputs if each.name == name), None)
+        if before is None:
+            assert self.reference.predictions is not None and self.predicted is not None
+            old = np.array(self.reference.predictions.counts, dtype=float)
+            return old, shifts.counts_between(self.predicted, self.reference.predictions.cuts, old)
+        if by_level:
+            labels = self.data.frame.labels(Name(name))
+            return shifts.level_counts(before, labels, labels.codes[self.index])
+        return shifts.number_counts(before, self.data.frame.numbers(Name(name))[self.index])
+
     @cached_property
     def drifts(self) -> list[Drift]:
         _ = self.summaries, self._companions  # before the threads would each compute them
@@ -117,7 +134,7 @@ class NewAndOld:
         if not (before.cuts and now.cuts):
             return None
         values = self.data.frame.numbers(Name(name))[self.index]
-        counts = shifts.number_counts(before, values)
+        counts = self.counts(name, by_level=False)
         shift = shifts.shift_of(*counts, (1, 1) if far else inflations)
         edges = [before.minimum or 0.0, *before.cuts, before.maximum or 0.0]
         bins = shifts.bins_of(shift, shifts.range_labels(edges), *counts)
@@ -132,8 +149,7 @@ class NewAndOld:
         return Drift(name, shift, words, before.mean, now.mean, bins=bins, is_corrupt=is_corrupt)
 
     def _drift_of_levels(self, before: ColumnSummary, inflations: tuple[float, float]) -> Drift:
-        labels = self.data.frame.labels(Name(before.name))
-        counts = shifts.level_counts(before, labels, labels.codes[self.index])
+        counts = self.counts(before.name, by_level=True)
         shift = shifts.shift_of(*counts, inflations)
 
         def label(first: int, last: int) -> str:
@@ -148,10 +164,9 @@ class NewAndOld:
         predicted = self.predicted
         if before is None or predicted is None or self.advancing or not len(predicted) or self.encoding.is_score:
             return None
-        old = np.array(before.counts, dtype=float)
-        new = shifts.counts_between(predicted, before.cuts, old)
+        old, new = self.counts(PREDICTIONS, by_level=False)
         shift = shifts.shift_of(old, new, self.inflations(before.likeness))
-        mean = float(predicted.mean())
+        mean = self.mean_prediction
         words = (
             f"The predictions have shifted: their mean is {prose.number(mean)}, against "
             f"{prose.number(before.mean)} {self.when}."

@@ -31,6 +31,7 @@ def monitor(
     record: bool = True,
     retry: bool = False,
     models: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> MonitorResult:
     """Judge a refreshed file or frame against a baseline, and add the run to its history.
@@ -43,7 +44,7 @@ def monitor(
         Path(baseline), None if history is None else Path(history), options, recorded=record, may_be_retry=retry
     )
     result = MonitorResult(
-        judge(data, job, "audit.monitor() in Python", _estimators(job.baseline, models or {})), job.plan
+        judge(data, job, "audit.monitor() in Python", _estimators(job.baseline, models or {}), scheduler), job.plan
     )
     if job.plan.out:
         result.write()
@@ -51,7 +52,9 @@ def monitor(
     return result
 
 
-def judge(data: object, job: MonitorJob, command: str, estimators: Sequence[Estimator] = ()) -> MonitorReport:
+def judge(
+    data: object, job: MonitorJob, command: str, estimators: Sequence[Estimator] = (), scheduler: str | None = None
+) -> MonitorReport:
     earlier = job.earlier()
     with one_blas_thread():
         return judge_night(
@@ -63,6 +66,7 @@ def judge(data: object, job: MonitorJob, command: str, estimators: Sequence[Esti
             command=command,
             estimators=estimators,
             may_be_retry=job.may_be_retry,
+            scheduler=scheduler,
         )
 
 

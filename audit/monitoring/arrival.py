@@ -1,7 +1,7 @@
 """Reading refreshed data as the baseline expects it. A faulty column is noted, and the rest are read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from audit.common.errors import AuditError
 from audit.formula import syntax
@@ -43,8 +43,17 @@ class Arrival:
         }
 
 
-def receive(source: object, baseline: Baseline, plan: Plan, estimators: Sequence[Estimator] = ()) -> Arrival:
+def receive(
+    source: object,
+    baseline: Baseline,
+    plan: Plan,
+    estimators: Sequence[Estimator] = (),
+    known_as: tuple[str, str] | None = None,
+) -> Arrival:
+    """`known_as` is the name and the SHA-256 of the file from which these rows were drawn."""
     table, unreadable = _read(source, baseline, plan)
+    if known_as:
+        table = replace(table, name=known_as[0], sha256=known_as[1])
     table = _with_scores(table, source, estimators, unreadable)
     faults = {
         column.name: fault
@@ -100,11 +109,15 @@ def _scope_columns(baseline: Baseline, plan: Plan) -> set[str]:
     return {found for name in (syntax.column_names(condition) if condition else ()) for found in matches(name, known)}
 
 
-def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[str, str]]:
-    """The table, and why each column that the reader refuses is left out, by its loose name."""
+def columns_needed(baseline: Baseline, plan: Plan) -> Wanted:
     encodings = [each.encoding for each in (baseline.model, *baseline.rivals)]
     responses = [parse_expression(encoding.response_expression) for encoding in encodings]
-    wanted = columns_for(plan, [*responses, *(node for each in encodings for node in columns_read(each))])
+    return columns_for(plan, [*responses, *(node for each in encodings for node in columns_read(each))])
+
+
+def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[str, str]]:
+    """The table, and why each column that the reader refuses is left out, by its loose name."""
+    wanted = columns_needed(baseline, plan)
     # A short file may show too little of a column to tell that it holds labels.
     text = {column.name: "text" for column in baseline.columns if column.type == "text" and column.name in wanted.names}
     dates = wanted.dates | {column.name for column in baseline.columns if _held_dates(column)}

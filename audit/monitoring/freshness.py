@@ -48,12 +48,20 @@ class Freshness:
         return self._hashes(of_outcomes=False)
 
     @cached_property
-    def digest(self) -> str:
-        return digest_of(self._inputs)
+    def hash_sums(self) -> tuple[int, int, int]:
+        """The number of rows, and the sums of their hashes without and with their outcomes."""
+        both = (self._inputs | np.uint64(1)) * (self._hashes(of_outcomes=True) | np.uint64(1))
+        return len(both), int(self._inputs.sum()), int(both.sum())
 
-    @cached_property
+    @property
+    def digest(self) -> str:
+        rows, inputs, _ = self.hash_sums
+        return digest_of(rows, inputs)
+
+    @property
     def outcomes_digest(self) -> str:
-        return digest_of((self._inputs | np.uint64(1)) * (self._hashes(of_outcomes=True) | np.uint64(1)))
+        rows, _, both = self.hash_sums
+        return digest_of(rows, both)
 
     @cached_property
     def is_telling(self) -> bool:
@@ -67,17 +75,18 @@ class Freshness:
         time = self.arrival.data.frame.time
         return math.nan if time is None else float(np.fmax.reduce(time.values[self._rows], initial=-math.inf))
 
-    def are_the_signed(self, rows: Ints) -> bool:
+    def are_the_signed(self, rows: int, summary_of: Callable[[ColumnSummary], ColumnSummary]) -> bool:
         """A baseline holds no rows, but the same rows have the same summaries."""
-        if len(rows) != self.baseline.rows or not self.is_telling or not self.arrival.predictable:
+        if rows != self.baseline.rows or not self.is_telling or not self.arrival.predictable:
             return False
-        mask = self._marked(rows)
-        table = self.arrival.data.table
         # The first column that differs settles it.
-        return all(
-            _alike(each, *summarise_columns(table, mask, {each.name: each.role}))
-            for each in self._columns
-            if not self._is_made(each)
+        return all(_alike(each, summary_of(each)) for each in self._columns if not self._is_made(each))
+
+    def _holds_the_signed(self, part: slice) -> bool:
+        rows = self._rows[part]
+        table = self.arrival.data.table
+        return self.are_the_signed(
+            len(rows), lambda each: summarise_columns(table, self._marked(rows), {each.name: each.role})[0]
         )
 
     def _is_made(self, column: ColumnSummary) -> bool:
@@ -87,7 +96,7 @@ class Freshness:
     @property
     def is_the_signed(self) -> bool:
         same_bytes = self.arrival.data.table.sha256 == self.baseline.data_sha256
-        return same_bytes or self.are_the_signed(self._rows)
+        return same_bytes or self._holds_the_signed(slice(None))
 
     def _marked(self, rows: Ints) -> Mask:
         mask = np.zeros(self.arrival.data.table.rows, dtype=bool)
@@ -102,7 +111,7 @@ class Freshness:
                     return self._marked(self._rows[new])
         return None
 
-    def _after(self, last: float) -> Mask:
+    def after(self, last: float) -> Mask:
         time = self.arrival.data.frame.time
         assert time is not None
         return self.arrival.data.in_scope & (time.values > last)
@@ -113,10 +122,15 @@ class Freshness:
         if not self.arrival.scoped:
             return None
         if self.arrival.data.frame.time is None:
-            return self._beside(self.baseline.rows, lambda part: self.are_the_signed(self._rows[part]))
-        return self._after(self._signed_until())
+            return self._beside(self.baseline.rows, self._holds_the_signed)
+        return self.after(self.signed_until(has_every_row=True))
 
-    def _signed_until(self) -> float:
+    @property
+    def newer_rows(self) -> int | None:
+        """Than sign-off; None if they cannot be told."""
+        return None if self.since_sign_off is None else int(np.count_nonzero(self.since_sign_off))
+
+    def signed_until(self, *, has_every_row: bool) -> float:
         """If the audit had no time column, the day of signing."""
         time = self.arrival.data.frame.time
         name = self.arrival.time
@@ -133,22 +147,28 @@ class Freshness:
         # Data lags its signing, so in a file that has grown the signed rows are taken to be the earliest.
         times = time.values[self.arrival.data.in_scope & ~time.missing]
         signed = self.baseline.rows
-        return min(last, float(np.partition(times, signed - 1)[signed - 1])) if len(times) > signed else last
+        return (
+            min(last, float(np.partition(times, signed - 1)[signed - 1]))
+            if has_every_row and len(times) > signed
+            else last
+        )
 
     @cached_property
     def since_previous_run(self) -> Mask | None:
         previous = self.previous
         if previous is None or not self.arrival.scoped:
             return None
-        added = self._beside(previous.rows, lambda part: digest_of(self._inputs[part]) == previous.digest)
+        added = self._beside(
+            previous.rows, lambda part: digest_of(previous.rows, int(self._inputs[part].sum())) == previous.digest
+        )
         time = self.arrival.data.frame.time
         if added is not None or time is None:
             return added
         if previous.latest_time is not None:
-            return self._after(previous.latest_time)
+            return self.after(previous.latest_time)
         # That run was recorded without its times.
         times = np.sort(time.values[self._rows])
-        return self._after(float(times[previous.rows - 1])) if 0 < previous.rows < len(times) else None
+        return self.after(float(times[previous.rows - 1])) if 0 < previous.rows < len(times) else None
 
 
 def _alike(before: ColumnSummary, now: ColumnSummary) -> bool:

@@ -1,7 +1,5 @@
 """The tables of a monitoring report."""
 
-import math
-
 import numpy as np
 
 from audit.monitoring.window import RefreshedRows, baseline_loss
@@ -12,16 +10,15 @@ from audit.scoring.outcomes import in_original_units, outcomes_of
 
 
 def score_of(window: RefreshedRows, label: str) -> Score:
-    errors = None if window.lacks_outcomes() else window.scored.predictions
-    loss = math.nan if errors is None else errors.error
+    sums = window.sums
     return Score(
         label=label,
         rows=window.n,
-        predicted=len(window.scored.predicted),
-        scored=0 if errors is None else len(errors.y),
-        mean_prediction=window.scored.predicted.mean() if len(window.scored.predicted) else None,
-        loss=loss,
-        ratio=loss / baseline_loss(window.baseline),
+        predicted=sums.predicted,
+        scored=sums.scored,
+        mean_prediction=sums.predictions / sums.predicted if sums.predicted else None,
+        loss=window.loss,
+        ratio=window.loss / baseline_loss(window.baseline),
     )
 
 
@@ -43,4 +40,5 @@ def outcomes_in(window: RefreshedRows) -> Outcomes | None:
     scored = window.scored
     response, original = in_original_units(scored.predictions, scored.model, window.baseline.model.smearing)
     outcomes = outcomes_of(original, response, scored.design, window.plan)
-    return outcomes.model_copy(update={"figures": outcome_figures(original, outcomes.deciles, "in this run")})
+    where = "in this run" if window.rows_held == window.n else "in a seeded sample of this run"
+    return outcomes.model_copy(update={"figures": outcome_figures(original, outcomes.deciles, where)})

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from audit.common import prose
-from audit.common.arrays import Mask
 from audit.monitoring.reabsorbed import Reabsorbed
 from audit.monitoring.refit import REFIT_ROWS
 from audit.monitoring.rivals import COMPARED_ROWS
@@ -36,12 +35,12 @@ def since_sign_off(findings: Sequence[Finding], newer_rows: int | None) -> list[
     return sentences
 
 
-def not_assessed(window: RefreshedRows, newer: Mask | None) -> list[str]:
+def not_assessed(window: RefreshedRows, newer: int | None) -> list[str]:
     topics = {
         "error and coefficients (no outcomes could be scored)": bool(window.lacks_outcomes()),
         "the rows newer than sign-off on their own (there is no time column, and the file does not hold the signed "
         "rows)": newer is None,
-        "the rows newer than sign-off on their own (there are none)": newer is not None and not newer.any(),
+        "the rows newer than sign-off on their own (there are none)": newer == 0,
         f"drift in {prose.listing(window.new_and_old.advancing)} and in the predictions (they follow "
         "time)": window.new_and_old.advancing,
         "the diagnostics of the audit (`audit run` repeats them)": True,
@@ -52,7 +51,7 @@ def not_assessed(window: RefreshedRows, newer: Mask | None) -> list[str]:
 def methods(window: RefreshedRows, has_newer: bool) -> list[str]:
     frozen = window.baseline.model
     plan = window.baseline.plan
-    scored = 0 if window.lacks_outcomes() else len(window.scored.predictions.y)
+    scored = window.scored_rows
     separated = [each.name for each in frozen.coefficients if each.state == "separated"]
     anew = (
         [each.name for each in window.scored.estimated_anew] if scored and isinstance(window.scored, Reabsorbed) else []
@@ -65,7 +64,11 @@ def methods(window: RefreshedRows, has_newer: bool) -> list[str]:
         "Rows of one cluster or time count for less in each test, by how alike they were at sign-off.": (
             plan.cluster or plan.time
         ),
-        f"Error and drift use every row. The refit uses a seeded sample of {REFIT_ROWS:,} rows.": scored > REFIT_ROWS,
+        f"The data was read in parts. Counts, means, ranges, drift and the error use every row. Medians, deciles, the "
+        f"outcome tables and standard errors use a seeded sample of {window.rows_held:,} rows.": window.rows_held
+        < window.n,
+        f"Error and drift use every row. The refit uses a seeded sample of {REFIT_ROWS:,} rows.": scored > REFIT_ROWS
+        and frozen.coefficients,
         f"The candidates are compared on a seeded sample of at most {COMPARED_ROWS:,} rows.": (
             window.baseline.rivals and scored > COMPARED_ROWS
         ),

@@ -12,11 +12,10 @@ from audit.common.errors import AuditError
 from audit.formula.design import design_width
 from audit.models.estimator import Estimator
 from audit.monitoring import measures, narrative
-from audit.monitoring.arrival import receive
 from audit.monitoring.battery import CHECKS, ROW_CHECKS
 from audit.monitoring.changes import changes_since, standing_after
-from audit.monitoring.freshness import Freshness
 from audit.monitoring.history import is_attempt_at
+from audit.monitoring.reading import windows_of
 from audit.monitoring.trends import trend_figures
 from audit.monitoring.window import THIS_RUN, RefreshedRows, baseline_loss
 from audit.records.findings import WORST_FIRST, Finding, WaiverOutcome
@@ -24,10 +23,10 @@ from audit.records.monitoring import Baseline, MonitorReport, Run, SignOff
 from audit.records.plan import Plan
 from audit.records.privacy import without_rows
 from audit.records.provenance import provenance
-from audit.summary.data import summarise_data
 
 _NAMES = {check.name for check in CHECKS}
 _OF_INPUTS = ("missingness", "new-levels", "input-range")
+_FROM_TOTALS = ("schema", "stale-data", "row-count", *_OF_INPUTS, "input-drift", "frozen-error")
 
 
 def judge_night(
@@ -40,21 +39,25 @@ def judge_night(
     command: str,
     estimators: Sequence[Estimator] = (),
     may_be_retry: bool = False,
+    scheduler: str | None = None,
 ) -> MonitorReport:
     """`plan` is the baseline's, with this run's options; `sha256` is the baseline's."""
     _check_whole(baseline)
-    arrival = receive(source, baseline, plan, estimators)
-    if may_be_retry and earlier and is_attempt_at(arrival.data.table.sha256, earlier[-1]):
-        earlier = earlier[:-1]
-    frozen = baseline.model
-    freshness = Freshness(baseline, arrival, earlier)
-    windows = _windows(freshness)
+
+    def runs_before(data_sha256: str) -> Sequence[Run]:
+        return earlier[:-1] if may_be_retry and earlier and is_attempt_at(data_sha256, earlier[-1]) else earlier
+
+    windows = windows_of(source, baseline, plan, runs_before, estimators, scheduler)
     whole, *parts = windows.values()
+    arrival = whole.arrival
+    freshness = whole.freshness
+    earlier = freshness.earlier
+    frozen = baseline.model
     with ThreadPoolExecutor(1) as aside:
         # A head start for the one measurement that uses a single core. If it fails, its check will fail again.
         aside.submit(lambda: whole.reranking)
         findings = run_checks(CHECKS, whole, frozen.name, whole.n, plan.thresholds)
-    findings = [_unless_blind(finding, whole) for finding in findings]
+    findings = [_saying_if_sampled(_unless_blind(finding, whole), whole) for finding in findings]
     for label, part in list(windows.items())[1:]:
         findings = _with_part(findings, part, label)
     findings, waivers = _waived(findings, baseline)
@@ -71,7 +74,7 @@ def judge_night(
     origin = provenance(plan, command, {})
     table = arrival.data.table
     standing = standing_after(earlier, findings, origin.created)
-    newer = freshness.since_sign_off
+    newer = freshness.newer_rows
     run = Run(
         created=origin.created,
         data_name=table.name,
@@ -91,7 +94,6 @@ def judge_night(
         standing=standing,
     ).sealed()
     loss_name = frozen.loss
-    summaries = list(whole.new_and_old.summaries.values())
     report = MonitorReport(
         verdict=verdict,
         reason=reason,
@@ -103,11 +105,11 @@ def judge_night(
         not_assessed=narrative.not_assessed(whole, newer),
         waivers=waivers,
         overrides=overrides_of({name: own for name, own in plan.thresholds.items() if name in _NAMES}, CHECKS),
-        data=summarise_data(table, whole.rows, whole.used.in_words, plan.where, summaries, []),
+        data=whole.data_summary(plan.where),
         provenance=origin,
         baseline=_sign_off(baseline, sha256),
         likely_cause=narrative.likely_cause(findings),
-        since_sign_off=narrative.since_sign_off(findings, None if newer is None else int(newer.sum())),
+        since_sign_off=narrative.since_sign_off(findings, newer),
         previous_run=earlier[-1].created if earlier else None,
         changes=changes_since(earlier, findings, standing),
         recommended=_favoured(whole, advice),
@@ -153,22 +155,6 @@ def _sign_off(baseline: Baseline, sha256: str) -> SignOff:
     return SignOff(sha256=sha256, spec=model.name, formula=model.formula, rows=baseline.rows, **who)
 
 
-def _windows(freshness: Freshness) -> dict[str, RefreshedRows]:
-    """All rows, then each newer part of them that is smaller than the last."""
-    parts = {"All rows": freshness.arrival.data.in_scope}
-    for label, rows in (
-        ("Rows newer than sign-off", freshness.since_sign_off),
-        ("Rows since the previous run", freshness.since_previous_run),
-    ):
-        if rows is not None and 0 < rows.sum() < min(each.sum() for each in parts.values()):
-            parts[label] = rows
-    newest = list(parts)[-1]
-    return {
-        label: RefreshedRows(freshness.baseline, freshness.arrival, freshness, rows, label == newest)
-        for label, rows in parts.items()
-    }
-
-
 def _unless_blind(finding: Finding, window: RefreshedRows) -> Finding:
     """A quiet check that could not look at every input has not shown that all is well."""
     if (
@@ -188,6 +174,14 @@ def _unless_blind(finding: Finding, window: RefreshedRows) -> Finding:
     )
 
 
+def _saying_if_sampled(finding: Finding, window: RefreshedRows) -> Finding:
+    if window.rows_held == window.n or finding.check in _FROM_TOTALS or finding.status == "not_applicable":
+        return finding
+    consequence = f"{finding.consequence} Judged on a seeded sample of {window.rows_held:,} rows."
+    message = finding.message.replace(finding.consequence, consequence, 1)
+    return finding.model_copy(update={"consequence": consequence, "message": message})
+
+
 def _with_part(findings: list[Finding], part: RefreshedRows, label: str) -> list[Finding]:
     """For each check, the alarm of these rows where it is the graver."""
     baseline = part.baseline
@@ -198,8 +192,8 @@ def _with_part(findings: list[Finding], part: RefreshedRows, label: str) -> list
 
     alarms = {
         own.check: own.model_copy(update={"consequence": placed(own.consequence), "message": placed(own.message)})
-        for own in run_checks(ROW_CHECKS, part, baseline.model.name, part.n, baseline.plan.thresholds)
-        if own.is_alarm
+        for found in run_checks(ROW_CHECKS, part, baseline.model.name, part.n, baseline.plan.thresholds)
+        if (own := _saying_if_sampled(found, part)).is_alarm
     }
     return [min(alarms.get(finding.check, finding), finding, key=_gravity) for finding in findings]
 

@@ -1,9 +1,11 @@
 """What a check against a baseline gets to see: some rows of the refreshed data, each measurement made once."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,16 +21,28 @@ from audit.monitoring.freshness import Freshness
 from audit.monitoring.reabsorbed import Reabsorbed
 from audit.monitoring.refit import REFIT_ROWS, Refit, refit
 from audit.monitoring.rivals import Reranking, reranking
+from audit.monitoring.unusual_values import NewLabels, far_values, new_labels
 from audit.records.findings import Status
 from audit.records.monitoring import Baseline, FrozenModel, Run
 from audit.records.plan import Plan
-from audit.records.report import ColumnSummary
+from audit.records.report import ColumnSummary, DataSummary
 from audit.scoring.backtest import Backtest
 from audit.scoring.effects import sample_to_fit
 from audit.scoring.new_rows import Scored
+from audit.summary.data import summarise_data
 
 THIS_RUN = "In this run"
 _NIGHTLY = 4  # a test that runs every night must be this many times as sure
+
+
+class Sums(NamedTuple):
+    """Of the signed model's predictions."""
+
+    predicted: int = 0  # rows
+    predictions: float = 0.0
+    scored: int = 0  # rows
+    weights: float = 0.0  # of those
+    losses: float = 0.0  # weighted
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +63,41 @@ class RefreshedRows:
         return self.arrival.data.frame
 
     @cached_property
-    def n(self) -> int:
+    def rows_held(self) -> int:
         return int(np.count_nonzero(self.rows))
+
+    @property
+    def n(self) -> int:
+        """The rows that those stand for."""
+        return self.rows_held
+
+    @cached_property
+    def new_labels(self) -> NewLabels:
+        return new_labels(self.arrival, self.new_and_old)
+
+    @cached_property
+    def far_values(self) -> Counter[str]:
+        return far_values(self.new_and_old)
+
+    @cached_property
+    def sums(self) -> Sums:
+        if not self.arrival.predictable:
+            return Sums()
+        predicted = self.scored.predicted
+        if self.lacks_outcomes():
+            return Sums(len(predicted), float(predicted.sum()))
+        errors = self.scored.predictions
+        weights = float(errors.weights.sum())
+        return Sums(len(predicted), float(predicted.sum()), errors.n, weights, errors.mean_loss * weights)
+
+    @property
+    def loss(self) -> float:
+        sums = self.sums
+        return signed_loss(self.baseline.model).reported(sums.losses / sums.weights) if sums.scored else math.nan
+
+    def data_summary(self, where: str | None) -> DataSummary:
+        columns = list(self.new_and_old.summaries.values())
+        return summarise_data(self.frame.table, self.rows, self.used.in_words, where, columns, [])
 
     def lacks_rows(self) -> Skip | None:
         if not self.arrival.scoped:
@@ -144,7 +191,7 @@ class RefreshedRows:
 
     @property
     def scored_rows(self) -> int:
-        return 0 if self.lacks_outcomes() else self.scored.predictions.n
+        return 0 if self.lacks_outcomes() else self.sums.scored
 
     @property
     def known_share(self) -> float | None:

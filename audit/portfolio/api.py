@@ -9,11 +9,12 @@ from pathlib import Path
 
 from audit.common import prose
 from audit.common.clock import timestamp
+from audit.common.cluster import connected
 from audit.common.errors import AuditError
 from audit.plan.loading import checked
 from audit.portfolio.job import JobOutcome
 from audit.portfolio.listing import Delivery, read_portfolio
-from audit.portfolio.running import connected, run_here, run_on_cluster
+from audit.portfolio.running import run_here, run_on_cluster
 from audit.records.findings import WORST_FIRST
 from audit.report import destination
 from audit.report.destination import INDEX, Claim

@@ -1,24 +1,19 @@
 """Running jobs on this machine, or on a Dask cluster."""
 
 import os
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 lazy import distributed
 
-from audit.common.errors import AuditError
+from audit.common.cluster import NO_WORKER, wait_for
 from audit.portfolio.job import JobOutcome, broken, run_job, withdraw
 from audit.portfolio.listing import Job
 
 _MOST_WORKERS = 4
-_CONNECT_SECONDS = 10
-WAIT_FOR_A_WORKER_SECONDS = 30
 
 
 def run_here(jobs: Sequence[Job], root: Path, workers: int | None) -> list[JobOutcome]:
@@ -32,30 +27,11 @@ def run_here(jobs: Sequence[Job], root: Path, workers: int | None) -> list[JobOu
         pool.shutdown(cancel_futures=True)
 
 
-@contextmanager
-def connected(scheduler: str) -> Iterator[Any]:
-    if not find_spec("distributed"):
-        raise AuditError("--scheduler needs Dask. Install it with: pip install '.[dask]'")
-    try:
-        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise AuditError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    with client:
-        yield client
-
-
 def run_on_cluster(jobs: Sequence[Job], root: Path, client: Any) -> list[JobOutcome]:
     futures = [client.submit(_run_on_worker, job, root, pure=False) for job in jobs]
-    last_seen = time.monotonic()
-    while not all(future.done() for future in futures) and time.monotonic() - last_seen < WAIT_FOR_A_WORKER_SECONDS:
-        time.sleep(0.2)
-        with suppress(OSError):
-            if client.nthreads():
-                last_seen = time.monotonic()
+    wait_for(futures, client)
     return [
-        _outcome(job, root, future)
-        if future.done()
-        else withdraw(job, root, broken(job, 2, "The Dask cluster has no worker to run it."))
+        _outcome(job, root, future) if future.done() else withdraw(job, root, broken(job, 2, NO_WORKER))
         for job, future in zip(jobs, futures, strict=True)
     ]
 

@@ -20,7 +20,7 @@ from audit.scoring.new_rows import Scored
 from audit.study.estimators import read_with_scores
 from audit.study.models import Study
 from audit.study.scope import columns_for, memory_of, under_plan
-from audit.tables.hashing import digest_of, row_hashes
+from audit.tables.hashing import row_hashes
 from audit.tables.stacking import below
 from audit.tables.table import Labels, Numbers, Table, matches
 from audit.tables.typing.labels import keeping_levels
@@ -100,7 +100,7 @@ def _repeated(study: Study, test: Data) -> int:
     used |= set(filter(None, (study.plan.time, *study.plan.clusters)))
     names = [name for name in used - {each.column for each in study.estimators} if name in test.table.header]
     old, new = (row_hashes(each.table, names)[each.in_scope] for each in (training, test))
-    if len(old) == len(new) and digest_of(old) == digest_of(new):
+    if len(old) == len(new) and old.sum() == new.sum():
         return len(new)
     distinct, counts = np.unique(old, return_counts=True)
     chance = 1 - np.count_nonzero(counts == 1) / len(old)

@@ -33,5 +33,5 @@ def _cells(column: Column) -> Hashes:
     return values.view(np.uint32).astype(np.uint64)
 
 
-def digest_of(hashes: Hashes) -> str:
-    return hashlib.sha256(f"{len(hashes)} {hashes.sum()}".encode()).hexdigest()[:32]
+def digest_of(rows: int, sum_of_hashes: int) -> str:
+    return hashlib.sha256(f"{rows} {sum_of_hashes % 2**64}".encode()).hexdigest()[:32]

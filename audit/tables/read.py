@@ -38,12 +38,22 @@ def read_table(source: str | os.PathLike[str] | object, wanted: Wanted, reading:
     if not isinstance(source, str | os.PathLike):
         table = _table(open_frame(source, reading), wanted, reading)
         return replace(table, sha256=_content_digest(table))
+    with being_read(source) as path, opened(path, wanted, reading) as file, ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(file_sha256, path)
+        return replace(_table(file, wanted, reading), name=name_of(path), sha256=digest.result())
+
+
+def name_of(path: Path) -> str:
+    return (path.name or path.resolve().name).encode(errors="replace").decode()  # a file's name may be any bytes
+
+
+@contextmanager
+def being_read(source: str | os.PathLike[str]) -> Iterator[Path]:
+    """Its path. Whatever goes wrong in reading it becomes a message."""
     try:
         path = checked_path(os.fsdecode(source))
-        with _unchanged(path), opened(path, wanted, reading) as file, ThreadPoolExecutor(1) as pool:
-            digest = pool.submit(file_sha256, path)
-            name = (path.name or file.name).encode(errors="replace").decode()  # a file's name may be any bytes
-            return replace(_table(file, wanted, reading), name=name, sha256=digest.result())
+        with _unchanged(path):
+            yield path
     except MemoryError:  # Arrow's is an ArrowException too
         raise
     except (OSError, pa.ArrowException) as error:

@@ -11,7 +11,6 @@ import psutil
 import pytest
 
 import audit
-from audit.portfolio import running
 
 PORTFOLIO = """
 title = "Models <b>"
@@ -140,7 +139,7 @@ def test_a_killed_batch_takes_its_jobs_with_it(endless, tmp_path, on_cluster):
 
 
 def test_a_cluster_without_workers_is_not_waited_for(portfolio, tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "WAIT_FOR_A_WORKER_SECONDS", 0.3)
+    monkeypatch.setattr("audit.common.cluster.WAIT_FOR_A_WORKER_SECONDS", 0.3)
     with local_cluster(workers=0) as cluster:
         done = audit.batch(portfolio, out=tmp_path / "out", scheduler=cluster.scheduler_address)
     assert done.exit_code == 2 and all("no worker" in job.reason for job in done.jobs)

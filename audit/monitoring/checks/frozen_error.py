@@ -37,7 +37,9 @@ def measure(window: RefreshedRows) -> Losses | Skip:
     worth_now = len(errors.y) / dependence.inflation(window.new_and_old.companions_of(rows), reference.residuals)
     now = max(before * math.sqrt(worth_before / worth_now), own / (errors.mean_loss or 1))
     log_se = math.hypot(before, now) * errors.loss.exponent
-    return Losses(errors.loss.name, baseline_loss(window.baseline), errors.error, log_se, len(errors.y), _hint(window))
+    return Losses(
+        errors.loss.name, baseline_loss(window.baseline), window.loss, log_se, window.scored_rows, _hint(window)
+    )
 
 
 def _hint(window: RefreshedRows) -> str:

@@ -1,13 +1,10 @@
 from dataclasses import dataclass
 
-import numpy as np
-
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.common import prose
-from audit.formula.syntax import Name
+from audit.monitoring.unusual_values import FAR_WIDTHS
 from audit.monitoring.window import RefreshedRows
 
-_WIDTHS = 3
 _MOVED = 0.25
 
 
@@ -42,12 +39,8 @@ def measure(window: RefreshedRows) -> list[Strays] | Skip:
         ):
             continue
         ends = [end for end in (now.minimum, now.maximum) if end is not None]
-        reach = _WIDTHS * (high - low)
         farthest = max(ends, key=lambda end: max(low - end, end - high), default=low)
-        rows = 0
-        if max(low - farthest, farthest - high) > reach:
-            values = window.frame.numbers(Name(before.name))[window.new_and_old.index]
-            rows = int(np.count_nonzero((values < low - reach) | (values > high + reach)))
+        rows = window.far_values[before.name]
         found.append(Strays(before.name, rows, rows / window.n, low, high, farthest))
     return found or Skip("There is no numeric input whose range should stay the same.")
 
@@ -68,7 +61,7 @@ CHECK: Check[RefreshedRows, list[Strays]] = Check(
     name="input-range",
     question="Are there values far outside what the model has seen?",
     fault="some values lie far outside the signed range",
-    rule=f"Counts values that lie beyond an input's range at sign-off by over {_WIDTHS} times its width: too few of "
+    rule=f"Counts values that lie beyond an input's range at sign-off by over {FAR_WIDTHS} times its width: too few of "
     "them to shift a distribution can still wreck predictions. Warns from {warn:.1%} of the rows and {rows:g} rows.",
     remedy="Look for a placeholder such as -999, and declare it with --missing; do not use those predictions.",
     value="the largest share of such rows",

@@ -1,14 +1,8 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
-
-import numpy as np
 
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table, grade
 from audit.common import prose
 from audit.drift.shifts import excess_chance
-from audit.formula.columns import recoding
-from audit.formula.parser import parse_expression
-from audit.formula.syntax import Name, Node
 from audit.monitoring.window import RefreshedRows
 
 _RARE = 5  # rows
@@ -22,41 +16,18 @@ class Novelty:
     p_value: float
 
 
-def _factors(window: RefreshedRows) -> Iterator[tuple[str, Node, tuple[str, ...]]]:
-    """Each with its known levels: the model's factors, labels that it only compares, and a two-valued response."""
-    encoding = window.baseline.model.encoding
-    arrival = window.arrival
-    factors = [variable for variable in encoding.variables if variable.kind == "factor"]
-    for variable in factors if arrival.predictable else []:
-        yield variable.name, parse_expression(variable.expression), variable.levels
-    for column in window.new_and_old.inputs:
-        coded = any(v.columns == (column.name,) and v.levels != ("False", "True") for v in factors)
-        if column.type == "text" and column.levels and not (coded and arrival.predictable):
-            yield column.name, Name(column.name), tuple(level.label for level in column.levels)
-    if encoding.classes and arrival.has_response and not arrival.faults:
-        yield encoding.response, parse_expression(encoding.response_expression), encoding.classes
-
-
 def measure(window: RefreshedRows) -> Novelty | Skip:
     if skip := window.lacks_rows():
         return skip
-    if not (factors := list(_factors(window))):
+    new = window.new_labels
+    if not new.has_factors:
         return Skip("The model reads no labels that are present.")
-    found = []
-    novel = np.zeros(window.n, dtype=bool)
-    for name, node, known in factors:
-        labels = window.frame.labels(node)
-        if (new := np.append(recoding(labels, known)[:-1] < 0, False)).any():
-            codes = labels.codes[window.new_and_old.index]
-            novel |= new[codes]
-            rows = np.bincount(codes[new[codes]])
-            found += [(name, labels.levels[code], int(rows[code])) for code in np.flatnonzero(rows)]
     # As Good and Turing showed, levels never seen turn up about as often as those seen once.
     # Where no level was rare at all, a new one is the more surprising.
     sizes = [level.rows for column in window.new_and_old.inputs for level in column.levels]
     once = _CAUTION * (sizes.count(1) + 1) if min(sizes, default=_RARE + 1) <= _RARE else -0.8
-    p_value = excess_chance(int(novel.sum()), window.n, once, window.baseline.rows)
-    return Novelty(sorted(found, key=lambda level: -level[2]), float(novel.mean()), p_value)
+    p_value = excess_chance(new.rows, window.n, once, window.baseline.rows)
+    return Novelty([(*level, rows) for level, rows in new.by_label.most_common()], new.rows / window.n, p_value)
 
 
 def judge(novelty: Novelty, thresholds: Thresholds) -> Judgement:

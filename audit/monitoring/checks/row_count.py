@@ -1,8 +1,6 @@
 from dataclasses import dataclass
 from statistics import median_low
 
-import numpy as np
-
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.common import prose
 from audit.monitoring.window import RefreshedRows
@@ -21,8 +19,8 @@ class Counts:
 def measure(window: RefreshedRows) -> Counts | Skip:
     if not window.arrival.scoped and (skip := window.lacks_rows()):
         return skip
-    newer = window.freshness.since_sign_off
-    grows = newer is not None and window.n - np.count_nonzero(newer) > window.baseline.rows / 4
+    newer = window.freshness.newer_rows
+    grows = newer is not None and window.n - newer > window.baseline.rows / 4
     recent = [run.rows for run in window.earlier if grows and run.statuses.get(CHECK.name) == "pass"][-_RECENT_RUNS:]
     return Counts(window.n, window.baseline.rows, median_low(recent or [0]))
 

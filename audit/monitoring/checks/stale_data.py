@@ -28,10 +28,9 @@ def measure(window: RefreshedRows) -> Sameness:
     repeats = repeats or ("sign-off" if freshness.is_the_signed else "")
     stalled = ""
     if previous is None:
-        newer = freshness.since_sign_off
         stalled = (
             "sign-off"
-            if newer is not None and not newer.any() and window.baseline.plan.time and window.n <= window.baseline.rows
+            if freshness.newer_rows == 0 and window.baseline.plan.time and window.n <= window.baseline.rows
             else ""
         )
     elif previous.latest_time is not None and freshness.latest_time <= previous.latest_time:

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
@@ -88,24 +89,8 @@ class ParquetFolder(_ByColumn):
     """Folders named key=value give the partition columns."""
 
     def __init__(self, path: Path, reading: Reading) -> None:
-        name = path.resolve().name
-        if any(any(path.glob(log)) for log in _TRANSACTION_LOGS):
-            raise AuditError(f"{name} is a Delta, Hudi or Iceberg table, which keeps old rows. Export it as Parquet.")
-        parts = parts_of(path)
-        if not parts or not all(map(_is_parquet, parts)):
-            raise AuditError(f"{name} is a folder, and not one of Parquet files alone. Give the file to read.")
-        options = {
-            "format": dataset.ParquetFileFormat(coerce_int96_timestamp_unit=_INT96_UNIT),
-            "partitioning": "hive",
-            "partition_base_dir": str(path),
-        }
-        first = dataset.dataset(list(map(str, parts)), **options)
-        # Left to itself, Arrow would take the first part's columns and types for all.
-        schemas = [first.schema, *(fragment.physical_schema for fragment in first.get_fragments())]
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
-        self._parts = dataset.dataset(first.files, schema=schema, **options)
-        self._rows = self._parts.count_rows()
-        super().__init__(name, schema.names, self._rows, reading)
+        self._parts = open_dataset(path)
+        super().__init__(path.resolve().name, self._parts.schema.names, self._parts.count_rows(), reading)
 
     def _head(self, column: str, rows: int) -> pa.ChunkedArray:
         return self._parts.head(rows, columns=[column], fragment_readahead=1).column(0)
@@ -118,6 +103,23 @@ class ParquetFolder(_ByColumn):
         return self._parts.to_table(columns=[column]).column(0)
 
 
-def _is_parquet(path: Path) -> bool:
+def open_dataset(path: Path) -> Any:
+    """A file, or a folder of parts, as an Arrow dataset."""
+    name = path.resolve().name
+    if any(any(path.glob(log)) for log in _TRANSACTION_LOGS):
+        raise AuditError(f"{name} is a Delta, Hudi or Iceberg table, which keeps old rows. Export it as Parquet.")
+    parts = parts_of(path)
+    if not parts or not all(map(is_parquet, parts)):
+        raise AuditError(f"{name} is a folder, and not one of Parquet files alone. Give the file to read.")
+    options = {"format": dataset.ParquetFileFormat(coerce_int96_timestamp_unit=_INT96_UNIT)}
+    if path.is_dir():
+        options |= {"partitioning": "hive", "partition_base_dir": str(path)}
+    first = dataset.dataset(list(map(str, parts)), **options)
+    # Left to itself, Arrow would take the first part's columns and types for all.
+    schemas = [first.schema, *(fragment.physical_schema for fragment in first.get_fragments())]
+    return dataset.dataset(first.files, schema=pa.unify_schemas(schemas, promote_options="permissive"), **options)
+
+
+def is_parquet(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(4) == b"PAR1"

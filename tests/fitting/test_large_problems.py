@@ -1,0 +1,102 @@
+"""The shortcuts for large problems give the numbers of statsmodels, and those of the plain way."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from pytest import approx
+
+import audit
+from audit.fitting.solver import compress, solution
+from audit.numerics.algebra import split_directions
+from audit.numerics.order_statistics import sorting_order
+
+TERMS = "x + year + shop + kind * z"
+
+
+@pytest.fixture(scope="module")
+def rows():
+    random = np.random.default_rng(5)
+    n = 3_000
+    shop = random.integers(120, size=n)
+    frame = pd.DataFrame({"x": random.normal(size=n), "z": random.normal(size=n), "w": random.uniform(1, 3, n)})
+    frame = frame.assign(year=random.integers(1990, 2025, n), shop=[f"s{code:03}" for code in shop])
+    frame = frame.assign(kind=random.choice(list("abc"), n), team=random.integers(40, size=n))
+    eta = 0.4 * frame.x + 0.15 * random.normal(size=120)[shop]
+    return frame.assign(
+        y=eta + random.normal(size=n),
+        event=random.binomial(1, 1 / (1 + np.exp(-eta))),
+        cost=random.gamma(3, np.exp(eta)),
+        claims=random.negative_binomial(2, 2 / (2 + np.exp(1 + eta))),
+    )
+
+
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(compress, "_QUICK_QR", 0)
+    monkeypatch.setattr(solution, "_PILOT_FROM_ROWS", 1_000)
+    monkeypatch.setattr(solution, "WARM_START_ROWS", 2_000)
+
+
+def numbers(value, path=""):
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {at: x for key, each in items if key != "figures" for at, x in numbers(each, f"{path}/{key}").items()}
+    return {path: value} if isinstance(value, float) else {}
+
+
+@pytest.mark.parametrize("terms", [TERMS, "x + year + kind * z"])
+@pytest.mark.parametrize(
+    ("response", "options"),
+    [
+        ("y", {}),
+        ("y", {"weights": "w", "cluster": "team"}),
+        ("event", {}),
+        ("cost", {"family": "gamma"}),
+        ("claims", {"family": "negbin"}),
+    ],
+)
+def test_inner_products_and_sparse_rows_change_no_number(rows, monkeypatch, response, options, terms):
+    def audited():
+        report = audit.run(rows, [f"{response} ~ {terms}", f"{response} ~ x"], **options).report
+        return numbers(report.model_dump(mode="json", include={"specifications", "comparison"})), report.verdict
+
+    plain, verdict = audited()
+    as_if_large(monkeypatch)
+    assert audited() == (approx(plain, rel=2e-5, abs=1e-7), verdict)
+
+
+@pytest.mark.parametrize("lone", ["a", "z"])
+def test_a_wide_factor_with_a_lone_row_agrees_with_statsmodels(rows, monkeypatch, lone):
+    as_if_large(monkeypatch)
+    rows = rows.assign(shop=rows.shop.where(rows.index != 9, lone))
+    (spec,) = audit.run(rows, f"y ~ {TERMS}", se="classical").report.specifications
+    fit = smf.ols(f"y ~ {TERMS}", rows).fit()
+    assert {each.name: each.estimate for each in spec.coefficients} == approx(dict(fit.params), rel=1e-6, abs=1e-8)
+    assert {each.name: each.se["HC0"] for each in spec.coefficients} == approx(dict(fit.HC0_se), rel=1e-6)
+    assert {each.name: each.p_value for each in spec.terms}["shop"] == approx(
+        sm.stats.anova_lm(fit, typ=2).loc["shop", "PR(>F)"], rel=1e-6
+    )
+    assert spec.validation.rows_scored == len(rows) - 1
+
+
+def test_a_level_without_events_is_separated(rows, monkeypatch):
+    as_if_large(monkeypatch)
+    rows = rows.assign(event=rows.event.where(rows.shop != "s007", 0))
+    (spec,) = audit.run(rows, f"event ~ {TERMS}").report.specifications
+    assert [each.name for each in spec.coefficients if each.estimate is None] == ["shop[T.s007]"]
+
+
+def test_a_large_singular_matrix_gets_its_pseudo_inverse():
+    factor = np.random.default_rng(0).normal(size=(130, 125))
+    gram = factor @ factor.T
+    root, null = split_directions(gram, 1e-9)
+    assert root @ root.T == approx(np.linalg.pinv(gram, 1e-12, hermitian=True), abs=1e-8)
+    assert null.shape == (130, 5) and gram @ null == approx(0, abs=1e-9)
+
+
+def test_values_that_differ_in_their_last_bits_are_sorted():
+    random = np.random.default_rng(0)
+    values = random.choice([-1.0, 0.0, 1.0, 7.0], 150_000) * (1 + 1e-15 * random.integers(50, size=150_000))
+    order = sorting_order(values)
+    assert np.array_equal(values[order], np.sort(values)) and len(set(order)) == len(values)
