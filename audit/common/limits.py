@@ -18,3 +18,7 @@ UNPACKED_BYTES = 20 * 10**9  # of the table in an archive
 ITERATIONS = 100  # of one fit
 # Above this, refits of a generalised linear model take one Newton step from the full fit.
 EXACT_REFIT_ROWS = 10_000
+
+
+# Above this, time is spent to save memory: columns are packed, and one model's residuals are held at a time.
+FRUGAL_ROWS = 3_000_000

@@ -51,7 +51,7 @@ def in_the_folds(contenders: Sequence[Contender], units: Units) -> CommonRows:
         [each.model for each in contenders],
         naive.sample,
         units,
-        [each.held_out for each in contenders],
+        [each.held_out() for each in contenders],
         baselines,
     )
     return replace(rows, description=naive.folds.description, groups=None if naive.folds.by == "rows" else rows.groups)

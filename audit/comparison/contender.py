@@ -1,11 +1,12 @@
 """What the comparison keeps of a candidate: its predictions, and nothing else per row."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from audit.common import limits
 from audit.common.arrays import Floats
 from audit.fitting.fit import Fit
 from audit.fitting.inference.covariance import Inference
@@ -28,7 +29,7 @@ class Contender:
     beta: Floats
     parameters: float  # infinite for a score, which may hide any number
     smearing: float | None
-    held_out: Floats  # in the common units; NaN where there is no prediction
+    held_out: Callable[[], Floats]  # in the common units; NaN where there is no prediction
     may_be_flattered: bool  # it may have been trained on these rows
 
     @property
@@ -55,15 +56,18 @@ def fitted_contender(fit: Fit, units: Units, hidden: Mapping[str, str] | None = 
     comparable = len({tuple(step.kind for step in chain) for chain in units.steps.values()}) == 1 or not steps
     r2, adj_r2 = fit.r2(centred=True) if comparable else (math.nan, math.nan)
     aic, bic = fit.information_criteria(log_jacobian(steps, fit.in_sample) if steps else 0.0)
+    rows = fit.sample.in_table(slice(None))
+    light = fit.afresh()
+    kept = fit.held_out_mean if fit.n <= limits.FRUGAL_ROWS else None
     return FittedContender(
         model=fit.stated_model,
         naive=fit.afresh().naive,
         beta=fit.beta,
         parameters=fit.parameters + woe.hidden_parameters(fit.model.encoding) + fit.family.estimates_a_parameter,
         smearing=correction,
-        held_out=restore(fit.held_out_mean, fit.sample.in_table(slice(None)), steps, correction),
+        held_out=lambda: restore(light.afresh().held_out_mean if kept is None else kept, rows, steps, correction),
         may_be_flattered=False,
-        fit=fit.afresh(),
+        fit=light,
         inference=fit.inference,
         inflation=fit.span.inflation,
         r2=r2,
@@ -84,5 +88,5 @@ def given_contender(
     held_out = restore(scored.predicted, common.in_table(slice(None)), steps, correction)
     parameters = math.inf if model.encoding.is_score else float(np.count_nonzero(beta))
     return Contender(
-        model, Naive.beside(model, common, folds), beta, parameters, correction, held_out, may_be_flattered
+        model, Naive.beside(model, common, folds), beta, parameters, correction, lambda: held_out, may_be_flattered
     )

@@ -141,9 +141,11 @@ def _deciding_row(
     if not math.isfinite(chosen.loss + rival.loss):
         return None
     mean = common.mean
-    gaps = np.abs(common.scored[chosen.name].losses - common.scored[rival.name].losses) * mean.weights
+    gaps = np.abs(common.scored[chosen.name].losses - common.scored[rival.name].losses)
+    gaps *= mean.weights
     place = int(gaps.argmax())
-    if not gaps[place] or np.square(gaps / gaps[place]).sum() >= 2:
+    gaps /= gaps[place] or 1
+    if not gaps[place] or gaps @ gaps >= 2:
         return None
     otherwise = _preferred(_scored(unscored, common.without(place)))[0]
     return None if otherwise.name == chosen.name else (mean.label(place), otherwise.name)

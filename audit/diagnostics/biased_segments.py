@@ -119,7 +119,7 @@ def _numbers(backtest: Backtest, predictions: Predictions) -> dict[str, Floats]:
     columns = predictions.sample.frame.table.columns
     own = encoding.inputs if encoding.is_score else {name for each in encoding.variables for name in each.columns}
     return {
-        name: column.values[predictions.table_rows]
+        name: column.at(predictions.table_rows)
         for name in sorted(set(own) - set(encoding.response_columns))
         if isinstance(column := columns.get(name), Numbers) and not column.is_date
     }

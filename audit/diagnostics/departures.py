@@ -68,7 +68,7 @@ def _flexible(fit: Fit, what: str, x: Floats, terms: tuple[Term, ...]) -> Iterat
 def term_input(fit: Fit, term: Term) -> Floats:
     if term.kind == "number":
         return np.asarray(fit.subsample.x[term.columns[0]])
-    return term.parts[0].values[fit.sample.in_table(fit.subsample.positions)]
+    return term.parts[0].column.at(fit.sample.in_table(fit.subsample.positions))
 
 
 def strongest_terms(fit: Fit) -> list[Term]:

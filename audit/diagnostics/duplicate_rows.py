@@ -3,6 +3,7 @@
 import numpy as np
 
 from audit.common.arrays import Floats, Ints, Mask
+from audit.numerics.order_statistics import sorting_order
 from audit.sampling.sample import Sample
 from audit.tables.table import Labels
 from audit.tables.unused import is_row_number
@@ -14,18 +15,19 @@ _HEAP = 10  # times as many rows as the usual value has
 
 def copies(sample: Sample, response: str) -> tuple[Ints, Ints]:
     """The positions of pairs of equal rows; none if chance would explain them."""
-    order = sample.by_content
+    if not sample.may_hold_equal_rows:
+        return np.arange(0), np.arange(0)
     table = sample.frame.table
-    tied = np.flatnonzero(np.diff(sample.fingerprints[order]) == 0)
-    if not len(tied):
-        return tied, tied
+    fingerprints = sample.fingerprints()
+    order = sorting_order(fingerprints)
+    tied = np.flatnonzero(np.diff(fingerprints[order]) == 0)
     # Rows that differ in an unused column are no copies, unless it merely numbers them.
     unused = {name: each for name, each in table.unused.items() if not is_row_number(each)}
     sources = {**unused, **table.labels, **table.columns}
-    columns = {name: sample.take(c.codes if isinstance(c, Labels) else c.values) for name, c in sources.items()}
+    columns = {name: sample.take(c.codes if isinstance(c, Labels) else c.stored) for name, c in sources.items()}
     ties = order[np.union1d(tied, tied + 1)]
     # Among tied rows, equal ones must be neighbours in the unused columns too.
-    ties = ties[np.lexsort([*(columns[name][ties] for name in unused), sample.fingerprints[ties]])]
+    ties = ties[np.lexsort([*(columns[name][ties] for name in unused), fingerprints[ties]])]
     first = ties[:-1]
     second = ties[1:]
     same = np.all([np.isclose(v[first], v[second], 0, 0, equal_nan=True) for v in columns.values()], axis=0)

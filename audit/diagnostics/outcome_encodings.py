@@ -34,7 +34,7 @@ def outcome_encodings(fit: Fit) -> list[OutcomeEncoding]:
     found = []
     for name in sorted(names):
         column = table.columns.get(name)
-        if not isinstance(column, Numbers) or len(np.unique(column.values[sampled])) > min(
+        if not isinstance(column, Numbers) or len(np.unique(column.at(sampled))) > min(
             _MOST_VALUES, len(sampled) / _ROWS_A_VALUE
         ):
             continue

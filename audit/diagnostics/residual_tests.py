@@ -16,13 +16,12 @@ from audit.records.specification import Test, Tests
 def residual_tests(fit: Fit) -> Tests:
     if not fit.family.least_squares or not fit.regular:
         return Tests()
+    breusch_pagan = _koenker(fit)
+    reset = Test() if fit.penalised else _added_columns(fit, _fitted_powers(fit))
     residuals = fit.residuals.pearson / math.sqrt(fit.deviance / fit.n)
-    squares = residuals**2
-    squares -= squares.mean()
-    powers = _fitted_powers(fit)
     return Tests(
-        breusch_pagan=_koenker(fit, squares),
-        reset=Test() if fit.penalised else _added_columns(fit, powers),
+        breusch_pagan=breusch_pagan,
+        reset=reset,
         jarque_bera=_jarque_bera(residuals),
         durbin_watson=_durbin_watson(fit, residuals),
     )
@@ -33,10 +32,13 @@ def _fitted_powers(fit: Fit) -> list[Floats]:
     spread = math.sqrt(fitted @ fitted / fit.n)
     fitted *= 1 / spread if spread > 1e-12 * abs(fit.residuals.eta[0]) else 0
     square = fitted * fitted
-    return [square, square * fitted]
+    fitted *= square
+    return [square, fitted]
 
 
-def _koenker(fit: Fit, centred_squares: Floats) -> Test:
+def _koenker(fit: Fit) -> Test:
+    centred_squares = np.square(fit.residuals.pearson / math.sqrt(fit.deviance / fit.n))
+    centred_squares -= centred_squares.mean()
     total = float(centred_squares @ centred_squares)
     explained, df = fit.span.explained(centred_squares)
     if not df or total < 1e-20 * fit.n:

@@ -47,7 +47,7 @@ def _is_time(name: str, column: Column) -> bool:
 def _group_codes(name: str, column: Column, *, is_absorbed: bool) -> Ints | None:
     """Of a column that evidently names groups of rows: by its name, its many labels, or its equal groups."""
     named = is_absorbed or bool(ID_NAME.search(name) or GROUP_NAME.search(name))
-    if isinstance(column, Numbers) and not column.is_date and np.nansum(column.values[:1_000] % 1):
+    if isinstance(column, Numbers) and not column.is_date and np.nansum(column.at(slice(1_000)) % 1):
         return None
     if column.missing.mean() > _MOST_BLANK:
         return None

@@ -48,7 +48,7 @@ def unusual_rows(fit: Fit) -> Unusual:
     dominant = np.array(list(dominant_rows(fit)), dtype=int)
     found = np.union1d(_outliers(fit), np.union1d(_contradicted(fit), _masked(fit)))
     found = _confirmed(fit, np.setdiff1d(found, dominant))
-    found = found[np.argsort(-fit.residuals.cooks_distance[found], kind="stable")]
+    found = found[np.argsort(-fit.residuals.cooks_distance(found), kind="stable")]
     positions = np.concatenate([dominant, found])[: max(int(min(MOST_GROUP_SHARE * fit.n, fit.df_resid - 2)), 1)]
     if not len(dominant) and not (len(positions) and _matter(fit, positions)):
         return Unusual(positions, None)
@@ -97,19 +97,19 @@ def _outliers(fit: Fit) -> Ints:
     """By Bonferroni's test; a row with a Cook's distance above 1 is tested as if it were the only one."""
     residuals = fit.residuals
     most = min(max(3, int(MOST_SHARE * fit.n)), _MOST_ROWS, max(int(fit.df_resid) // 3, 1))
-    top = extremes(residuals.cooks_distance, most)
+    top = residuals.by_influence[:most]
     if fit.family.least_squares:
         p_values = two_sided(residuals.studentised(top), fit.df_resid - 1)
     elif fit.family.counts:
         p_values = overdispersed_p_values(fit, top)
     elif not fit.family.has_outliers:
-        p_values = np.where(residuals.cooks_distance[top] > 1, 0.0, 1.0)
+        p_values = np.where(residuals.cooks_distance(top) > 1, 0.0, 1.0)
     elif fit.family.grouped:
         spread = max(float(np.median(np.abs(fit.subsample.working.residuals))) / 0.6745, 1)
         p_values = np.maximum(_tail(fit, top), two_sided(residuals.standardised[top] / spread))
     else:
         p_values = _tail(fit, top)
-    cooks_distance = residuals.cooks_distance[top]
+    cooks_distance = residuals.cooks_distance(top)
     if fit.family.counts or fit.family.grouped:
         cooks_distance = cooks_distance / max(fit.subsample.working.sum_of_squares / fit.subsample.rows, 1)
     if fit.family.binary:  # rows that pull the fit towards themselves are then no surprise to it

@@ -32,7 +32,7 @@ def summarise_columns(
             listed = roles[name] in ("response", "predictor")
             fields = _of_labels(Labels(labels.codes[chosen], labels.levels), outcomes, listed)
         if isinstance(column, Numbers):
-            fields |= _of_numbers(column.values[chosen], column.is_date)
+            fields |= _of_numbers(column.at(chosen), column.is_date)
         return ColumnSummary(name=name, role=roles[name], **fields)
 
     return list(

@@ -14,6 +14,7 @@ from audit.formula.columns import recoding
 from audit.formula.frame import Frame
 from audit.formula.parser import parse_expression
 from audit.records.encoding import Encoding, Variable
+from audit.tables.table import Numbers
 
 _FEW_LEVELS = 8
 
@@ -27,8 +28,14 @@ class Part:
     frame: Frame
 
     @cached_property
+    def column(self) -> Numbers:
+        node = parse_expression(self.variable.expression)
+        value = self.frame.value(node)
+        return value if isinstance(value, Numbers) else Numbers(self.frame.numbers(node))
+
+    @property
     def values(self) -> Floats:
-        return self.frame.numbers(parse_expression(self.variable.expression))
+        return self.column.values
 
     def codes(self, rows: Rows) -> Ints:
         """Positions among the variable's levels; -1 for a label that training never saw."""
@@ -62,7 +69,7 @@ class Part:
         if self.variable.kind == "factor":
             kept = np.arange(not self.all_levels, len(self.variable.levels), dtype=np.int32)
             return np.asarray(self.codes(rows) == kept[:, None])
-        values = self.values[rows] if isinstance(rows, slice) else self.values.take(rows)
+        values = self.column.at(rows)
         return values[None] if self.variable.kind == "number" else self._basis(values)
 
 
@@ -87,7 +94,7 @@ class Piece:
     def fill(self, block: Floats, rows: Rows) -> None:
         """Write its columns there. A plain variable, the usual case, needs no copy on the way."""
         kind = self.parts[0].variable.kind if len(self.parts) == 1 and self.is_product else None
-        if kind == "number" and not isinstance(rows, slice):
+        if kind == "number" and not isinstance(rows, slice) and self.parts[0].column.divisor is None:
             self.parts[0].values.take(rows, out=block[0], mode="wrap")  # unlike the default mode, it has no buffer
         elif kind == "factor" and len(block) > _FEW_LEVELS:
             places = self.parts[0].codes(rows).astype(np.intp) - (not self.parts[0].all_levels)

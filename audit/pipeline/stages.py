@@ -15,6 +15,7 @@ from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.given import Given
 from audit.checks.framework.running import run_checks
 from audit.checks.framework.verdict import apply_waivers, decide, with_comments
+from audit.common import limits
 from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError, did_you_mean
 from audit.common.files import file_sha256
@@ -181,7 +182,9 @@ def _fit(study: Study, common: Mask) -> tuple[dict[Model, Fit], dict[Model, Fit]
 
 def _widest_first(examine: Callable[[Model], _Examined], models: Sequence[Model]) -> dict[Model, _Examined]:
     order = sorted(models, key=lambda model: -model.design.width)
-    done = dict(zip(order, parallel_map(examine, order, len(models[0].y)), strict=True))
+    rows = len(models[0].y)
+    examined = parallel_map(examine, order, rows) if rows <= limits.FRUGAL_ROWS else map(examine, order)
+    done = dict(zip(order, examined, strict=True))
     return {model: done[model] for model in models}
 
 

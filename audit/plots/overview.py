@@ -34,7 +34,7 @@ def _pairs(sample: Sample, response: str, y: Floats, columns: Sequence[ColumnSum
     rows = sample.in_table(sample.shuffled[:_ROWS])
     table = sample.frame.table
     numeric = {
-        summary.name: column.values[rows]
+        summary.name: column.at(rows)
         for summary in columns
         if summary.role == "predictor" and summary.type == "number" and len(summary.cuts) > 2
         if isinstance(column := table.columns[summary.name], Numbers)

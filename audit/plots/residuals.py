@@ -135,14 +135,14 @@ def _leverage(fit: Fit, far: Ints) -> Figure:
     leverage = fit.residuals.leverage
     residuals = fit.residuals.standardised
     sampled = fit.subsample.positions
-    worst = extremes(fit.residuals.cooks_distance, 3)
+    worst = fit.residuals.by_influence[:3]
     kept = np.append(far, extremes(leverage))
     layers = [
         *marks.cloud(leverage[sampled], residuals[sampled], (leverage[kept], residuals[kept])),
         marks.level(),
         marks.named_rows(leverage, residuals, worst, [fit.sample.label(int(row)) for row in worst], "Most influential"),
     ]
-    largest = prose.number(float(fit.residuals.cooks_distance[worst[0]]), 2)
+    largest = prose.number(float(fit.residuals.cooks_distance(worst)[0]), 2)
     return Figure(
         name="leverage",
         title="Leverage and influence",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from audit.common import limits
 from audit.common.arrays import Floats, Ints, Mask, Rows
 from audit.formula.frame import Frame
 from audit.numerics.order_statistics import renumbered, sorting_order
@@ -50,7 +51,9 @@ class Sample:
 
     @cached_property
     def weights(self) -> Floats:
-        return np.ones(self.n) if self.table_weights is None else self.take(self.table_weights)
+        if self.table_weights is not None:
+            return self.take(self.table_weights)
+        return np.ones(self.n) if self.n <= limits.FRUGAL_ROWS else np.broadcast_to(1.0, self.n)
 
     @cached_property
     def trials(self) -> Floats:
@@ -110,7 +113,6 @@ class Sample:
     def random(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, *purpose.encode()])
 
-    @cached_property
     def fingerprints(self) -> Floats:
         """A number that equal rows share, whatever the order of the rows or the units of the columns."""
         table = self.frame.table
@@ -121,7 +123,8 @@ class Sample:
         multipliers = np.random.default_rng(0).uniform(1, 2, len(columns))
         for name, multiplier in zip(sorted(columns, key=str.casefold), multipliers, strict=True):
             column = columns[name]
-            values = self.take(column.codes if isinstance(column, Labels) else column.values)
+            rows = self.in_table(slice(None))
+            values = column.codes[rows] if isinstance(column, Labels) else column.at(rows)
             low = np.fmin.reduce(values) if self.n else 0
             high = np.fmax.reduce(values) if self.n else 0
             if high > low:
@@ -131,13 +134,19 @@ class Sample:
         return total
 
     @cached_property
-    def by_content(self) -> Ints:
-        return sorting_order(self.fingerprints).astype(np.int32)
+    def _by_content(self) -> tuple[Ints, bool]:
+        fingerprints = self.fingerprints()
+        order = sorting_order(fingerprints).astype(np.int32)
+        return self.random("order").permutation(order), not np.diff(fingerprints[order]).all()
 
-    @cached_property
+    @property
     def shuffled(self) -> Ints:
         """Positions in a seeded order that follows the rows' content, so folds and samples ignore file order."""
-        return self.random("order").permutation(self.by_content)
+        return self._by_content[0]
+
+    @property
+    def may_hold_equal_rows(self) -> bool:
+        return self._by_content[1]
 
     def at_most(self, rows: int) -> Sample:
         """These rows, or the first so many in their seeded order."""

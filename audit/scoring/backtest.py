@@ -44,7 +44,10 @@ class Backtest:
         if self.predictions.family.binary:
             return 1.0
         level = self.predictions.recalibrated
-        found = level.mean(np.square(level.y - level.predicted) / level.family.variance(level.predicted))
+        squares = np.square(level.y - level.predicted)
+        if not level.family.least_squares:
+            squares /= level.family.variance(level.predicted)
+        found = level.mean(squares)
         return found if level.family.free_dispersion or (level.y % 1).any() else max(found, 1.0)
 
     def variances(self, predictions: Predictions) -> Floats:

@@ -99,12 +99,15 @@ class Predictions:
         return float(self.weights.sum())
 
     def mean(self, values: Floats) -> float:
-        return float(self.weights @ values) / self._total_weight if len(values) else math.nan
+        if not len(values):
+            return math.nan
+        return float(self.weights @ values if self.sample.weighted else values.sum()) / self._total_weight
 
     def standard_error(self, values: Floats, groups: Ints | None = None) -> float:
         """Of the mean."""
         shares = values - self.mean(values)
-        shares *= self.weights
+        if self.sample.weighted:
+            shares *= self.weights
         if groups is not None:
             shares = np.bincount(groups, shares)[np.bincount(groups) > 0].astype(float)
         if len(shares) < 2:
@@ -177,7 +180,7 @@ class Predictions:
         influence = self.concordance.influence
         return 2 * self.auc - 1, 2 * max(error_from(influence), error_from(influence, self.groups))
 
-    @cached_property
+    @property
     def recalibrated(self) -> Predictions:
         """With the one shift of the linear predictor under which the outcomes add up."""
         link = self.family.link

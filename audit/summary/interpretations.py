@@ -143,7 +143,7 @@ class _Reader:
             return None
         subsample = self.fit.subsample
         columns = all_columns(group)
-        x = column.values[self.fit.sample.in_table(subsample.positions)]
+        x = column.at(self.fit.sample.in_table(subsample.positions))
         order = np.argsort(x)
         if np.isnan(x).any():  # as in ifelse(is.na(x), 0, x), where the curve is not the whole story
             return None

@@ -17,7 +17,6 @@ from audit.formula.terms import parse_formula
 from audit.formula.writing import Written
 from audit.models.families import Family
 from audit.numerics.negative_binomial import LARGEST_THETA
-from audit.numerics.order_statistics import extremes
 from audit.plots.partial import added_variable_figures
 from audit.plots.paths import path_figure
 from audit.plots.residuals import residual_figures
@@ -186,13 +185,13 @@ def _influence(subject: Fitted) -> Influence:
     fit = subject.fit
     if not fit.converged:
         return Influence()
-    worst = extremes(fit.residuals.cooks_distance, 5) if fit.regular else np.zeros(0, dtype=int)
+    worst = fit.residuals.by_influence[:5] if fit.regular else np.zeros(0, dtype=int)
     rows = [
         InfluentialRow(
             row=subject.sample.label(int(row)),
             leverage=fit.residuals.leverage[row],
             residual=residual,
-            cooks_distance=fit.residuals.cooks_distance[row],
+            cooks_distance=fit.residuals.cooks_distance(np.array([row]))[0],
         )
         for row, residual in zip(worst, fit.residuals.studentised(worst) if len(worst) else [], strict=True)
     ]

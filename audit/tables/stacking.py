@@ -15,7 +15,7 @@ def below(first: Table, second: Table) -> Table:
         if isinstance(column, Labels):
             return _labels(earlier, column, first.rows)
         values = earlier.values if isinstance(earlier, Numbers) else np.full(first.rows, np.nan)
-        return replace(column, values=np.concatenate([values, column.values]))
+        return Numbers(np.concatenate([values, column.values]), column.is_date)
 
     return replace(
         second,

@@ -4,28 +4,45 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from audit.common import prose
 from audit.common.arrays import Floats, Ints, Mask, Rows
 from audit.common.errors import AuditError, did_you_mean
+from audit.tables.packing import unpacked
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """Finite floats, NaN where missing. Dates are days since 1970."""
 
-    values: Floats
+    stored: NDArray[Any]
     is_date: bool = False
+    divisor: float | None = None  # if they are packed
+    _in_use: WeakValueDictionary[None, Floats] = field(default_factory=WeakValueDictionary, init=False, repr=False)
+
+    @property
+    def values(self) -> Floats:
+        """Packed ones are unpacked for as long as someone holds them."""
+        if self.divisor is None:
+            return self.stored
+        if (values := self._in_use.get(None)) is None:
+            values = self._in_use[None] = unpacked(self.stored, self.divisor)
+        return values
+
+    def at(self, rows: Rows | Mask) -> Floats:
+        return self.stored[rows] if self.divisor is None else unpacked(self.stored[rows], self.divisor)
 
     @property
     def missing(self) -> Mask:
         return np.isnan(self.values)
 
-    def take(self, rows: Rows) -> Numbers:
-        return Numbers(self.values[rows], self.is_date)
+    def take(self, rows: Rows | Mask) -> Numbers:
+        return Numbers(self.stored[rows], self.is_date, self.divisor)
 
     def text(self, value: float) -> str:
         if self.is_date:

@@ -100,3 +100,19 @@ def test_values_that_differ_in_their_last_bits_are_sorted():
     values = random.choice([-1.0, 0.0, 1.0, 7.0], 150_000) * (1 + 1e-15 * random.integers(50, size=150_000))
     order = sorting_order(values)
     assert np.array_equal(values[order], np.sort(values)) and len(set(order)) == len(values)
+
+
+@pytest.mark.parametrize(
+    ("response", "options"), [("y", {"time": "year"}), ("log(cost)", {"cluster": "team"}), ("event", {"grade": "kind"})]
+)
+def test_saving_memory_changes_no_number(rows, monkeypatch, tmp_path, response, options):
+    pd.concat([rows, rows[:300]]).round(4).to_csv(tmp_path / "rows.csv", index=False)
+
+    def audited():
+        formulas = [f"{response} ~ x + kind * z", f"{response} ~ x"]
+        report = audit.run(tmp_path / "rows.csv", formulas, **options).report
+        return numbers(report.model_dump(mode="json")), [each.message for each in report.findings]
+
+    plain, messages = audited()
+    monkeypatch.setattr("audit.common.limits.FRUGAL_ROWS", 0)
+    assert audited() == (approx(plain), messages)

@@ -3,10 +3,12 @@
 import csv
 import io
 
+import numpy as np
 import pytest
 
 from audit.common.errors import AuditError
-from audit.tables.table import ColumnError, Labels
+from audit.tables.read import read_table
+from audit.tables.table import ColumnError, Labels, Wanted
 
 
 def column(*cells):
@@ -185,3 +187,15 @@ def test_spreadsheet_day_numbers_are_pointed_out_and_can_be_declared(read, plain
     text = "date,x\n45292,1\n45322,2\n"
     assert "spreadsheet's dates" in str(read(text, "date").inferred[0])
     assert plain(read(text, "date", types={"date": "date"}).columns["date"]) == ["2024-01-01", "2024-01-31"]
+
+
+@pytest.mark.parametrize("last", ["0.5", "0.123456", "123456.78901", "1e-20", "-21474836.48", ""])
+def test_packed_numbers_come_back_to_the_last_bit(tmp_path, monkeypatch, last):
+    monkeypatch.setattr("audit.common.limits.FRUGAL_ROWS", 0)
+    monkeypatch.setattr("audit.tables.text.blocks.BLOCK_BYTES", 256)
+    cells = [*map(str, range(200)), "", *(f"{k / 7:.2f}" for k in range(-300, 300)), last]
+    path = tmp_path / "packed.csv"
+    path.write_text("x,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    column = read_table(path, Wanted(frozenset("xy"))).columns["x"]
+    assert np.array_equal(column.values, [float(cell or "nan") for cell in cells], equal_nan=True)
+    assert column.stored.itemsize == (4 if last in ("0.5", "0.123456", "") else 8)

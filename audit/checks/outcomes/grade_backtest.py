@@ -56,12 +56,13 @@ def measure(subject: Backtested) -> list[Scale] | Skip:
 def _tested(backtest: Backtest, labels: Labels, samples: int) -> Iterator[GradeTest]:
     present = np.flatnonzero(np.bincount(labels.codes))
     tests = len(present) * samples * backtest.repeats
+    recalibrated = backtest.predictions.recalibrated.predicted
     for code in present:
         part = backtest.predictions.where(labels.codes == code)
         gap = backtest.gap(part)
         rate = max(gap.actual * (1 - gap.actual), gap.expected * (1 - gap.expected))
         worth = min(part.total_trials, rate / max(gap.se, 1e-150) ** 2)
-        levelled = part.mean(backtest.predictions.recalibrated.predicted[labels.codes == code])
+        levelled = part.mean(recalibrated[labels.codes == code])
         p_values = (min(1.0, tests * jeffreys_p(worth, gap.actual, each)) for each in (gap.expected, levelled))
         yield GradeTest(labels.levels[code], round(part.total_trials), worth, gap.actual, gap.expected, *p_values)
 

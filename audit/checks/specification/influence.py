@@ -56,7 +56,7 @@ def measure(subject: Fitted) -> Deletion | Skip:
     unusual = unusual_rows(fit)
     without = unusual.without
     labels = _labels(subject, unusual.positions)
-    largest = float(np.fmax.reduce(fit.residuals.cooks_distance))
+    largest = float(np.fmax.reduce(fit.residuals.cooks_distance(fit.residuals.by_influence), initial=np.nan))
     if without is None or not without.converged:
         return Deletion(labels, largest, [], None, _sole_support(subject, []), fit.df_resid)
     moves = moves_without(fit, without, subject.focal)

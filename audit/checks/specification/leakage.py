@@ -120,7 +120,7 @@ def _r2_as_recorded(fit: Fit, term: Term) -> float:
     if len(columns) != 2 or term.kind == "factor" or fit.n < 20 or shifted:
         return np.nan
     rows = fit.sample.in_table(fit.sample.shuffled[:_RANKED_ROWS])
-    pair = np.array([column.values[rows] for column in columns if isinstance(column, Numbers)])
+    pair = np.array([column.at(rows) for column in columns if isinstance(column, Numbers)])
     if len(pair) != 2 or not (np.ptp(pair, axis=1) > 0).all():
         return np.nan
     plain = float(np.corrcoef(pair[0], pair[1])[0, 1] ** 2)

@@ -10,6 +10,9 @@ from scipy import special
 from audit.common.arrays import Floats, Ints, Mask, Rows
 from audit.fitting.solver.scan import PINNED, Scan, whiten
 from audit.fitting.solver.solution import Solution
+from audit.numerics.order_statistics import extremes
+
+_MOST_RANKED = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +59,14 @@ class Residuals:
         room[room < PINNED] = np.nan
         return np.asarray(self.pearson / np.sqrt(room * self.dispersion))
 
+    def cooks_distance(self, positions: Rows) -> Floats:
+        leverage = self.leverage[positions]
+        return np.asarray(self.standardised[positions] ** 2 * leverage / ((1 - leverage) * self._solution.parameters))
+
     @cached_property
-    def cooks_distance(self) -> Floats:
-        return np.asarray(self.standardised**2 * self.leverage / ((1 - self.leverage) * self._solution.parameters))
+    def by_influence(self) -> Ints:
+        """The rows with the largest Cook's distances, largest first."""
+        return extremes(self.cooks_distance(slice(None)), _MOST_RANKED)
 
     def studentised(self, positions: Ints) -> Floats:
         """R's `rstudent`: for each row, about the root of the deviance that is saved by leaving it out."""

@@ -6,6 +6,7 @@ from audit.records.outcomes import Outcomes
 from audit.records.report import Audit, Report
 from audit.records.specification import Coefficient
 from audit.report.numerals import figure
+from audit.report.tables import outcomes
 from audit.report.tables.outcomes import by_sample
 from audit.report.tables.table import ReportTable, numbers, words
 
@@ -39,7 +40,7 @@ def performance(report: Report) -> ReportTable:
         name = report.proposed
     else:
         assert isinstance(report, MonitorReport)
-        samples = {"This run": report.outcomes} if report.outcomes else {}
+        samples = outcomes.of_the_run(report)
         errors = [
             numbers(prose.capitalised(report.loss), [report.scores[0].loss] * len(samples) if report.scores else []),
             numbers("At sign-off", [report.baseline_loss] * len(samples)),

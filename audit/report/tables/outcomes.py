@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from audit.common import prose
+from audit.records.monitoring import MonitorReport
 from audit.records.outcomes import ColumnChange, Outcomes, Segment, Tally
 from audit.records.specification import Specification, TestScore
 from audit.report.tables.table import ReportColumn, ReportTable, note, numbers, rest, words
@@ -173,3 +174,9 @@ def evidence_bins(spec: Specification, full: bool) -> ReportTable:
         rest(len(rows), len(listed), "bin"),
     )
     return ReportTable("Weights of evidence", columns, remarks)
+
+
+def of_the_run(report: MonitorReport) -> dict[str, Outcomes]:
+    if report.outcomes is None:
+        return {}
+    return {"This run" if report.outcomes.n >= report.scores[0].scored else "A sample of this run": report.outcomes}

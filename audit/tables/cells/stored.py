@@ -77,18 +77,18 @@ Cells = Numbers | Texts
 
 
 def length(cells: Cells) -> int:
-    return len(cells.values if isinstance(cells, Numbers) else cells.codes)
+    return len(cells.stored if isinstance(cells, Numbers) else cells.codes)
 
 
 def keep_rows(cells: Cells, kept: Mask) -> Cells:
     if isinstance(cells, Numbers):
-        return replace(cells, values=cells.values[kept])
+        return cells.take(kept)
     return replace(cells, codes=cells.codes[kept])
 
 
 def blank_at(cells: Cells, rows: Ints) -> Mask:
     if isinstance(cells, Numbers):
-        return np.isnan(cells.values[rows])
+        return np.isnan(cells.at(rows))
     codes, positions = np.unique(cells.codes[rows], return_inverse=True)
     return np.array([code < 0 or not cells.words[code] for code in codes], np.bool_)[positions]
 

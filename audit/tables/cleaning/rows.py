@@ -119,7 +119,7 @@ def _says(column: Cells, rows: Ints, name: str, *, alone: bool) -> Mask:
         found = np.isin(codes, [code for code in present if loose(column.words[code]) == loose(name)])
         return found & (not (alone and name.isdecimal()))
     is_year = len(name) == 4 and name.isdecimal() and not alone
-    return np.equal(column.values[rows], int(name)) if is_year else np.zeros(len(rows), np.bool_)
+    return np.equal(column.at(rows), int(name)) if is_year else np.zeros(len(rows), np.bool_)
 
 
 def _cheapest_first(cells: Mapping[int, Cells]) -> list[int]:

@@ -23,7 +23,7 @@ _POSSIBLE = re.compile(rf"{SURE_TOTAL.pattern}|.* (sub)?total\W*|(sub)?total[ :]
 
 def find_totals(source: Source, cells: Mapping[int, Cells], measured: set[int], kept: Mask) -> Ints:
     """The label may be in a column that is not in use. A label alone is trusted only at the end of the table."""
-    measures = [values for position in measured & cells.keys() if (values := _values(cells[position])) is not None]
+    measures = [each for position in measured & cells.keys() if (each := _measure(cells[position]))]
     candidates = kept.copy()
     totals = np.zeros_like(kept)
     for position in _labelled_columns(source):
@@ -55,12 +55,12 @@ def _places(source: Source, rows: Ints) -> str:
     return prose.listing(shown + ([f"{len(rows) - 4:,} more"] if len(rows) > 4 else []))
 
 
-def _values(column: Cells) -> Floats | None:
+def _measure(column: Cells) -> Numbers | None:
     """The numbers of a column, read well enough to see whether they add up."""
     if isinstance(column, Numbers):
-        return None if column.is_date else column.values
+        return None if column.is_date else column
     values = min(column.words.as_numbers.by_mark.values(), key=lambda values: np.isnan(values).sum())
-    return None if np.isnan(values).all() else column.spread(values)
+    return None if np.isnan(values).all() else Numbers(column.spread(values))
 
 
 def _labelled_columns(source: Source) -> list[int]:
@@ -68,10 +68,11 @@ def _labelled_columns(source: Source) -> list[int]:
     return sorted({position for position, words in seen if any(map(_POSSIBLE.fullmatch, map(clean, words)))})
 
 
-def _add_up(measures: list[Floats], labelled: Mask, kept: Mask) -> bool:
+def _add_up(measures: list[Numbers], labelled: Mask, kept: Mask) -> bool:
     """Whether, in some column, most labelled rows sum the group above them, the group below them or all rows."""
     rows = np.flatnonzero(labelled)
-    for values in measures if len(rows) else ():
+    for measure in measures if len(rows) else ():
+        values = measure.values
         parts = np.where(kept & ~labelled & np.isfinite(values), values, 0.0)
         running = np.concatenate([[0.0], np.cumsum(parts)[rows], [parts.sum()]])
         groups = np.diff(running)
@@ -84,18 +85,22 @@ def _add_up(measures: list[Floats], labelled: Mask, kept: Mask) -> bool:
     return False
 
 
-def _opens_with_a_total(cells: list[str], measures: list[Floats], row: int, kept: Mask) -> bool:
+def _opens_with_a_total(cells: list[str], measures: list[Numbers], row: int, kept: Mask) -> bool:
     """A total of visitors is less than their sum over the days, so with its label it need only dwarf the rest."""
     others = kept.copy()
     others[row] = False
     labelled = any(SURE_TOTAL.fullmatch(clean(cell)) for cell in cells)
-    largest = [values for values in measures if values[row] > 2 * np.fmax.reduce(values, where=others, initial=0) > 0]
+    largest = [each for each in measures if _dwarfs(each.values, row, others)]
     if labelled:
         return bool(largest) and int(others.sum()) > 10
-    return sum(_sums_up(values, row, others, or_averages=False) for values in largest) >= min(2, len(measures) or 1)
+    return sum(_sums_up(each.values, row, others, or_averages=False) for each in largest) >= min(2, len(measures) or 1)
 
 
-def _closing_summaries(source: Source, measures: list[Floats], kept: Mask) -> list[int]:
+def _dwarfs(values: Floats, row: int, others: Mask) -> bool:
+    return bool(values[row] > 2 * np.fmax.reduce(values, where=others, initial=0) > 0)
+
+
+def _closing_summaries(source: Source, measures: list[Numbers], kept: Mask) -> list[int]:
     rows = []
     others = kept.copy()
     for row, cells in zip(range(len(kept) - 1, 1, -1), reversed(source.tail), strict=False):
@@ -108,7 +113,7 @@ def _closing_summaries(source: Source, measures: list[Floats], kept: Mask) -> li
     return rows
 
 
-def _is_summary(source: Source, cells: list[str], measures: list[Floats], row: int, others: Mask) -> bool:
+def _is_summary(source: Source, cells: list[str], measures: list[Numbers], row: int, others: Mask) -> bool:
     labels = [cell for cell in cells if cell and not decimal_marks(cell) and not is_marker(cell)]
     has_gaps = filled(cells) < extent(source.header)
     if any(map(SURE_TOTAL.fullmatch, labels)) and (has_gaps or len(labels) == 1):
@@ -117,7 +122,7 @@ def _is_summary(source: Source, cells: list[str], measures: list[Floats], row: i
             sum(labels[0] in map(clean, row) for row in rows) <= 1 for rows in (source.first_rows.rows, source.tail)
         )
     named = any(map(_SUMMARY.fullmatch, labels))
-    agreeing = sum(_sums_up(values, row, others, or_averages=named) for values in measures)
+    agreeing = sum(_sums_up(each.values, row, others, or_averages=named) for each in measures)
     return agreeing >= (1 if named or has_gaps else 2)
 
 

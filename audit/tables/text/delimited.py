@@ -7,10 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
-import numpy as np
 import pyarrow as pa
 
-from audit.common.arrays import Floats
 from audit.common.errors import AuditError
 from audit.records.plan import Reading
 from audit.tables.cells import arrow
@@ -18,6 +16,7 @@ from audit.tables.cells.first_rows import EDGE_ROWS
 from audit.tables.cells.source import EMPTY, NOTE, Source
 from audit.tables.cells.spelling import are_lists, is_marker, is_note
 from audit.tables.cells.stored import Cells, from_dictionary
+from audit.tables.packing import GrowingColumn
 from audit.tables.table import Numbers, Wanted
 from audit.tables.text import records
 from audit.tables.text.blocks import TextFile, usual_line_ends
@@ -28,27 +27,6 @@ HEAD_BYTES = 1 << 18
 MOST_THREADS = 8
 MOST_MISFITS = 1000
 _PLAIN = re.compile(r"[-+]?[0-9]*[.,]?[0-9]*([eE][-+]?[0-9]+)?")
-
-
-class _Growing:
-    """Room that is never written costs no memory, so a generous guess spares a final copy."""
-
-    def __init__(self, likely: int) -> None:
-        self._room = np.empty(likely)
-        self._used = 0
-
-    @property
-    def values(self) -> Floats:
-        return self._room[: self._used]
-
-    def extend(self, more: Floats) -> None:
-        used = self._used + len(more)
-        if used > len(self._room):
-            room = np.empty(2 * used)
-            room[: self._used] = self.values
-            self._room = room
-        self._room[self._used : used] = more
-        self._used = used
 
 
 def _line_of(row: int, starts: Sequence[int], lines: Sequence[Sequence[int]]) -> int:
@@ -155,7 +133,7 @@ class Delimited(Source):
                 yield pending.popleft().result()
 
     def _scan(self, parser: Parser) -> dict[int, Cells]:
-        floats = {position: _Growing(int(1.25 * self.likely_rows)) for position in parser.numbers}
+        floats = {position: GrowingColumn(self.likely_rows) for position in parser.numbers}
         texts: dict[int, list[pa.Array]] = {position: [] for position in parser.positions}
         passed_over = records.Records()
         last_texts = deque[bytes](maxlen=2)
@@ -183,8 +161,8 @@ class Delimited(Source):
         cells: dict[int, Cells] = {}
         for position in parser.positions:
             if position in parser.numbers:
-                cells[position] = Numbers(floats[position].values)
-            elif position not in floats or not len(floats[position].values):
+                cells[position] = Numbers(floats[position].stored, divisor=floats[position].divisor)
+            elif position not in floats or not len(floats[position].stored):
                 cells[position] = from_dictionary(pa.chunked_array(texts.pop(position), TEXT))
         return cells
 
