@@ -6,19 +6,19 @@ from itertools import combinations
 import numpy as np
 
 from audit.common import prose
-from audit.comparison.common_rows import in_the_folds, on_the_test_file
+from audit.comparison.common_rows import CommonRows, in_the_folds, on_the_test_file
 from audit.comparison.contender import Contender, FittedContender
 from audit.comparison.pairs import compare_pair, with_auc_test
 from audit.comparison.ranking import Ranking, Standing, rank
 from audit.comparison.reasons import reason, standing_words
 from audit.formula.lookup import columns_named, simple_terms
-from audit.numerics.blocks import parallel_map
 from audit.plots import marks
 from audit.plots.outcomes import double_lift
 from audit.records.figures import Figure, Panel
 from audit.records.plan import Plan
 from audit.records.report import Candidate, Compared, Comparison
 from audit.sampling.data import Data
+from audit.scoring.predictions import Ranked
 from audit.scoring.units import Units
 
 _FOCAL_PANELS = 6
@@ -39,9 +39,8 @@ def compare(
     pairs = [
         compare_pair(a, b, thorough=few or recommended in (a.name, b.name)) for a, b in combinations(contenders, 2)
     ]
-    if pairs and common.mean.family.binary:  # each is needed by several pairs
-        list(parallel_map(lambda each: each.concordance.influence, list(common.scored.values()), common.mean.n))
-    pairs = [with_auc_test(pair, common.scored) for pair in pairs]
+    ranked = _ranked(contenders, common) if pairs and common.mean.family.binary else {}
+    pairs = [with_auc_test(pair, ranked, common.mean.groups) for pair in pairs]
     fitted = [each for each in contenders if isinstance(each, FittedContender)]
     focal = _focal_coefficients(fitted, plan)
     figures = [_focal_figure(contenders, focal[:_FOCAL_PANELS])] if focal and len(fitted) > 1 else []
@@ -69,6 +68,19 @@ def compare(
         figures=figures,
     )
     return comparison, recommended
+
+
+def _ranked(contenders: Sequence[Contender], common: CommonRows) -> dict[str, Ranked]:
+    """Of those that have predictions. If no row is left out, a fit's own ranking serves."""
+    ranked = {}
+    for each in contenders:
+        scored = common.scored[each.name]
+        is_whole = scored.sample is each.naive.sample and scored.n == scored.sample.n
+        if is_whole and isinstance(each, FittedContender) and each.ranking:
+            ranked[each.name] = each.ranking
+        elif scored.n and not np.isnan(scored.predicted[0]):
+            ranked[each.name] = scored.ranked
+    return ranked
 
 
 def _candidate(standing: Standing, ranking: Ranking) -> Candidate:

@@ -19,6 +19,7 @@ from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
 from audit.scoring.naive import Naive
 from audit.scoring.new_rows import Scored
+from audit.scoring.predictions import Ranked
 from audit.scoring.units import Units, log_jacobian, restore, smearing
 
 
@@ -46,6 +47,7 @@ class FittedContender(Contender):
     adj_r2: float
     aic: float
     bic: float
+    ranking: Ranked | None  # of a binary response, on every row
     hidden: Mapping[str, str]  # the terms that only seem to add nothing, each with what hides it
 
 
@@ -74,6 +76,7 @@ def fitted_contender(fit: Fit, units: Units, hidden: Mapping[str, str] | None = 
         adj_r2=adj_r2,
         aic=aic,
         bic=bic,
+        ranking=fit.held_out.ranked if fit.family.binary and kept is not None and fit.held_out.n == fit.n else None,
         hidden=hidden or {},
     )
 

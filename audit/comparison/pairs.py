@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from audit.common import prose
+from audit.common.arrays import Ints
 from audit.comparison.contender import Contender, FittedContender
 from audit.fitting.fit import Fit
 from audit.formula import woe
@@ -13,7 +14,7 @@ from audit.formula.design import Term
 from audit.numerics.distributions import chi_square_tail, f_tail, two_sided
 from audit.numerics.roc import error_from
 from audit.records.report import Encompassing, Pair
-from audit.scoring.predictions import Predictions
+from audit.scoring.predictions import Ranked
 
 _MOST_ROBUST_COLUMNS = 10
 
@@ -76,13 +77,15 @@ def compare_pair(first: Contender, second: Contender, *, thorough: bool) -> Pair
     return tested.model_copy(update={"message": message})
 
 
-def with_auc_test(pair: Pair, scored: Mapping[str, Predictions]) -> Pair:
+def with_auc_test(pair: Pair, ranked: Mapping[str, Ranked], groups: Ints | None) -> Pair:
     """DeLong's paired test. Where rows depend on each other, the error allows for that too."""
-    small, large = scored[pair.small], scored[pair.large]
-    if not small.family.binary or np.isnan([*small.predicted[:1], *large.predicted[:1], small.auc, large.auc]).any():
+    if pair.small not in ranked or pair.large not in ranked:
         return pair
-    difference = small.concordance.influence - large.concordance.influence
-    error = max(error_from(difference), error_from(difference, small.groups))
+    small, large = ranked[pair.small], ranked[pair.large]
+    if np.isnan([small.auc, large.auc]).any():
+        return pair
+    difference = small.influence - large.influence
+    error = max(error_from(difference), error_from(difference, groups))
     p_value = float(two_sided((small.auc - large.auc) / error)) if error > 1e-12 else 1.0
     areas = f" Their AUCs are {small.auc:.3f} and {large.auc:.3f} (DeLong's {prose.p_value(p_value)})."
     return pair.model_copy(update={"auc_p_value": p_value, "message": pair.message + ("" if pair.nested else areas)})

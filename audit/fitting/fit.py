@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from audit.common import limits
 from audit.common.arrays import Floats, Mask, Rows
 from audit.fitting.inference.covariance import Inference, infer
 from audit.fitting.inference.residuals import Residuals
@@ -23,7 +24,7 @@ from audit.formula.design import Design
 from audit.models.families import Family
 from audit.models.model import Model
 from audit.numerics.absorption import Absorber
-from audit.numerics.blocks import slices
+from audit.numerics.blocks import parallel_map, slices
 from audit.records.base import SeType
 from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
@@ -34,7 +35,11 @@ from audit.scoring.predictions import Predictions
 
 def fit_together(models: Sequence[Model], sample: Sample, se_type: SeType, hac_lags: int | None) -> list[Fit]:
     """On the same rows and folds, in one pass over the rows."""
-    return [Fit(solve(*problem), se_type, hac_lags) for problem in set_up_problems(models, sample)]
+    problems = set_up_problems(models, sample)
+    # Each fit has steps that use one core, which the passes of another can fill.
+    is_roomy = sample.n <= limits.FRUGAL_ROWS
+    solutions = parallel_map(lambda problem: solve(*problem), problems, sample.n if is_roomy else 0)
+    return [Fit(solution, se_type, hac_lags) for solution in solutions]
 
 
 def once_per_fit[Result](work: Callable[[Fit], Result]) -> Callable[[Fit], Result]:

@@ -91,9 +91,24 @@ class Piece:
         combined = product(*(part.names for part in reversed(self.parts)))
         return [":".join(reversed(names)) or "Intercept" for names in combined]
 
+    @property
+    def _plain_kind(self) -> str | None:
+        """Of a piece that is one variable."""
+        return self.parts[0].variable.kind if len(self.parts) == 1 and self.is_product else None
+
+    def products(self, rows: Rows, vectors: Floats) -> Floats:
+        """(columns, k): its inner products with (k, rows) vectors."""
+        if self._plain_kind == "factor":
+            (part,) = self.parts
+            places = part.codes(rows).astype(np.intp) + 1
+            sums = np.array([np.bincount(places, each, len(part.variable.levels) + 1) for each in vectors])
+            return sums.T[-len(self.names) :]
+        block = self.block(rows)
+        return np.asarray(block @ vectors.T if isinstance(block, np.ndarray) else vectors.sum(axis=1)[None])
+
     def fill(self, block: Floats, rows: Rows) -> None:
         """Write its columns there. A plain variable, the usual case, needs no copy on the way."""
-        kind = self.parts[0].variable.kind if len(self.parts) == 1 and self.is_product else None
+        kind = self._plain_kind
         if kind == "number" and not isinstance(rows, slice) and self.parts[0].column.divisor is None:
             self.parts[0].values.take(rows, out=block[0], mode="wrap")  # unlike the default mode, it has no buffer
         elif kind == "factor" and len(block) > _FEW_LEVELS:

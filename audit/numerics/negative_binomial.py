@@ -11,8 +11,14 @@ from audit.common.arrays import Floats
 # From here on it cannot be told from a Poisson, and its formulas would lose their digits.
 LARGEST_THETA = 1e6
 _SMALLEST_THETA = 1e-4
+_MODEST_THETA = 50
 _STEPS = 60
 _MANY_ROWS = 10_000
+
+
+def _log1p(theta: float, values: Floats) -> Floats:
+    """Only a large theta would magnify the digits that the faster way loses."""
+    return np.asarray(np.log1p(values) if theta > _MODEST_THETA else np.log(1 + values))
 
 
 def _by_count(y: Floats, function: Callable[[Floats], Floats]) -> Floats:
@@ -26,12 +32,12 @@ def log_density(y: Floats, mu: Floats, theta: float) -> Floats:
     ways = _by_count(
         y, lambda count: special.gammaln(count + theta) - special.gammaln(theta) - special.gammaln(count + 1)
     )
-    return np.asarray(ways - theta * np.log1p(mu / theta) + special.xlogy(y, mu / (mu + theta)))
+    return np.asarray(ways - theta * _log1p(theta, mu / theta) + y * np.log(np.maximum(mu / (mu + theta), 1e-300)))
 
 
 def deviance(y: Floats, mu: Floats, theta: float) -> Floats:
     gap = np.maximum((y - mu) / (mu + theta), 1e-16 - 1)  # beside a vast mean it rounds to -1
-    return np.asarray(2 * (y * np.log(np.maximum(y / mu, 1e-300)) - (y + theta) * np.log1p(gap)))
+    return np.asarray(2 * (y * np.log(np.maximum(y / mu, 1e-300)) - (y + theta) * _log1p(theta, gap)))
 
 
 def cdf(y: Floats, mu: Floats, theta: float) -> tuple[Floats, Floats]:
@@ -48,7 +54,7 @@ def best_theta(y: Floats, mu: Floats, weights: Floats, start: float) -> float:
     for _ in range(_STEPS):
         gaps = (mu - y) / (mu + theta)
         slope = totals @ (special.digamma(counts + theta) - special.digamma(theta)) + weights @ (
-            gaps - np.log1p(mu / theta)
+            gaps - _log1p(theta, mu / theta)
         )
         bend = totals @ (special.polygamma(1, counts + theta) - special.polygamma(1, theta)) + weights @ (
             (mu / theta - gaps) / (mu + theta)

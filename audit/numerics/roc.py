@@ -14,34 +14,42 @@ from audit.numerics.order_statistics import sorting_order
 class Concordance:
     """Each row has a mass of outcome and a mass of base: an event and a non-event, or claims and exposure."""
 
-    outcome: Floats
-    base: Floats
     order: Ints  # of the rows, by falling score
-    ends: Ints  # in that order, of each run of equal scores
+    outcome: Floats  # this and `base` are in that order
+    base: Floats
+    ends: Ints | None  # of each run of equal scores; None if no two are equal
 
     @classmethod
     def of(cls, score: Floats, outcome: Floats, base: Floats) -> Concordance:
-        order = sorting_order(score)[::-1]
-        return cls(outcome, base, order, np.append(np.flatnonzero(np.diff(score[order])), len(score) - 1))
+        order, ends = _ranked(score)
+        return cls(order, outcome[order], base[order], ends)
 
     @classmethod
-    def of_events(cls, score: Floats, y: Floats, weights: Floats) -> Concordance:
-        return cls.of(score, weights * y, weights * (1 - y))
+    def of_events(cls, score: Floats, y: Floats, weights: Floats | None) -> Concordance:
+        order, ends = _ranked(score)
+        y = y[order]
+        return (
+            cls(order, y, 1 - y, ends) if weights is None else cls(order, (w := weights[order]) * y, w * (1 - y), ends)
+        )
 
     @cached_property
     def curve(self) -> tuple[Floats, Floats]:
         """The shares of the base and of the outcome at each distinct score or above; NaN if either has no mass."""
         if not (self.outcome.any() and self.base.any()):
             return np.full(2, np.nan), np.full(2, np.nan)
-        across, up = (np.append(0, np.cumsum(mass[self.order])[self.ends]) for mass in (self.base, self.outcome))
-        return across / across[-1], up / up[-1]
+        return self._shares(self.base), self._shares(self.outcome)
+
+    def _shares(self, mass: Floats) -> Floats:
+        shares: Floats = np.cumulative_sum(mass, include_initial=True)
+        shares /= shares[-1]
+        return shares if self.ends is None else shares[np.append(0, self.ends + 1)]
 
     @cached_property
     def area(self) -> float:
         across, up = self.curve
-        return float(np.trapezoid(up, across))
+        return float(np.diff(across) @ _midpoints(up))
 
-    @property
+    @cached_property
     def widest_gap(self) -> float:
         """For events, the Kolmogorov-Smirnov statistic."""
         across, up = self.curve
@@ -53,14 +61,22 @@ class Concordance:
         if math.isnan(self.area):
             return np.full(len(self.order), np.nan)
         across, up = self.curve
-        runs = np.diff(self.ends, prepend=-1)
-        influence = np.zeros(len(self.order))
-        for mass, placements in ((self.outcome, 1 - _midpoints(across)), (self.base, _midpoints(up))):
-            rows = np.count_nonzero(mass)
-            deviations = np.empty(len(self.order))
-            deviations[self.order] = np.repeat(placements - self.area, runs)
-            influence += deviations * mass * (math.sqrt(rows / (rows - 1)) / mass.sum() if rows > 1 else math.nan)
+        influence = np.empty(len(self.order))
+        influence[self.order] = self._part(self.outcome, 1 - _midpoints(across)) + self._part(self.base, _midpoints(up))
         return influence
+
+    def _part(self, mass: Floats, placements: Floats) -> Floats:
+        rows = np.count_nonzero(mass)
+        placements -= self.area
+        placements *= math.sqrt(rows / (rows - 1)) / mass.sum() if rows > 1 else math.nan
+        return mass * (placements if self.ends is None else np.repeat(placements, np.diff(self.ends, prepend=-1)))
+
+
+def _ranked(score: Floats) -> tuple[Ints, Ints | None]:
+    order = sorting_order(-score)
+    ranked = score[order]
+    changes = ranked[1:] != ranked[:-1]
+    return order, None if changes.all() else np.append(np.flatnonzero(changes), len(score) - 1)
 
 
 def _midpoints(shares: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from audit.numerics.roc import Concordance, error_from
 from audit.sampling.sample import Sample
 
 _WILD = 1e20  # times the largest outcome
+
+
+class Ranked(NamedTuple):
+    auc: float
+    influence: Floats  # of each row, on that
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,12 +173,16 @@ class Predictions:
     @cached_property
     def concordance(self) -> Concordance:
         if self.family.events:
-            return Concordance.of_events(self.predicted, self.y, self.weights)
+            return Concordance.of_events(self.predicted, self.y, self.weights if self.sample.weighted else None)
         return Concordance.of(self.rates, self.weights * self.y, self.exposure)
 
     @property
     def auc(self) -> float:
         return self.concordance.area
+
+    @property
+    def ranked(self) -> Ranked:
+        return Ranked(self.auc, self.concordance.influence)
 
     @cached_property
     def gini(self) -> tuple[float, float]:

@@ -86,13 +86,15 @@ def scan(solution: Solution) -> Scan:
 
 def cross_products(problem: Problem, vectors: list[Floats]) -> Floats:
     """(p, k): the unweighted design's inner products with k vectors."""
-    n = problem.sample.n
 
     def visit(rows: slice) -> Floats:
-        products: Floats = problem.lean_block(rows) @ np.array([vector[rows] for vector in vectors]).T
-        return products
+        stacked = np.array([vector[rows] for vector in vectors])
+        in_table = problem.sample.in_table(rows)
+        return np.vstack([piece.products(in_table, stacked) for piece in problem.design.pieces])
 
-    return np.asarray(np.sum(list(parallel_map(visit, problem.parts, n)), axis=0))
+    n = problem.sample.n
+    widest = max((len(piece.names) for piece in problem.design.pieces if len(piece.parts) > 1), default=1)
+    return np.asarray(np.sum(list(parallel_map(visit, slices(n, widest), n)), axis=0))
 
 
 def grouped_meat(solution: Solution, groups: Ints, lags: int = 0) -> Floats:
