@@ -1,4 +1,4 @@
-"""A simulated loan book of any size, and the specifications that the benchmarks fit to it."""
+"""Simulated tables of any size, and the specifications that the benchmarks fit to them."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,6 +6,7 @@ import pyarrow.csv
 
 FACTORS = {"region": 12, "product": 8, "grade": 7, "branch": 300}
 _CHUNK_ROWS = 500_000
+_PANEL_MODELS = ((4, "worker + year"), (8, "worker + year"), (8, "worker + firm + year"))
 
 
 def loan_book(rows, seed=0, numeric=20):
@@ -21,7 +22,35 @@ def loan_book(rows, seed=0, numeric=20):
         score = score + world.normal(0, 0.1 if name == "branch" else 0.5, levels)[codes]
     columns["loss"] = (20 + score + random.normal(0, np.exp(0.3 * columns["x1"]))).round(4)
     columns["defaulted"] = (random.logistic(size=rows) < score / 4 - 2).astype(int)
+    columns["claims"] = random.negative_binomial(2, 2 / (2 + np.exp(score / 10 - 1)))
+    columns["cost"] = random.gamma(2 * columns["claims"], 100).round(2)
     return pa.table(columns)
+
+
+def panel(rows):
+    """Ten years of each worker, who may change firms."""
+    random = np.random.default_rng(rows)
+    worker, year = np.divmod(np.arange(rows), 10)
+    firms = max(rows // 500, 5)
+    firm = np.where(random.random(rows) < 0.2, random.integers(firms, size=rows), worker % firms)
+    x = random.standard_normal((8, rows)).round(4)
+    effects = sum(random.standard_normal(codes.max() + 1)[codes] for codes in (worker, year, firm))
+    wage = (x.sum(axis=0) / 4 + effects + random.standard_normal(rows)).round(4)
+    return pa.table(
+        {"wage": wage, "worker": worker, "year": year, "firm": firm, **{f"x{j + 1}": x[j] for j in range(8)}}
+    )
+
+
+def with_levels(rows, levels):
+    """The loan book with a factor `shop` of so many levels."""
+    codes = np.random.default_rng(levels).integers(levels, size=rows)
+    return loan_book(rows, numeric=5).append_column("shop", pa.array([f"shop-{code:04d}" for code in codes]))
+
+
+def scores(rows, seed):
+    random = np.random.default_rng([seed, rows])
+    chance = 1 / (1 + np.exp(3 - random.standard_normal(rows)))
+    return pa.table({"pd": chance, "defaulted": (random.random(rows) < chance).astype(np.int8)})
 
 
 def write_book(path, rows, seed=0):
@@ -49,8 +78,5 @@ def four(response):
     ]
 
 
-def thirty(response):
-    """From 2 to 45 coefficients."""
-    factors = ("region", "product", "grade")
-    with_factors = [formula(response, numeric, *factors[:count]) for numeric in (10, 15, 20) for count in (1, 2, 3)]
-    return [*(formula(response, numeric) for numeric in range(1, 21)), *with_factors, formula(response, 5, "grade")]
+def with_effects():
+    return [f"{formula('wage', count)} | {effects}" for count, effects in _PANEL_MODELS]

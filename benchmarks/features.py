@@ -19,7 +19,7 @@ _MODEL = book.formula("loss", 10, "region")
 _STAGES = {
     "reading": ("tables/read.py", "read_table"),
     "encoding": ("formula/encode.py", "encode"),
-    "folds and shared QR": ("fitting/solver/solution.py", "set_up_problems"),
+    "folds and compression": ("fitting/solver/solution.py", "set_up_problems"),
     "solving": ("fitting/solver/solution.py", "solve"),
     "residuals, leverage and sandwiches": ("fitting/solver/scan.py", "scan"),
     "held-out predictions": ("fitting/refitting/held_out.py", "held_out_predictor"),
@@ -31,7 +31,11 @@ _STAGES = {
 def write_files(folder, rows):
     frame = book.loan_book(rows).to_pandas()
     frame = frame.assign(
-        day=range(rows), size=1 + frame.x2.abs(), claims=(frame.loss / 8).clip(0).round(), cost=frame.loss.abs() + 1
+        day=range(rows),
+        size=1 + frame.x2.abs(),
+        amount=frame.loss.abs() + 1,
+        share=1 / (1 + (frame.loss / 20) ** 2),
+        chance=1 / (1 + 7 * 2.0**-frame.x1),
     )
     writers = {
         "book.csv": lambda path: frame.to_csv(path, index=False),
@@ -58,7 +62,15 @@ def features(files):
         "family binomial": one(logistic),
         "family binomial, probit": one(logistic, link="probit"),
         "family poisson": one(_MODEL.replace("loss", "claims"), family="poisson"),
-        "family gamma": one(_MODEL.replace("loss", "cost"), family="gamma"),
+        "family gamma": one(_MODEL.replace("loss", "amount"), family="gamma"),
+        "family negbin": one(_MODEL.replace("loss", "claims"), family="negbin"),
+        "family tweedie, power estimated": one(_MODEL.replace("loss", "cost"), family="tweedie"),
+        "family fraction": one(_MODEL.replace("loss", "share"), family="binomial"),
+        "family grouped binomial": one(_MODEL.replace("loss", "cbind(claims, 3)")),
+        "score column": one("defaulted ~ score(chance)", grade="grade", segment=["region"]),
+        "se two-way cluster": one(cluster=["branch", "region"]),
+        "shape absorbed effects": one(book.formula("loss", 10) + " | branch + region"),
+        "shape weight of evidence": one("defaulted ~ woe(x1) + woe(x2) + woe(grade)"),
         **{f"se {se}": one(se=se) for se in ("classical", "HC0", "HC1", "HC2", "HC3")},
         "se cluster": one(cluster="branch"),
         "se HAC": one(time="day"),
@@ -70,7 +82,7 @@ def features(files):
         "penalty logistic ridge, tuned": one(logistic, penalty={"C": "cv"}),
         "test file": one(test="book.csv"),
         "challenger": one(challenger=True),
-        **{f"format {name}": one(format=[name]) for name in ("html", "pdf", "md", "junit")},
+        **{f"format {name}": one(format=[name]) for name in ("html", "pdf", "md", "junit", "xlsx")},
     }
 
 

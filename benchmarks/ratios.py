@@ -1,100 +1,126 @@
-"""The default audit against hand-written scripts, side by side: python -m benchmarks.ratios [ROW ...]"""
+"""The default audit beside other programs, and beside itself: python -m benchmarks.ratios [ROW ...]"""
 
 import argparse
+import compileall
 import sys
 import tempfile
 from functools import cache
 from pathlib import Path
 
+import pyarrow.csv
+import pyarrow.parquet
+
+import audit
 from benchmarks import book
-from benchmarks.timing import AUDIT, cost_of, print_head, print_row, spec_options
+from benchmarks.timing import AUDIT, cost_of, print_head, print_row, spec_options, taking_turns
 
 BASELINES = Path(__file__).parent / "baselines"
-ROWS = ("small", "medium", "linear", "logistic", "huge", "wide", "thirty", "monitor")
+MILLION = 1_000_000
+ROWS = ("small", "linear", "logistic", "tweedie", "negbin", "panel", "huge", "monitor")
+ROWS += ("levels", "logistic_levels", "lasso", "challenger")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"Of {', '.join(ROWS)}. Default: all.")
-    parser.add_argument("--r-script", default=BASELINES / "by_hand.R", help="Takes DATA OUT_DIR FORMULA...")
-    parser.add_argument("--python-script", default=BASELINES / "by_hand.py", help="Takes the same.")
+    parser.add_argument("--peers", default=sys.executable, help="A Python that has glum and pyfixest.")
     arguments = parser.parse_args()
+    compileall.compile_dir(Path(audit.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
-        contest = Contest(Path(folder), ["Rscript", arguments.r_script], [sys.executable, arguments.python_script])
-        print_head("Work", "audit, s", "Peak GB", "Against", "Its s", "Ratio")
+        contest = Contest(Path(folder), arguments.peers)
+        print_head("Work", "s", "Peak GB", "Against", "Its s", "Our time over its")
         for row in arguments.rows or ROWS:
-            work, ours, against, theirs = getattr(contest, row)()
-            faster = against.endswith("script")
-            ratio = theirs.seconds / ours.seconds if faster else ours.seconds / theirs.seconds
-            words = f"{ratio:.1f}× as fast" if faster else f"{ratio:.2f}× the time"
-            print_row(work, f"{ours.seconds:.1f}", f"{ours.gigabytes:.2f}", against, f"{theirs.seconds:.1f}", words)
+            work, command, against, other, runs = getattr(contest, row)()
+            ours, theirs = taking_turns([command, other], runs)
+            ratio = ours.seconds / theirs.seconds
+            print_row(
+                work, f"{ours.seconds:.1f}", f"{ours.gigabytes:.2f}", against, f"{theirs.seconds:.1f}", f"{ratio:.2f}"
+            )
 
 
 class Contest:
-    def __init__(self, folder, r_script, python_script):
-        self.folder, self.scripts = folder, {"the R script": r_script, "the statsmodels script": python_script}
-        self.data = cache(lambda rows, seed=0: book.write_book(folder / f"book-{rows}-{seed}.csv", rows, seed))
-        self.million = cache(lambda: self.audit(1_000_000, book.four("loss"), out="million"))
+    """Each row gives the work, its command, what it is set against, that command, and the number of runs."""
 
-    def audit(self, rows, formulas, *options, out="audit"):
-        command = [*AUDIT, "run", self.data(rows), *spec_options(formulas), *options, "--out", self.folder / out]
-        return cost_of(command, runs=1 if rows > 1_000_000 else 5 if rows < 10_000 else 3)
+    def __init__(self, folder, peers):
+        self.folder = folder
+        self.peers = peers
+        self.book = cache(lambda rows: book.write_book(folder / f"book-{rows}.csv", rows))
 
-    def script(self, name, rows, formulas):
-        command = [*self.scripts[name], self.data(rows), self.folder / "script", *formulas]
-        return name, cost_of(command, runs=5 if rows < 10_000 else 1)
+    def saved(self, name, table):
+        pyarrow.csv.write_csv(table, self.folder / name)
+        return self.folder / name
+
+    def audit(self, data, formulas, *options):
+        return [*AUDIT, "run", data, *options, *spec_options(formulas), "--out", self.folder / "audit"]
 
     def small(self):
-        formulas = [
-            book.formula("loss", 1, "grade"),
-            book.formula("loss", 2, "grade"),
-            book.formula("loss", 3, "grade"),
-        ]
-        return (
-            "500 rows, 3 specifications",
-            self.audit(500, formulas),
-            *self.script("the statsmodels script", 500, formulas),
-        )
+        formulas = [book.formula("loss", count, "grade") for count in (1, 2, 3)]
+        script = [sys.executable, BASELINES / "by_hand.py", self.book(500), self.folder / "script", *formulas]
+        return "500 rows", self.audit(self.book(500), formulas), "a statsmodels script", script, 5
 
-    def medium(self):
-        ours, theirs = (
-            self.audit(100_000, book.four("loss")),
-            self.script("the statsmodels script", 100_000, book.four("loss")),
-        )
-        return "100,000 rows, 4 specifications", ours, *theirs
+    def against_glum(self, title, response, family, *options):
+        data = self.book(MILLION)
+        script = [self.peers, BASELINES / "with_glum.py", data, family, *book.four(response)]
+        return f"1,000,000 rows, {title}", self.audit(data, book.four(response), *options), "glum", script, 3
 
     def linear(self):
-        return "1,000,000 rows, linear", self.million(), *self.script("the R script", 1_000_000, book.four("loss"))
+        return self.against_glum("linear", "loss", "gaussian")
 
     def logistic(self):
-        formulas = book.four("defaulted")
-        return (
-            "1,000,000 rows, logistic",
-            self.audit(1_000_000, formulas),
-            *self.script("the R script", 1_000_000, formulas),
-        )
+        return self.against_glum("logistic", "defaulted", "binomial")
+
+    def tweedie(self):
+        return self.against_glum("Tweedie", "cost", "tweedie", "--family", "tweedie", "--power", "1.5")
+
+    def negbin(self):
+        return self.against_glum("negative binomial", "claims", "negative.binomial", "--family", "negbin")
+
+    def panel(self):
+        data = self.saved("panel.csv", book.panel(MILLION))
+        ours = self.audit(data, book.with_effects(), "--cluster", "worker")
+        script = [self.peers, BASELINES / "with_pyfixest.py", data, *book.with_effects()]
+        return "1,000,000 rows, a panel", ours, "pyfixest", script, 3
 
     def huge(self):
-        return "10,000,000 rows, linear", self.audit(10_000_000, book.four("loss")), "1,000,000 rows", self.million()
-
-    def wide(self):
-        formulas = [book.formula("loss", 20), book.formula("loss", 20, "branch")]
-        ours = self.audit(200_000, formulas, "--cluster", "branch")
-        return "200,000 rows, a 300-level factor, clustered", ours, *self.script("the R script", 200_000, formulas)
-
-    def thirty(self):
-        return (
-            "30 specifications, 1,000,000 rows",
-            self.audit(1_000_000, book.thirty("loss")),
-            "4 of them",
-            self.million(),
-        )
+        ours, usual = (self.audit(self.book(rows), book.four("loss")) for rows in (10 * MILLION, MILLION))
+        return "10,000,000 rows, linear", ours, "1,000,000 rows", usual, 1
 
     def monitor(self):
-        run, baseline = self.million(), self.folder / "baseline.json"
-        cost_of([*AUDIT, "sign", self.folder / "million/report.json", "--by", "Benchmark", "--out", baseline])
-        command = [*AUDIT, "monitor", self.data(1_000_000, 1), baseline, "--out", self.folder / "night"]
-        return "`monitor`, 1,000,000 rows", cost_of(command, runs=3), "`run`", run
+        baseline = self.folder / "baseline.json"
+        cost_of(self.audit(self.saved("scores.csv", book.scores(200_000, 0)), ["defaulted ~ score(pd)"]))
+        cost_of([*AUDIT, "sign", self.folder / "audit/report.json", "--by", "Benchmark", "--out", baseline])
+        commands = []
+        for parts in (50, 5):
+            folder = self.folder / f"{parts}-parts"
+            folder.mkdir()
+            for part in range(parts):
+                pyarrow.parquet.write_table(book.scores(MILLION, 1 + part), folder / f"{part}.parquet")
+            commands.append([*AUDIT, "monitor", folder, baseline, "--no-record", "--out", self.folder / "night"])
+        return "`monitor`, a score on 50,000,000 rows", commands[0], "5,000,000 rows", commands[1], 1
+
+    def levels(self, title="linear", response="loss"):
+        many, few = (
+            self.audit(self.saved(f"{count}.csv", book.with_levels(20_000, count)), [book.formula(response, 5, "shop")])
+            for count in (1_500, 150)
+        )
+        return f"20,000 rows, {title}, 1,500 levels", many, "150 levels", few, 1
+
+    def logistic_levels(self):
+        return self.levels("logistic", "defaulted")
+
+    def lasso(self):
+        data = self.saved("wide.csv", book.loan_book(5_000, numeric=500))
+        commands = []
+        for count in (500, 50):
+            plan = self.folder / f"lasso-{count}.toml"
+            penalty = '{ C = "cv", l1_ratio = 1 }'
+            plan.write_text(f'[[spec]]\nformula = "{book.formula("defaulted", count)}"\npenalty = {penalty}\n')
+            commands.append(self.audit(data, [], plan))
+        return "5,000 rows, tuned logistic lasso, 500 columns", commands[0], "50 columns", commands[1], 1
+
+    def challenger(self):
+        plain = self.audit(self.saved("fifty.csv", book.loan_book(5_000, numeric=50)), [book.formula("defaulted", 50)])
+        return "5,000 rows, 50 columns, `--challenger`", [*plain, "--challenger"], "without", plain, 1
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def _resident(process):
         return 0
 
 
-def run_once(command):
+def cost_of(command):
     """Memory is the peak over the process and its children, sampled ten times a second."""
     started, peak = time.perf_counter(), 0
     with psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
@@ -38,9 +38,10 @@ def run_once(command):
     return Cost(time.perf_counter() - started, peak / 1e9)
 
 
-def cost_of(command, runs=1):
-    """The run of median time."""
-    return sorted((run_once(command) for _ in range(runs)), key=lambda cost: cost.seconds)[runs // 2]
+def taking_turns(commands, runs):
+    """Each command's run of median time. Taking turns spreads a machine's slow spells over them all."""
+    rounds = [[cost_of(command) for command in commands] for _ in range(runs)]
+    return [sorted(costs, key=lambda cost: cost.seconds)[runs // 2] for costs in zip(*rounds, strict=True)]
 
 
 def spec_options(formulas):
