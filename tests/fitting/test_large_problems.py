@@ -116,3 +116,27 @@ def test_saving_memory_changes_no_number(rows, monkeypatch, tmp_path, response, 
     plain, messages = audited()
     monkeypatch.setattr("audit.common.limits.FRUGAL_ROWS", 0)
     assert audited() == (approx(plain), messages)
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize(("family", "usual", "odd"), [("negbin", 900, 2), ("gamma", 900, 2), ("binomial", 0.004, 0.7)])
+def test_a_small_level_far_from_the_rest_is_reached(monkeypatch, is_large, family, usual, odd):
+    """With one factor, each level's fitted mean is its observed mean."""
+    if is_large:
+        as_if_large(monkeypatch)
+    random = np.random.default_rng(1)
+    level = np.repeat(["a", "b", "c", "rare"], [3_000, 3_000, 3_000, 6])
+    mean = np.repeat([usual, usual / 4, 3 * usual, odd], [3_000, 3_000, 3_000, 6])
+    y = random.binomial(1, mean) if family == "binomial" else 1 + random.poisson(random.exponential(mean))
+    frame = pd.DataFrame({"y": y, "level": level})
+    predicted = audit.run(frame, "y ~ level", family=family).predict(frame).predicted
+    assert list(predicted) == approx(list(frame.groupby("level").y.transform("mean")), rel=1e-6)
+
+
+@pytest.mark.parametrize(("response", "family"), [("cost", "gamma"), ("claims + 1", "poisson"), ("y", "gaussian")])
+def test_a_reference_level_of_one_row_has_leverage_one(rows, monkeypatch, response, family):
+    as_if_large(monkeypatch)
+    rows = rows.assign(shop=rows.shop.where(rows.index != 9, "a"))
+    (spec,) = audit.run(rows, f"I({response}) ~ x + shop", family=family).report.specifications
+    assert spec.influence.max_leverage == 1
+    assert [each.name for each in spec.coefficients if each.se["HC3"] is not None] == ["x"]

@@ -84,7 +84,8 @@ class Residuals:
         room = np.where(self.pinned[positions], np.nan, 1 - self.leverage[positions])
         saved = deviances + pearson**2 * (1 - room) / room
         if family.free_dispersion or family.parameter:
-            saved /= np.maximum(solution.deviance - deviances / room, 1e-300) / max(df - 1, 1)
+            left = solution.deviance - deviances / room  # only approximate, so an extreme row can take it below 0
+            saved /= np.where(left > 0, left, np.nan) / max(df - 1, 1)
         return np.asarray(np.sign(pearson) * np.sqrt(saved))
 
     def cdf(self, positions: Ints) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from audit.common import limits
-from audit.common.arrays import Floats, Ints, Matrix
+from audit.common.arrays import Floats, Ints, Mask, Matrix
 from audit.common.errors import AuditError
 from audit.fitting.solver.problem import Problem
 from audit.formula.design import CONSTANT, Design
@@ -77,6 +77,14 @@ class Reduced:
     def target(self) -> Floats:
         """The response; for least squares, less its offset."""
         return self.shared.whole[:, self.target_column]
+
+    @property
+    def indicators(self) -> Mask:
+        """The columns of zeros and ones, which are those whose sum is their sum of squares."""
+        whole = self.unweighted.whole
+        sums = whole[0, 0] * whole[0, self.columns]
+        squares = np.square(whole[:, self.columns]).sum(axis=0)
+        return np.asarray(np.isclose(sums, squares, 1e-9, 0) & (self.sds > 0))
 
     @cached_property
     def sds(self) -> Floats:

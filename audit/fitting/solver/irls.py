@@ -11,7 +11,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from audit.common import limits
-from audit.common.arrays import Floats, Matrix
+from audit.common.arrays import Floats, Mask, Matrix
 from audit.fitting.solver.axes import Axes
 from audit.fitting.solver.compress import Reduced
 from audit.fitting.solver.problem import Problem
@@ -22,6 +22,7 @@ from audit.numerics.matrices import dense, summed, weigh
 from audit.sampling.folds import FoldedRows
 
 _KEPT_CELLS = 3_000_000
+_LONGEST_STEP = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,8 +165,19 @@ class Objective:
     penalty: Callable[[Floats], float] = lambda _: 0.0
 
 
-def likelihood(axes: Axes) -> Objective:
-    return Objective(lambda moments, beta: beta + axes.inverse @ solve_gram(moments.gram, moments.score))
+def likelihood(axes: Axes, indicators: Mask | None = None) -> Objective:
+    """With `indicators`, a step is shortened until it moves none of those columns' coefficients far.
+
+    Newton's method can throw a small level so far that the likelihood is flat there, while the other rows' gain hides
+    it from the line search.
+    """
+
+    def propose(moments: Moments, beta: Floats) -> Floats:
+        step = axes.inverse @ solve_gram(moments.gram, moments.score)
+        longest = 0 if indicators is None else np.abs(step[indicators]).max(initial=0)
+        return np.asarray(beta + step / max(longest / _LONGEST_STEP, 1))
+
+    return Objective(propose)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from audit.numerics.matrices import quadratic_forms, summed, sums_by_group, weig
 
 # A row this near leverage 1 fits itself: it has no residual, and says nothing about the noise.
 PINNED = 1e-10
+_NEARLY_PINNED = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,14 @@ def _absorbed_leverage(problem: Problem) -> Floats | None:
     return None if problem.absorber is None else problem.absorber.leverage - weights / weights.sum()
 
 
+def _fit_themselves(solution: Solution, positions: Ints) -> Mask:
+    """That depends on the design alone, whose leverage is free of the iterations' error in the working weights."""
+    problem = solution.problem
+    plain = np.square(solution.basis.inverse.T @ problem.lean_block(positions)).sum(axis=0)
+    rounding = solution.basis.rounding if solution.axes.are_columns else 0
+    return np.asarray((plain * problem.sample.weights[positions] > 1 - PINNED - rounding) & (not solution.penalised))
+
+
 def scan(solution: Solution) -> Scan:
     problem = solution.problem
     n = problem.sample.n
@@ -61,7 +70,6 @@ def scan(solution: Solution) -> Scan:
     # Sparse rows would become dense if they were whitened, so their sums are whitened instead.
     stays_sparse = solution.axes.are_columns and is_sparse(problem.design)
     bread = whitener @ whitener.T if stays_sparse else whitener
-    rounding = solution.basis.rounding if solution.axes.are_columns else 0
 
     def visit(rows: slice) -> list[Matrix]:
         if stays_sparse:
@@ -71,7 +79,9 @@ def scan(solution: Solution) -> Scan:
             q, eta[rows], residuals[rows] = whiten(solution, rows)
             own = np.einsum("ij,ij->j", q, q)
         own = own if absorbed is None else own + absorbed[rows]
-        leverage[rows] = np.where(own > 1 - rounding, 1, own)
+        if len(near := np.flatnonzero(own > 1 - _NEARLY_PINNED)):
+            own[near[_fit_themselves(solution, rows.start + near)]] = 1
+        leverage[rows] = np.minimum(own, 1)
         room = 1 - leverage[rows]
         inflation = 1 / np.sqrt(np.where(room < PINNED, np.inf, room))
         meats = []

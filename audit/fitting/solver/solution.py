@@ -226,7 +226,13 @@ def maximise(
     rows = OnRows.of(problem, axes)
     # The last step is taken, so the coefficients are off by about its square, and their errors by its own size.
     length = (tolerance or (1e-8 if n <= _PILOT_FROM_ROWS else 3e-7)) * abs(reduced.constant[0])
-    descent = descend(rows, likelihood(axes), axes, start, range(problem.folds.count), tolerance=length)
+    descent = descend(
+        rows, likelihood(axes, reduced.indicators), axes, start, range(problem.folds.count), tolerance=length
+    )
+    # No step is taken where there is no curvature, so a slope that is left shows a fit that is stuck.
+    usual = np.trace(descent.moments.gram) / axes.basis.rank * abs(reduced.constant[0]) / math.sqrt(n)
+    if descent.state == "converged" and np.linalg.norm(descent.moments.score) > 1e-4 * usual:
+        descent = replace(descent, state="unfinished")
     return descent, rows if n <= limits.EXACT_REFIT_ROWS else Quadratic(axes, descent.beta, descent.moments)
 
 
@@ -236,7 +242,13 @@ def _start(problem: Problem, reduced: Reduced, axes: Axes) -> Floats:
         return null
     pilot = OnRows(problem, axes, _pilot(problem))
     return descend(
-        pilot, likelihood(axes), axes, null, [0], tolerance=1e-2 * abs(reduced.constant[0]), iterations=5
+        pilot,
+        likelihood(axes, reduced.indicators),
+        axes,
+        null,
+        [0],
+        tolerance=1e-2 * abs(reduced.constant[0]),
+        iterations=5,
     ).beta
 
 
