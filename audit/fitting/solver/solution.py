@@ -30,7 +30,6 @@ from audit.scoring.predictions import Predictions
 WARM_START_ROWS = 30_000
 _PILOT_FROM_ROWS = 3 * WARM_START_ROWS
 _ALTERNATIONS = 25
-_SETTLED = 1e-7  # a relative change of a family's parameter
 _REFINED_CELLS = 100_000
 
 
@@ -169,8 +168,8 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
     if problem.sample.n > _PILOT_FROM_ROWS and problem.family.estimates_a_parameter:
         # Passes are costly here, so the parameter is brought near before any fit is taken to its end.
         start = _start(problem, reduced, axes)
-        problem = _with_better_parameter(problem, start) or problem
-        start = maximise(problem, reduced, axes, start, tolerance=1e-2)[0].beta
+        problem = _with_better_parameter(problem, start, WARM_START_ROWS) or problem
+        start = maximise(problem, reduced, axes, start, tolerance=0.1)[0].beta
         problem = _with_better_parameter(problem, start) or problem
     descent, surface = maximise(problem, reduced, axes, start)
     for _ in range(_ALTERNATIONS):
@@ -184,15 +183,18 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
     return Solution(problem, reduced, axes, descent, surface, _null(problem, reduced, basis), separation)
 
 
-def _with_better_parameter(problem: Problem, beta: Floats) -> Problem | None:
+def _with_better_parameter(problem: Problem, beta: Floats, most_rows: int | None = None) -> Problem | None:
     """The coefficients and a family's parameter are estimated in turn. They hardly depend on each other."""
     parameter = problem.family.parameter
     if parameter is None or not parameter.estimated:
         return None
     eta = problem.predictor(beta)
-    family = Predictions.by(problem.model, problem.sample, problem.family.link.mean(eta)).best_family
+    fitted = Predictions.by(problem.model, problem.sample, problem.family.link.mean(eta))
+    family = (fitted.at_most(most_rows) if most_rows else fitted).best_family
     assert family.parameter is not None
-    if math.isclose(family.parameter.value, parameter.value, rel_tol=_SETTLED):
+    if math.isclose(
+        family.parameter.value, parameter.value, rel_tol=1e-7 if problem.sample.n <= _PILOT_FROM_ROWS else 1e-6
+    ):
         return None
     return replace(problem, model=replace(problem.model, family=family))
 
