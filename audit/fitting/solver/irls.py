@@ -65,6 +65,8 @@ class Surface(Protocol):
 
     def at(self, beta: Floats, folds: Sequence[int]) -> Moments: ...
 
+    def deviance(self, beta: Floats, folds: Sequence[int]) -> float: ...
+
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
@@ -103,6 +105,9 @@ class Quadratic:
         scores = here.scores - here.bends(move)
         return Moments(here.grams, scores, here.deviances - (here.scores + scores) @ move)
 
+    def deviance(self, beta: Floats, folds: Sequence[int]) -> float:
+        return self.at(beta, folds).deviance
+
 
 @dataclass(frozen=True, eq=False)
 class OnRows:
@@ -127,14 +132,27 @@ class OnRows:
             return sums
         return Moments(list(map(axes.turned_twice, sums.grams)), sums.scores @ axes.inverse, sums.deviances)
 
+    def deviance(self, beta: Floats, folds: Sequence[int]) -> float:
+        """Alone, it needs no product of the columns."""
+        problem = self.problem
+        position = beta if self.axes.are_columns else self.axes.coordinates @ beta
+        total = 0.0
+        for window in self.windows:
+            z = self._block(window)
+            for part in window.parts(folds):
+                rows = window.positions[part]
+                mu = problem.family.link.mean(problem.linear_predictor(position, z[:, part], rows))
+                total += float(problem.sample.weights[rows] @ problem.family.deviance(problem.y[rows], mu))
+        return total
+
     def _block(self, window: FoldedRows) -> Matrix:
-        """The caller's to change. A small design is kept, since folds and tuning return to it many times."""
+        """A small design is kept, since folds and tuning return to it many times."""
         if window in self._kept:
-            return self._kept[window].copy()
+            return self._kept[window]
         z = self.problem.lean_block(window.positions)
         z = z if self.axes.are_columns else self.axes.turned(z)  # plain columns are scaled once they are summed
         if self.problem.sample.n * stored_width(self.problem.design) <= _KEPT_CELLS:
-            self._kept[window] = z.copy()
+            self._kept[window] = z
         return z
 
     def _sums(self, position: Floats, window: FoldedRows, folds: Sequence[int]) -> Moments:
@@ -153,6 +171,7 @@ class OnRows:
             pulls = residuals if root_weights is None else residuals * root_weights
             scores = np.array([z[:, part] @ pulls[part] for part in parts])
             if root_weights is not None:
+                z = z.copy() if window in self._kept else z
                 weigh(z, root_weights if curvature is None else root_weights * np.sqrt(curvature(y, mu)))
             return Moments(window.products(z, folds), scores, np.array([deviances[part].sum() for part in parts]))
 

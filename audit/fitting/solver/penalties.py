@@ -129,7 +129,7 @@ class Shrinkage:
                 # One step from the fit on all training folds: exact for least squares, close for the rest.
                 objective = part.objective(strength * part.total_weight / self.total_weight, _ROUGH)
                 moments = fit.moments.of([self.folds.index(fold) for fold in part.folds])
-                loss += surface.at(objective.propose(moments, fit.beta), scored).deviance
+                loss += surface.deviance(objective.propose(moments, fit.beta), scored)
             losses.append(loss)
             if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
