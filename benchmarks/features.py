@@ -130,7 +130,7 @@ def jobs(folder, frame, files):
         "read a pandas frame": (None, lambda: audit.run(frame, plan).write(out)),
         "verify": (["verify", report, data], lambda: audit.verify(report, data)),
         "monitor": (
-            ["monitor", data, baseline, "--format", "json", "--out", out],
+            ["monitor", data, baseline, "--format", "json", "--out", folder / "night"],
             lambda: audit.monitor(data, baseline),
         ),
         "batch of four": (
