@@ -201,7 +201,7 @@ def test_a_classifier_of_other_classes_is_refused():
 
 def test_an_estimator_is_verified_signed_and_monitored(tmp_path):
     frame = simulated(500)
-    forest = pipeline(RandomForestRegressor(20, min_samples_leaf=10), frame, frame.y)
+    forest = pipeline(RandomForestRegressor(20, min_samples_leaf=10, random_state=0), frame, frame.y)
     frame.to_csv(path := tmp_path / "rows.csv", index=False)
     result = audit.run(
         path, {"forest": forest, "dot": "y ~ . - event - claims - cost"}, response="y", proposed="forest"
