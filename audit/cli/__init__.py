@@ -1,7 +1,5 @@
 """The command. Each subcommand imports its libraries only when it runs."""
 
-import atexit
-import gc
 import os
 import sys
 import traceback
@@ -10,7 +8,7 @@ lazy from importlib.metadata import version
 import typer
 
 from audit.cli import batch, explain, init, monitor, render, run, sign, verify
-from audit.cli.memory import reuse_freed_memory
+from audit.cli.process import tune_process
 from audit.common.errors import NO_MEMORY, AuditError, is_out_of_memory
 lazy from audit.cli.terminal import echo, plain
 
@@ -45,10 +43,7 @@ def main() -> None:
         sys.getfilesystemencoding() == "ascii"
     ):  # as under cron with UTF-8 mode off: arguments and paths would be mangled
         os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], {**os.environ, "PYTHONUTF8": "1"})
-    # Imports make many objects and no garbage, so the collector's default pace only slows them.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)  # spares a last search of all of them
-    reuse_freed_memory()
+    tune_process()
     try:
         app(prog_name="audit")
     except AuditError as error:

@@ -5,6 +5,7 @@ import typer
 
 from audit.cli import options
 from audit.cli.options import text
+from audit.cli.process import defer_numpy_tools
 lazy from audit.api import run_plan
 lazy from audit.cli.terminal import conclude, progress
 lazy from audit.plan.loading import make_plan
@@ -84,6 +85,7 @@ def run(
     settings = make_plan(plan, spec or (), keys)
     # The publisher comes first: it loads the renderers while this process loads the numerics and computes.
     with Publisher(settings, planned_out=out is None, in_batch=in_batch) as publisher, progress() as step:
+        defer_numpy_tools()
         report = run_plan(data, settings, command=options.command_line(), plan_path=plan, progress=step).report
         step("Writing the report")
         paths = publisher.write(report)

@@ -7,6 +7,7 @@ from scipy import special
 
 from audit.common.arrays import Floats, Ints
 from audit.fitting.fit import Fit
+from audit.numerics.whole_numbers import has_fractions
 from audit.tables.table import Numbers
 
 _FEWEST_VALUES = 4
@@ -40,7 +41,7 @@ def outcome_encodings(fit: Fit) -> list[OutcomeEncoding]:
             continue
         x = fit.sample.take(column.values)
         values = np.unique(x)
-        if _FEWEST_VALUES <= len(values) <= _MOST_VALUES and not np.isnan(values[-1]) and (values % 1).any():
+        if _FEWEST_VALUES <= len(values) <= _MOST_VALUES and not np.isnan(values[-1]) and has_fractions(values):
             codes = np.searchsorted(values, x)
             if _too_good_p(values, codes, fit.y, binary=fit.family.binary) < ENCODED_P:
                 found.append(OutcomeEncoding(name, len(values)))

@@ -1,7 +1,7 @@
 """Parts of the data, each a condition that `--where` accepts: levels, bands of a number, and corners of two."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,6 +11,7 @@ from audit.common import prose
 from audit.common.arrays import Floats, Ints, Mask
 from audit.formula import syntax
 from audit.formula.syntax import Constant, quote
+from audit.numerics.order_statistics import cuts_below
 from audit.scoring.breakdown import BLANK
 from audit.tables.table import Labels
 
@@ -83,14 +84,16 @@ class _Banded:
         exact = np.unique(early[(np.array(_QUANTILES) * len(early)).astype(int)]) if len(early) else early
         scale = float(np.diff(exact).min()) if len(exact) > 1 else 0.0
         cuts = np.unique([prose.rounded(float(cut), scale) for cut in exact])
-        return cls(name, cuts, np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values)))
+        return cls(name, cuts, np.where(np.isnan(values), len(cuts) + 1, cuts_below(cuts, values)))
 
     @property
     def size(self) -> int:
         return len(self.cuts) + 2
 
-    def members(self, low: int, high: int) -> Mask:
-        return (np.arange(self.size) >= low) & (np.arange(self.size) <= high)
+    def members(self, spans: Sequence[tuple[int, int]]) -> Mask:
+        """(spans, bands)."""
+        lows, highs = np.transpose(spans)[..., None]
+        return np.asarray((np.arange(self.size) >= lows) & (np.arange(self.size) <= highs))
 
     def condition(self, low: int, high: int) -> str:
         name = quote(self.name)
@@ -119,8 +122,7 @@ def by_bounds(columns: Mapping[str, Floats], predicted: Floats) -> Iterator[Part
 def _bands(column: _Banded) -> Partition:
     spans = [(low, high) for high in range(len(column.cuts) + 1) for low in range(high + 1)]
     spans.remove((0, len(column.cuts)))
-    members = np.array([column.members(*span) for span in spans])
-    return Partition(column.bands, members, lambda segment: column.condition(*spans[segment]))
+    return Partition(column.bands, column.members(spans), lambda segment: column.condition(*spans[segment]))
 
 
 def _corners(first: _Banded, second: _Banded) -> Partition:
@@ -128,5 +130,5 @@ def _corners(first: _Banded, second: _Banded) -> Partition:
         across, up = divmod(segment, len(second.tails))
         return f"{first.condition(*first.tails[across])} & {second.condition(*second.tails[up])}"
 
-    members = np.kron(*(np.array([each.members(*tail) for tail in each.tails]) for each in (first, second)))
+    members = np.kron(first.members(first.tails), second.members(second.tails))
     return Partition(first.bands * second.size + second.bands, members, condition, is_corner=True)

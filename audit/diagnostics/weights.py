@@ -6,6 +6,7 @@ import numpy as np
 
 from audit.common.arrays import Floats
 from audit.fitting.fit import Fit
+from audit.numerics.whole_numbers import has_fractions
 
 # Rates are often stored to a few digits, so counts come back from them only this nearly.
 _WHOLE = 0.02
@@ -23,7 +24,7 @@ def with_natural_weights(fit: Fit) -> Fit:
 
 def _one_event(y: Floats, weights: Floats) -> float | None:
     """For rates that are weighted by their exposure: what one event adds to their product."""
-    if not (y % 1).any():
+    if not has_fractions(y):
         return None
     totals = np.unique(np.append(y * weights, 0))
     steps = np.diff(totals)
@@ -38,7 +39,7 @@ def _are_whole(counts: Floats) -> bool:
 
 def as_counts(fit: Fit) -> tuple[Floats, Floats] | None:
     """The events in each row, and their expected number; None if the response counts nothing."""
-    if not (fit.y % 1).any():
+    if not has_fractions(fit.y):
         return fit.y, fit.residuals.mu
     events = fit.y * fit.sample.weights
     return (np.rint(events), fit.residuals.mu * fit.sample.weights) if _are_whole(events[events > 0]) else None

@@ -33,6 +33,14 @@ def sorting_order(values: Floats) -> Ints:
     return np.asarray(packed[np.argsort(nearly, kind="stable")] if (nearly[1:] < nearly[:-1]).any() else packed)
 
 
+def cuts_below(cuts: Floats, values: Floats) -> Ints:
+    """For each value, how many of a few cuts lie below it. Comparing with each is faster than a search."""
+    counts = np.zeros(len(values), dtype=np.int8)
+    for cut in cuts:
+        counts += (values > cut).view(np.int8)
+    return counts.astype(np.intp)
+
+
 def equal_bins(values: Floats, count: int) -> Ints:
     """For each value, one of at most `count` bins of about equal size. Equal values share a bin."""
     cuts = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)[1:-1], method="lower"))

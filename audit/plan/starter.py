@@ -20,6 +20,7 @@ from audit.formula.response import response_values
 from audit.formula.syntax import Name, quote
 from audit.formula.terms import Terms
 from audit.numerics.algebra import basis_of
+from audit.numerics.whole_numbers import has_fractions
 from audit.records.plan import Reading
 from audit.sampling.sample import Sample
 from audit.tables.column_names import GROUP_NAME, ID_NAME, TIME_NAME
@@ -224,7 +225,7 @@ def _omissions(left_out: Mapping[str, str]) -> Iterator[str]:
 
 
 def _suggestions(profiles: list[_Profile], quantities: Floats | None) -> Iterator[str]:
-    if quantities is not None and quantities.min() == 0 and not (quantities % 1).any():
+    if quantities is not None and quantities.min() == 0 and not has_fractions(quantities):
         yield '# family = "poisson"  # if the response counts events'
     for key, plays_role, purpose in (
         ("id", _Profile.is_id, "names rows in the report"),

@@ -68,9 +68,10 @@ class Publisher:
         return self._save(report, contents)
 
     def _render(self, report: Report, contents: dict[Format, bytes]) -> None:
-        documents = Documents(self.plan)
         if self._typesetter:  # it lays the PDF out while this process fills the other templates
             self._typesetter.begin(report, contents["json"])
+        documents = Documents(self.plan)
+        if self._typesetter:
             self._typesetter.illustrate(documents.pictures_for_print(report))
         if "html" in self.plan.format:
             contents["html"] = documents.html(report, in_batch=self._in_batch).encode()

@@ -1,6 +1,9 @@
 """A table under a plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+import numpy as np
 
 from audit.common.arrays import Floats, Mask
 from audit.formula.completeness import Usable
@@ -21,10 +24,13 @@ class Data:
     id_column: str | None
     seed: int
     trials: Floats | None
+    _in_use: WeakValueDictionary[bytes, Sample] = field(default_factory=WeakValueDictionary, init=False, repr=False)
 
     @property
     def table(self) -> Table:
         return self.frame.table
 
     def sample(self, rows: Mask) -> Sample:
-        return Sample(self.frame, rows, self.weights, self.seed, self.id_column, self.trials)
+        """The same rows give the same sample for as long as someone holds it, so they are put in order once."""
+        sample = Sample(self.frame, rows, self.weights, self.seed, self.id_column, self.trials)
+        return self._in_use.setdefault(np.packbits(rows).tobytes(), sample)

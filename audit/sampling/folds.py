@@ -65,7 +65,7 @@ class Folds:
         order = np.argsort(self.of_row, kind="stable")
         return np.split(order, np.cumsum(np.bincount(self.of_row))[:-1])
 
-    @property
+    @cached_property
     def rows_due(self) -> int:
         """The rows that should get a held-out prediction."""
         sizes = np.bincount(self.of_row)

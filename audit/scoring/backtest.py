@@ -9,6 +9,7 @@ import numpy as np
 from audit.common.arrays import Floats
 from audit.models.links import LOG
 from audit.numerics.distributions import two_sided
+from audit.numerics.whole_numbers import has_fractions
 from audit.records.encoding import Encoding
 from audit.scoring.predictions import Predictions
 
@@ -48,7 +49,7 @@ class Backtest:
         if not level.family.least_squares:
             squares /= level.family.variance(level.predicted)
         found = level.mean(squares)
-        return found if level.family.free_dispersion or (level.y % 1).any() else max(found, 1.0)
+        return found if level.family.free_dispersion or has_fractions(level.y) else max(found, 1.0)
 
     def variances(self, predictions: Predictions) -> Floats:
         """Of each outcome."""

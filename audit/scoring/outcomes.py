@@ -9,6 +9,7 @@ from scipy import special
 from audit.common.arrays import Floats, Ints
 from audit.formula.design import Design
 from audit.models.model import Model
+from audit.numerics.order_statistics import cuts_below
 from audit.numerics.roc import error_from
 from audit.records.outcomes import Grade, Outcomes, Segment, Tally
 from audit.records.plan import Plan
@@ -88,10 +89,7 @@ def deciles_of(predictions: Predictions, values: Floats) -> Ints:
     order = np.argsort(values[drawn])
     exposure = np.cumsum(predictions.exposure[drawn][order])
     places = np.searchsorted(exposure, exposure[-1] * (np.arange(1, count) / count - 1e-9))
-    bins = np.zeros(predictions.n, dtype=np.int8)
-    for cut in np.unique(values[drawn][order[places]]):  # few comparisons beat a search
-        bins += values > cut
-    return bins.astype(np.intp)
+    return cuts_below(np.unique(values[drawn][order[places]]), values)
 
 
 def _ranking(predictions: Predictions) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from audit.common.arrays import Floats, Ints
 from audit.common.errors import AuditError
 from audit.models.model import Model
 from audit.numerics.order_statistics import combination_codes
+from audit.numerics.whole_numbers import has_fractions
 from audit.sampling.data import Data
 from audit.tables.table import Column, Inferred, Labels, Numbers, Table
 
@@ -63,11 +64,11 @@ def weights_are_counts(data: Data, models: Sequence[Model]) -> bool:
         model.encoding.is_grouped
         or data.weights is None
         or (weights := data.weights[rows]).mean() < 2
-        or (weights % 1).any()
+        or has_fractions(weights)
     ):
         return False
     y = model.y[rows]
-    is_discrete = len(np.unique(y)) <= max(2, len(y) / 3) or (model.family.counts and not (y % 1).any())
+    is_discrete = len(np.unique(y)) <= max(2, len(y) / 3) or (model.family.counts and not has_fractions(y))
     if len(y) < _SMALLEST_TABLE or not is_discrete:
         return False
     table = data.table

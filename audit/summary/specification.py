@@ -17,6 +17,7 @@ from audit.formula.terms import parse_formula
 from audit.formula.writing import Written
 from audit.models.families import Family
 from audit.numerics.negative_binomial import LARGEST_THETA
+from audit.numerics.whole_numbers import has_fractions
 from audit.plots.partial import added_variable_figures
 from audit.plots.paths import path_figure
 from audit.plots.residuals import residual_figures
@@ -247,7 +248,7 @@ def _notes(fit: Fit) -> list[str]:
             pinned and math.isfinite(fit.residuals.leave_one_out_rmse)
         ),
         "The response is not whole numbers, so the likelihood and AIC are nominal. Robust errors hold.": (
-            fit.family.counts and bool((fit.y % 1).any())
+            fit.family.counts and has_fractions(fit.y)
         ),
         "Rows share times, so HAC errors first sum the scores of each period (Driscoll and Kraay).": (
             inference.periods is not None and inference.periods < fit.n and "HAC" in inference.types

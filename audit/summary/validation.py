@@ -22,7 +22,7 @@ _MOST_FORECASTS = 500
 
 def validation(subject: Subject) -> Validation:
     held_out = subject.held_out
-    naive = held_out.instead(subject.naive.held_out)
+    naive = subject.naive_held_out
     errors = _errors(held_out, naive.where(np.isfinite(naive.predicted)))
     if subject.family.binary:
         errors |= {"brier": held_out.squared_error, "gini": 2 * held_out.auc - 1, "ks": held_out.concordance.widest_gap}

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from audit.common.arrays import Mask
 from audit.common.errors import AuditError
+from audit.numerics.whole_numbers import has_fractions
 from audit.records.plan import Reading
 from audit.tables.cells.source import Source
 from audit.tables.cells.stored import Cells, keep_rows
@@ -22,6 +23,7 @@ from audit.tables.typing.dates import HAS_DATE_PARTS
 MOST_CELLS = 3_000_000
 _MOST_COLUMNS = 300
 _MOST_EVIDENT = 4
+_EARLY_ROWS = 5_000
 
 
 def read_unused(
@@ -71,6 +73,7 @@ def is_row_number(column: Column) -> bool:
     if isinstance(column, Labels):
         return len(column.levels) == len(column.codes)
     values = column.values
-    if column.is_date or np.isnan(values).any() or (values % 1).any():
+    early = values[:_EARLY_ROWS]
+    if column.is_date or len(np.unique(early)) < len(early) or has_fractions(values):
         return False
     return bool(np.ptp(values) < 2 * len(values) and len(np.unique(values)) == len(values))

@@ -51,6 +51,11 @@ class Subject:
     def sample(self) -> Sample:
         return self.held_out.sample
 
+    @cached_property
+    def naive_held_out(self) -> Predictions:
+        """The training mean, on the rows that the model predicts."""
+        return self.held_out.instead(self.naive.held_out)
+
     @property
     def overall_p(self) -> float:
         """That every slope is zero; NaN for a model that has no such test."""

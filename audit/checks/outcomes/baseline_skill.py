@@ -29,10 +29,11 @@ class Skill:
 
 
 def measure(subject: Subject) -> Skill | Skip:
-    model = subject.held_out.where(np.isfinite(subject.naive.held_out[subject.held_out.positions]))
+    has_mean = np.isfinite(subject.naive_held_out.predicted)
+    model = subject.held_out.where(has_mean)
     if model.n < 3:
         return Skip("The rows are too few for a naive forecast.", "inconclusive")
-    naive = model.instead(subject.naive.held_out)
+    naive = subject.naive_held_out.where(has_mean)
     name = _MEAN
     own = np.full(subject.sample.n, np.nan)
     own[model.positions] = model.predicted

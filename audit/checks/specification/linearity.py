@@ -34,7 +34,7 @@ def measure(subject: Fitted) -> Shape | Skip:
         return Skip("There are too few residual degrees of freedom to try curves.", "inconclusive")
     if not (found := departures(fit)):
         return Skip("No curve can be added to these terms.")
-    naive = fit.held_out.instead(fit.naive.held_out).error
+    naive = subject.naive_held_out.error
     skill = max(1 - fit.held_out.error / naive, 0.0) if naive > 0 else 0.0
     gains = [fit.subsample.gain(departure.saving) for departure in found]
     return Shape(found, gains, skill, subject.plan.purpose == "prediction", fit.subsample.caveat, _figures(fit, found))

@@ -13,6 +13,7 @@ from audit.diagnostics.trials import try_family
 from audit.diagnostics.weights import as_counts
 from audit.models.families import Family
 from audit.numerics.distributions import chi_square_tail
+from audit.numerics.whole_numbers import has_fractions
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def _excess_kurtosis(family: Family, mu: Floats) -> Floats:
 
 def fixes(subject: Fitted, _: Dispersion) -> Iterator[Remedy[Fitted]]:
     fit = subject.fit
-    if fit.family.parameter or not fit.family.counts or (fit.y % 1).any():
+    if fit.family.parameter or not fit.family.counts or has_fractions(fit.y):
         return
     if (
         (trial := try_family(fit, "negbin", subject.plan, subject.data))

@@ -34,7 +34,7 @@ class Optimism:
 def measure(subject: Fitted) -> Optimism | Skip:
     fit = subject.fit
     held_out = fit.held_out
-    naive = held_out.instead(fit.naive.held_out).mean_loss
+    naive = subject.naive_held_out.mean_loss
     parameters = fit.parameters + woe.hidden_parameters(fit.model.encoding)
     crowding = fit.n / parameters
     training, z = _training_loss(fit, crowding)

@@ -18,7 +18,6 @@ from audit.formula.design import CONSTANT, Design
 from audit.formula.learned import with_other_evidence
 from audit.models.model import Model
 from audit.numerics.algebra import basis_of, inverse_root
-from audit.numerics.blocks import slices
 from audit.sampling.sample import Sample
 
 if TYPE_CHECKING:
@@ -88,10 +87,8 @@ class Refitting:
                 if part.variable.levels:
                     codes = part.codes(sample.in_table(slice(None)))
                     unseen &= np.isin(codes, codes[np.isin(folds.of_row, training)])
-            positions = np.flatnonzero(unseen)
-            for piece in slices(len(positions), model.design.width):
-                block = model.design.block(sample.in_table(positions[piece]))
-                eta[positions[piece]] = problem.linear_predictor(beta, block, positions[piece])
+            if len(positions := np.flatnonzero(unseen)):
+                eta[positions] = replace(problem, model=model).predictor(beta, positions)
         return eta
 
     def held_out_without(self, groups: Sequence[Ints]) -> Floats:

@@ -176,6 +176,18 @@ class OnRows:
             return Moments(window.products(z, folds), scores, np.array([deviances[part].sum() for part in parts]))
 
 
+def expected_moments(problem: Problem, axes: Axes, beta: Floats) -> tuple[Floats, Floats]:
+    """The expected curvature, on which standard errors rest where the steps use the observed one, and the slope."""
+
+    def multiply(rows: slice) -> list[Matrix]:
+        z, _, residuals = problem.weighted_block(beta, rows)
+        z = z if axes.are_columns else axes.turned(z)
+        return [z @ z.T, z @ residuals]
+
+    gram, score = summed(parallel_map(multiply, problem.parts, problem.sample.n))
+    return (dense(axes.turned_twice(gram)), score @ axes.inverse) if axes.are_columns else (gram, score)
+
+
 @dataclass(frozen=True, eq=False)
 class Objective:
     """What is added to the deviance, and the coefficients that minimise the sum's quadratic approximation."""
@@ -205,6 +217,7 @@ class Descent:
     moments: Moments
     # "flat": the deviance has stopped falling while the coefficients still move, as under separation.
     state: Literal["converged", "flat", "unfinished"]
+    information: Floats | None = None  # the expected curvature, if it was worked out on the way
 
 
 def descend(

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from audit.common.arrays import Floats, Matrix, Rows
+from audit.common.arrays import Floats, Ints, Matrix, Rows
 from audit.formula.design import Design
 from audit.formula.sparse_design import lean_block, stored_width
 from audit.models.families import Family
 from audit.models.model import Model
 from audit.numerics.absorption import Absorber
 from audit.numerics.blocks import parallel_map, slices
+from audit.numerics.matrices import weigh
 from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
 
@@ -56,12 +57,15 @@ class Problem:
         """The rows, in pieces that suit `lean_block`."""
         return slices(self.sample.n, stored_width(self.design))
 
-    def predictor(self, beta: Floats) -> Floats:
-        """The linear predictor of every row."""
-        pieces = parallel_map(
-            lambda rows: self.linear_predictor(beta, self.lean_block(rows), rows), self.parts, self.sample.n
-        )
-        return np.concatenate(list(pieces))
+    def predictor(self, beta: Floats, positions: Ints | None = None) -> Floats:
+        """The linear predictor of some rows, or of all."""
+        n = self.sample.n if positions is None else len(positions)
+
+        def predict(part: slice) -> Floats:
+            rows = part if positions is None else positions[part]
+            return self.linear_predictor(beta, self.lean_block(rows), rows)
+
+        return np.concatenate(list(parallel_map(predict, slices(n, stored_width(self.design)), n)))
 
     def linear_predictor(self, beta: Floats, block: Matrix, positions: Rows) -> Floats:
         eta: Floats = beta @ block if self.offset is None else beta @ block + self.offset[positions]
@@ -76,3 +80,12 @@ class Problem:
         weights = self.sample.weights[positions] if self.sample.weighted else 1
         precision = np.sqrt(weights / self.family.variance(mu))
         return mu, precision * self.family.link.slope(eta, mu), precision * residuals
+
+    def weighted_block(self, beta: Floats, positions: Rows) -> tuple[Matrix, Floats, Floats]:
+        """Some rows' design under the roots of the working weights, linear predictor and Pearson residuals."""
+        x = self.lean_block(positions)
+        eta = self.linear_predictor(beta, x, positions)
+        _, root_weights, residuals = self.working(eta, positions)
+        if root_weights is not None:
+            weigh(x, root_weights)
+        return x, eta, residuals

@@ -30,20 +30,9 @@ class Scan:
         return self.leverage > 1 - PINNED
 
 
-def _weighted(solution: Solution, positions: Rows) -> tuple[Matrix, Floats, Floats]:
-    """Some rows' design under the roots of the working weights, linear predictor and Pearson residuals."""
-    problem = solution.problem
-    x = problem.lean_block(positions)
-    eta = problem.linear_predictor(solution.beta, x, positions)
-    _, root_weights, residuals = problem.working(eta, positions)
-    if root_weights is not None:
-        weigh(x, root_weights)
-    return x, eta, residuals
-
-
 def whiten(solution: Solution, positions: Rows) -> tuple[Floats, Floats, Floats]:
     """Some rows' orthonormal design (r, rows), linear predictor and Pearson residuals."""
-    x, eta, residuals = _weighted(solution, positions)
+    x, eta, residuals = solution.problem.weighted_block(solution.beta, positions)
     return solution.whitener.T @ x, eta, residuals
 
 
@@ -73,7 +62,7 @@ def scan(solution: Solution) -> Scan:
 
     def visit(rows: slice) -> list[Matrix]:
         if stays_sparse:
-            q, eta[rows], residuals[rows] = _weighted(solution, rows)
+            q, eta[rows], residuals[rows] = solution.problem.weighted_block(solution.beta, rows)
             own = quadratic_forms(bread, q)
         else:
             q, eta[rows], residuals[rows] = whiten(solution, rows)
@@ -157,7 +146,7 @@ def _few_group_sums(solution: Solution, groups: Ints, count: int) -> Floats:
     """The rows can then be read in their own order, and only the sums are whitened."""
 
     def visit(rows: slice) -> Matrix:
-        x, _, residuals = _weighted(solution, rows)
+        x, _, residuals = solution.problem.weighted_block(solution.beta, rows)
         weigh(x, residuals)
         return sums_by_group(x, groups[rows].astype(np.intp), count)
 

@@ -13,22 +13,31 @@ from audit.common.arrays import Floats, Mask
 from audit.common.errors import EmptyDesignError
 from audit.fitting.solver.axes import Axes
 from audit.fitting.solver.compress import Reduced, compress
-from audit.fitting.solver.irls import Descent, Moments, OnRows, Quadratic, Surface, descend, likelihood
+from audit.fitting.solver.irls import (
+    Descent,
+    Moments,
+    OnRows,
+    Quadratic,
+    Surface,
+    descend,
+    expected_moments,
+    likelihood,
+)
 from audit.fitting.solver.penalties import Shrinkage
 from audit.fitting.solver.problem import Problem
 from audit.fitting.solver.separation import Separation, find_separation
 from audit.fitting.solver.within import swept
 from audit.formula.sparse_design import stored_width
 from audit.models.model import Model
-from audit.numerics.algebra import Basis, basis_of, upper_inverse, upper_root
+from audit.numerics.algebra import Basis, basis_of, solve_gram, upper_inverse, upper_root
 from audit.numerics.blocks import slices
 from audit.sampling.folds import FoldedRows
 from audit.sampling.sample import Sample
 from audit.scoring.folding import folds_for
-from audit.scoring.predictions import Predictions
 
 WARM_START_ROWS = 30_000
 _PILOT_FROM_ROWS = 3 * WARM_START_ROWS
+_LARGE_TOLERANCE = 5e-7
 _ALTERNATIONS = 25
 _REFINED_CELLS = 100_000
 
@@ -113,11 +122,9 @@ class Solution:
         problem = self.problem
         if problem.family.least_squares:
             return np.eye(self.basis.rank)
-        moments = self.descent.moments
-        if problem.family.curvature:  # the steps used the observed curvature
-            expected = replace(problem, model=replace(problem.model, family=replace(problem.family, curvature=None)))
-            moments = OnRows.of(expected, self.axes).at(self.beta, range(problem.folds.count))
-        return self.axes.root_in_basis(upper_root(moments.gram))
+        gram = self.descent.information if problem.family.curvature else self.descent.moments.gram
+        gram = expected_moments(problem, self.axes, self.beta)[0] if gram is None else gram
+        return self.axes.root_in_basis(upper_root(gram))
 
     @cached_property
     def whitener(self) -> Floats:
@@ -186,11 +193,13 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
 def _with_better_parameter(problem: Problem, beta: Floats, most_rows: int | None = None) -> Problem | None:
     """The coefficients and a family's parameter are estimated in turn. They hardly depend on each other."""
     parameter = problem.family.parameter
-    if parameter is None or not parameter.estimated:
+    if parameter is None or parameter.best_member is None:
         return None
-    eta = problem.predictor(beta)
-    fitted = Predictions.by(problem.model, problem.sample, problem.family.link.mean(eta))
-    family = (fitted.at_most(most_rows) if most_rows else fitted).best_family
+    most_rows = most_rows or parameter.most_rows or problem.sample.n
+    rows = np.sort(problem.sample.shuffled[:most_rows]) if most_rows < problem.sample.n else None
+    mu = problem.family.link.mean(problem.predictor(beta, rows))
+    chosen = slice(None) if rows is None else rows
+    family = parameter.best_member(problem.y[chosen], mu, problem.sample.weights[chosen])
     assert family.parameter is not None
     if math.isclose(
         family.parameter.value, parameter.value, rel_tol=1e-7 if problem.sample.n <= _PILOT_FROM_ROWS else 1e-6
@@ -226,32 +235,48 @@ def maximise(
     n = problem.sample.n
     start = _start(problem, reduced, axes) if near is None else near
     rows = OnRows.of(problem, axes)
+    scale = abs(reduced.constant[0])
+
+    def descend_from(beta: Floats, tolerance: float) -> Descent:
+        newton = likelihood(axes, reduced.indicators)
+        return descend(rows, newton, axes, beta, range(problem.folds.count), tolerance=tolerance * scale)
+
     # The last step is taken, so the coefficients are off by about its square, and their errors by its own size.
-    length = (tolerance or (1e-8 if n <= _PILOT_FROM_ROWS else 3e-7)) * abs(reduced.constant[0])
-    descent = descend(
-        rows, likelihood(axes, reduced.indicators), axes, start, range(problem.folds.count), tolerance=length
-    )
+    if tolerance or n <= _PILOT_FROM_ROWS:
+        descent = descend_from(start, tolerance or 1e-8)
+    elif not problem.family.curvature:
+        descent = descend_from(start, _LARGE_TOLERANCE)
+    elif (descent := descend_from(start, math.sqrt(_LARGE_TOLERANCE))).state == "converged":
+        descent = _confirmed(problem, axes, descent, _LARGE_TOLERANCE * scale) or descend_from(
+            descent.beta, _LARGE_TOLERANCE
+        )
     # No step is taken where there is no curvature, so a slope that is left shows a fit that is stuck.
-    usual = np.trace(descent.moments.gram) / axes.basis.rank * abs(reduced.constant[0]) / math.sqrt(n)
+    usual = np.trace(descent.moments.gram) / axes.basis.rank * scale / math.sqrt(n)
     if descent.state == "converged" and np.linalg.norm(descent.moments.score) > 1e-4 * usual:
         descent = replace(descent, state="unfinished")
     return descent, rows if n <= limits.EXACT_REFIT_ROWS else Quadratic(axes, descent.beta, descent.moments)
 
 
+def _confirmed(problem: Problem, axes: Axes, descent: Descent, tolerance: float) -> Descent | None:
+    """The pass that standard errors need can serve as the last one too. None if it shows that more are needed."""
+    information, score = expected_moments(problem, axes, descent.beta)
+    step = axes.inverse @ solve_gram(descent.moments.gram, score)
+    is_last = np.linalg.norm(axes.basis.coordinates @ step) <= tolerance
+    return replace(descent, beta=descent.beta + step, information=information) if is_last else None
+
+
 def _start(problem: Problem, reduced: Reduced, axes: Axes) -> Floats:
-    null = _null(problem, reduced, axes.basis)
-    if problem.sample.n <= _PILOT_FROM_ROWS:
-        return null
-    pilot = OnRows(problem, axes, _pilot(problem))
-    return descend(
-        pilot,
-        likelihood(axes, reduced.indicators),
-        axes,
-        null,
-        [0],
-        tolerance=1e-2 * abs(reduced.constant[0]),
-        iterations=5,
-    ).beta
+    """In a large sample: the fit to a few rows, carried on to a fifth of them."""
+    beta = _null(problem, reduced, axes.basis)
+    n = problem.sample.n
+    if n <= _PILOT_FROM_ROWS:
+        return beta
+    newton = likelihood(axes, reduced.indicators)
+    tolerance = 1e-2 * abs(reduced.constant[0])
+    for rows, iterations in ((WARM_START_ROWS, 5), (max(n // 5, WARM_START_ROWS), 2)):
+        pilot = OnRows(problem, axes, _pilot(problem, rows))
+        beta = descend(pilot, newton, axes, beta, [0], tolerance=tolerance, iterations=iterations).beta
+    return beta
 
 
 def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
@@ -265,9 +290,9 @@ def _refined(problem: Problem, basis: Basis, beta: Floats) -> Floats:
     return np.asarray(beta + basis.inverse @ (slope @ basis.inverse))
 
 
-def _pilot(problem: Problem) -> list[FoldedRows]:
-    """Enough rows to start from, as one fold."""
-    rows = np.sort(problem.sample.shuffled[: max(WARM_START_ROWS, problem.sample.n // 20)]).astype(np.intp)
+def _pilot(problem: Problem, size: int) -> list[FoldedRows]:
+    """So many rows, as one fold."""
+    rows = np.sort(problem.sample.shuffled[:size]).astype(np.intp)
     return [
         FoldedRows(rows[part], [0, part.stop - part.start]) for part in slices(len(rows), stored_width(problem.design))
     ]
