@@ -9,6 +9,7 @@ import numpy as np
 from audit.comparison.common_rows import TEST_FILE, CommonRows
 from audit.comparison.contender import Contender
 from audit.comparison.controls import Controls, controls_to_keep, lacking_focal_terms
+from audit.numerics.blocks import parallel_map
 from audit.records.plan import Plan
 
 # A gain is too small to matter when it is under both of these shares: of the loss, and of what the best model explains.
@@ -99,7 +100,8 @@ def _best(standings: Sequence[Standing]) -> Standing | None:
 
 def _scored(unscored: Sequence[Standing], common: CommonRows) -> list[Standing]:
     scored = common.scored
-    standings = [replace(each, loss=scored[each.name].error) for each in unscored]
+    rows = common.mean.n
+    standings = list(parallel_map(lambda each: replace(each, loss=scored[each.name].error), unscored, rows))
     if (best := _best(standings)) is None:
         return standings
     leader = scored[best.name]

@@ -8,7 +8,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from audit.common import limits
 from audit.common.arrays import Floats, Mask, Rows
 from audit.fitting.inference.covariance import Inference, infer
 from audit.fitting.inference.residuals import Residuals
@@ -24,7 +23,7 @@ from audit.formula.design import Design
 from audit.models.families import Family
 from audit.models.model import Model
 from audit.numerics.absorption import Absorber
-from audit.numerics.blocks import parallel_map, slices
+from audit.numerics.blocks import largest_first, slices
 from audit.records.base import SeType
 from audit.sampling.folds import Folds
 from audit.sampling.sample import Sample
@@ -37,8 +36,7 @@ def fit_together(models: Sequence[Model], sample: Sample, se_type: SeType, hac_l
     """On the same rows and folds, in one pass over the rows."""
     problems = set_up_problems(models, sample)
     # Each fit has steps that use one core, which the passes of another can fill.
-    is_roomy = sample.n <= limits.FRUGAL_ROWS
-    solutions = parallel_map(lambda problem: solve(*problem), problems, sample.n if is_roomy else 0)
+    solutions = largest_first(lambda each: solve(*each), problems, [each.design.width for each in models], sample.n)
     return [Fit(solution, se_type, hac_lags) for solution in solutions]
 
 

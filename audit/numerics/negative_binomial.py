@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from audit.common.arrays import Floats
+from audit.common.arrays import Floats, Ints
 
 # From here on it cannot be told from a Poisson, and its formulas would lose their digits.
 LARGEST_THETA = 1e6
@@ -21,11 +21,17 @@ def _log1p(theta: float, values: Floats) -> Floats:
     return np.asarray(np.log1p(values) if theta > _MODEST_THETA else np.log(1 + values))
 
 
+def _as_places(y: Floats) -> Ints | None:
+    """Many small counts, as places in a table."""
+    if y.size > _MANY_ROWS and 0 <= y.min() <= y.max() < _MANY_ROWS and ((counts := y.astype(np.intp)) == y).all():
+        return counts
+    return None
+
+
 def _by_count(y: Floats, function: Callable[[Floats], Floats]) -> Floats:
     """Counts repeat, so a costly function is looked up."""
-    if y.size > _MANY_ROWS and 0 <= y.min() <= y.max() < _MANY_ROWS and ((counts := y.astype(np.intp)) == y).all():
-        return function(np.arange(counts.max() + 1.0)).take(counts)
-    return function(y)
+    places = _as_places(y)
+    return function(y) if places is None else function(np.arange(places.max() + 1, dtype=float)).take(places)
 
 
 def log_density(y: Floats, mu: Floats, theta: float) -> Floats:
@@ -48,8 +54,11 @@ def cdf(y: Floats, mu: Floats, theta: float) -> tuple[Floats, Floats]:
 
 def best_theta(y: Floats, mu: Floats, weights: Floats, start: float) -> float:
     """By maximum likelihood: Newton's method in log theta, with steps of at most 1."""
-    counts = np.unique(y)
-    totals = np.bincount(np.searchsorted(counts, y), weights)
+    if (places := _as_places(y)) is None:
+        counts, places = np.unique(y, return_inverse=True)
+    else:
+        counts = np.arange(places.max() + 1, dtype=float)
+    totals = np.bincount(places, weights)
     theta = start
     for _ in range(_STEPS):
         gaps = (mu - y) / (mu + theta)

@@ -62,8 +62,7 @@ def log_likelihood(y: Floats, weights: Floats, total_deviance: float, power: flo
     positive = y > 0
     log_y = np.log(y[positive])
     log_rates = np.log(weights[positive] / (2 - power)) + (2 - power) * log_y
-    edges = np.linspace(log_rates.min(), log_rates.max() + 1e-9, _GRID + 1)
-    cells = np.searchsorted(edges, log_rates, side="right") - 1
+    cells = ((log_rates - log_rates.min()) * (_GRID / (np.ptp(log_rates) + 1e-9))).astype(np.intp)
     rows = np.bincount(cells)
     centres = np.bincount(cells, log_rates)[rows > 0] / rows[rows > 0]
 
@@ -77,9 +76,15 @@ def log_likelihood(y: Floats, weights: Floats, total_deviance: float, power: flo
 
 def best_power(y: Floats, mu: Floats, weights: Floats) -> float:
     """By profile likelihood, to three decimals."""
+    positive = y > 0
+    amounts, their_means, their_weights = y[positive], mu[positive], weights[positive]
+    log_means_of_zeros, weights_of_zeros = np.log(mu[~positive]), weights[~positive]
 
     def profile(power: float) -> float:
-        return log_likelihood(y, weights, float(weights @ deviance(y, mu, power)), power)
+        # Most rows are often zeros, whose deviance is far cheaper.
+        of_zeros = 2 / (2 - power) * (weights_of_zeros @ np.exp((2 - power) * log_means_of_zeros))
+        total = of_zeros + their_weights @ deviance(amounts, their_means, power)
+        return log_likelihood(amounts, their_weights, float(total), power)
 
     return round(_maximum(profile, *POWERS)[0], 3)
 

@@ -15,7 +15,6 @@ from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.given import Given
 from audit.checks.framework.running import run_checks
 from audit.checks.framework.verdict import apply_waivers, decide, with_comments
-from audit.common import limits
 from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError, did_you_mean
 from audit.common.files import file_sha256
@@ -28,7 +27,7 @@ from audit.drift.reference import reference_of
 from audit.fitting.fit import Fit, fit_together
 from audit.formula.lookup import columns_named
 from audit.models.model import Model
-from audit.numerics.blocks import parallel_map
+from audit.numerics.blocks import largest_first
 from audit.plots.overview import overview_figures
 from audit.records.findings import Finding, Override
 from audit.records.privacy import without_rows
@@ -101,7 +100,8 @@ def audit_study(
             return _examine_given(study, model, holdout, columns)
         return _examine(study, fits, model, holdout, columns, units if on_common[model] is fits[model] else None)
 
-    examined = _widest_first(examine, models)
+    widths = [model.design.width for model in models]
+    examined = dict(zip(models, largest_first(examine, models, widths, study.data.table.rows), strict=True))
     progress("Comparing")
     contenders = _contenders(study, examined, on_common, common, units)
     today = today or datetime.now(UTC).date()
@@ -178,14 +178,6 @@ def _fit(study: Study, common: Mask) -> tuple[dict[Model, Fit], dict[Model, Fit]
             alike = [other for other in models if np.array_equal(other.usable.mask, model.usable.mask)]
             own |= fitted(alike, model.usable.mask)
     return {model: own[model] for model in models}, on_common
-
-
-def _widest_first(examine: Callable[[Model], _Examined], models: Sequence[Model]) -> dict[Model, _Examined]:
-    order = sorted(models, key=lambda model: -model.design.width)
-    rows = len(models[0].y)
-    examined = parallel_map(examine, order, rows) if rows <= limits.FRUGAL_ROWS else map(examine, order)
-    done = dict(zip(order, examined, strict=True))
-    return {model: done[model] for model in models}
 
 
 def _examine(

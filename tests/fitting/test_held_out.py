@@ -82,7 +82,7 @@ def test_logistic_folds():
         (
             "event",
             {"l1_ratio": 1, "C": 0.2},
-            LogisticRegression(C=0.2, l1_ratio=1, solver="saga", tol=1e-12, max_iter=9999),
+            LogisticRegression(C=0.2, l1_ratio=1, solver="saga", tol=1e-12, max_iter=9999, random_state=0),
         ),
     ],
 )

@@ -54,6 +54,7 @@ def numbers(value, path=""):
         ("event", {}),
         ("cost", {"family": "gamma"}),
         ("claims", {"family": "negbin"}),
+        ("I(cost * event)", {"family": "tweedie"}),
     ],
 )
 def test_inner_products_and_sparse_rows_change_no_number(rows, monkeypatch, response, options, terms):
@@ -140,3 +141,18 @@ def test_a_reference_level_of_one_row_has_leverage_one(rows, monkeypatch, respon
     (spec,) = audit.run(rows, f"I({response}) ~ x + shop", family=family).report.specifications
     assert spec.influence.max_leverage == 1
     assert [each.name for each in spec.coefficients if each.se["HC3"] is not None] == ["x"]
+
+
+@pytest.mark.parametrize("family", ["gamma", "binomial"])
+def test_a_column_that_few_rows_have_is_exact_in_a_large_fit(family):
+    """It hardly counts in the typical change of the linear predictor, and the pilot fits barely see it."""
+    random = np.random.default_rng(2)
+    n = 200_000
+    frame = pd.DataFrame({"x": random.normal(size=n), "rare": np.where(np.arange(n) < 8, random.uniform(1, 3, n), 0)})
+    mean = np.exp(0.3 * frame.x + frame.rare * (family == "gamma"))
+    frame["y"] = random.gamma(2, mean) if family == "gamma" else random.binomial(1, mean / (1 + mean))
+    link = sm.families.Gamma(sm.families.links.Log()) if family == "gamma" else sm.families.Binomial()
+    fit = smf.glm("y ~ x + rare", frame, family=link).fit(tol=1e-13, tol_criterion="params")
+    (spec,) = audit.run(frame, "y ~ x + rare", family=family).report.specifications
+    assert [each.estimate for each in spec.coefficients] == approx(list(fit.params), rel=1e-6)
+    assert [each.se["classical"] for each in spec.coefficients] == approx(list(fit.bse), rel=1e-5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,13 +10,14 @@ from audit.common.arrays import Floats, Ints
 from audit.fitting.solver.irls import descend, likelihood
 from audit.fitting.solver.solution import Solution
 from audit.numerics.algebra import inverse_root, solve_gram, split_directions
-from audit.numerics.blocks import parallel_map
+from audit.numerics.blocks import in_threads, parallel_map
 from audit.numerics.matrices import dense
 from audit.sampling.folds import MOST_UNSCORED
 
 # Enough to converge from the full fit, and too few for a separated fold to reach certainty.
 _FOLD_ITERATIONS = 6
 _MANY_COLUMNS = 50
+_THREADED_FROM_COLUMNS = 200  # narrower refits mostly hold the interpreter's lock
 
 
 def held_out_predictor(solution: Solution) -> Floats:
@@ -24,7 +26,11 @@ def held_out_predictor(solution: Solution) -> Floats:
     eta = np.full(problem.sample.n, np.nan)
     if not solution.converged:
         return eta
-    fits = {fold: _fit_on(solution, training) for training, fold in problem.folds.splits()}
+    trainings = {fold: training for training, fold in problem.folds.splits()}
+    refit = partial(_fit_on, solution)
+    is_wide = solution.basis.rank >= _THREADED_FROM_COLUMNS
+    refits = in_threads(refit, list(trainings.values())) if is_wide else map(refit, trainings.values())
+    fits = dict(zip(trainings, refits, strict=True))
     unscored = np.full(problem.design.width, np.nan)
     betas = np.array([fits[fold][0] if fold in fits else unscored for fold in range(problem.folds.count)])
     blind_spots = {fold: directions for fold, (_, directions) in fits.items() if directions.size}

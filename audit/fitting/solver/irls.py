@@ -229,9 +229,10 @@ def descend(
     *,
     tolerance: float,
     iterations: int = limits.ITERATIONS,
+    moments: Moments | None = None,
 ) -> Descent:
-    """`tolerance` bounds the length of the last step in orthonormal coordinates."""
-    moments = surface.at(beta, folds)
+    """`tolerance` bounds the length of the last step in orthonormal coordinates. `moments` are those at `beta`."""
+    moments = moments or surface.at(beta, folds)
     negligible = 1e-10 * moments.deviance
     last_length = np.inf
     for _ in range(iterations):

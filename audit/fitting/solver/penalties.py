@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -28,6 +29,7 @@ _INNER_FOLDS = 5
 # Tuning stops when this many weaker penalties in a row have done no better.
 _PATIENCE = 4
 _ROUGH = 1e-3
+_FILTERING = Lock()  # all threads share the filters of warnings
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +97,12 @@ class Shrinkage:
 
         return Objective(propose, penalty)
 
-    def fit(self, surface: Surface, strength: float, start: Floats, precision: float = 1e-7) -> Descent:
+    def fit(
+        self, surface: Surface, strength: float, start: Floats, precision: float = 1e-7, moments: Moments | None = None
+    ) -> Descent:
         objective = self.objective(strength, precision)
         tolerance = precision * np.sqrt(self.total_weight)
-        return descend(surface, objective, self.axes, start, self.folds, tolerance=tolerance)
+        return descend(surface, objective, self.axes, start, self.folds, tolerance=tolerance, moments=moments)
 
     def grid(self) -> Floats:
         """Strengths on a log scale, from one that leaves almost nothing to one that changes almost nothing."""
@@ -110,9 +114,11 @@ class Shrinkage:
         return np.asarray(max(np.abs(pull).max() / self.l1_ratio, 1e-300) * np.logspace(0, weakest, _GRID))
 
     def path(self, surface: Surface, strengths: Floats, start: Floats) -> Iterator[Descent]:
+        moments = None
         for strength in strengths:
-            fit = self.fit(surface, strength, start, _ROUGH)
+            fit = self.fit(surface, strength, start, _ROUGH, moments)
             start = fit.beta
+            moments = fit.moments
             yield fit
 
     def tune(self, surface: Surface, null: Floats) -> float:
@@ -159,7 +165,7 @@ def _shrink(x: Floats, y: Floats, strength: float, l1_ratio: float, start: Float
 
     # Rough fits only rank penalties, so they may stop early; the others ask for a gap near rounding.
     rough = precision >= _ROUGH
-    with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+    with _FILTERING, config_context(skip_parameter_validation=True), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         _, coefficients, _ = enet_path(
             np.asfortranarray(x),

@@ -73,9 +73,8 @@ class Chart:
     @property
     def key(self) -> str:
         """Equal for charts that look the same, in any process."""
-        return sha256(repr((self.size, self.panel.layers, self.panel.x_scale, self.categories)).encode()).hexdigest()[
-            :20
-        ]
+        marks = self.panel.model_dump_json(include={"layers", "x_scale"})
+        return sha256(ascii((self.size, marks, self.categories)).encode()).hexdigest()[:20]
 
     @property
     def strokes(self) -> list[tuple[Layer, Pen]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from audit.common import prose
 from audit.common.arrays import Floats, Ints, Mask
+from audit.numerics.blocks import parallel_map
 from audit.tables.cells.source import Source
 from audit.tables.cells.spelling import clean, decimal_marks, is_marker
 from audit.tables.cells.stored import Cells, Texts
@@ -97,7 +98,11 @@ def _opens_with_a_total(cells: list[str], measures: list[Numbers], row: int, kep
 
 
 def _dwarfs(values: Floats, row: int, others: Mask) -> bool:
-    return bool(values[row] > 2 * np.fmax.reduce(values, where=others, initial=0) > 0)
+    def largest(rows: slice) -> float:
+        return float(np.fmax.reduce(values[rows], where=others[rows], initial=0))
+
+    # The first rows nearly always settle it.
+    return bool(values[row] > 2 * largest(slice(1_000)) and values[row] > 2 * largest(slice(None)) > 0)
 
 
 def _closing_summaries(source: Source, measures: list[Numbers], kept: Mask) -> list[int]:
@@ -122,7 +127,9 @@ def _is_summary(source: Source, cells: list[str], measures: list[Numbers], row: 
             sum(labels[0] in map(clean, row) for row in rows) <= 1 for rows in (source.first_rows.rows, source.tail)
         )
     named = any(map(_SUMMARY.fullmatch, labels))
-    agreeing = sum(_sums_up(each.values, row, others, or_averages=named) for each in measures)
+    agreeing = sum(
+        parallel_map(lambda each: _sums_up(each.values, row, others, or_averages=named), measures, len(others))
+    )
     return agreeing >= (1 if named or has_gaps else 2)
 
 
