@@ -4,16 +4,19 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from audit.common.arrays import Floats, Ints, Mask
 from audit.common.errors import EmptyDesignError
 from audit.fitting.fit import Fit, once_per_fit
 from audit.formula.frame import Frame
+from audit.numerics.distributions import anova_p
 from audit.tables.column_names import GROUP_NAME, ID_NAME, TIME_NAME
 from audit.tables.table import Column, Labels, Numbers
 
 _FEWEST_GROUPS = 10
 _MANY_LABELS = 25
+_MANY_NUMBERS = 120  # above any age, percentile or week
 _FEWEST_PERIODS = 10
 _MOST_BLANK = 0.1
 _MOST_TRIED = 6
@@ -44,8 +47,13 @@ def _is_time(name: str, column: Column) -> bool:
     return column.is_date or bool(np.isclose(steps, np.median(steps), rtol=0.05).mean() >= 0.8)
 
 
+def _counts_up(values: Floats, distinct: int) -> bool:
+    """From 1 without a gap, and far."""
+    return distinct >= _MANY_NUMBERS and bool(np.nanmin(values) == 1 and np.nanmax(values) == distinct)
+
+
 def _group_codes(name: str, column: Column, *, is_absorbed: bool) -> Ints | None:
-    """Of a column that evidently names groups of rows: by its name, its many labels, or its equal groups."""
+    """Of a column that evidently names groups of rows: by its name, its labels, its numbering or its equal groups."""
     named = is_absorbed or bool(ID_NAME.search(name) or GROUP_NAME.search(name))
     if isinstance(column, Numbers) and not column.is_date and np.nansum(column.at(slice(1_000)) % 1):
         return None
@@ -57,8 +65,9 @@ def _group_codes(name: str, column: Column, *, is_absorbed: bool) -> Ints | None
     if not _FEWEST_GROUPS <= len(sizes) <= 0.6 * len(codes):
         return None
     many = isinstance(column, Labels) and len(sizes) >= _MANY_LABELS
+    numbered = isinstance(column, Numbers) and _counts_up(column.values, len(sizes))
     balanced = np.median(sizes) > 1 and (sizes == np.median(sizes)).mean() >= 0.7
-    return codes if named or many or balanced or _is_time(name, column) else None
+    return codes if named or many or numbered or balanced or _is_time(name, column) else None
 
 
 @once_per_fit
@@ -72,6 +81,23 @@ def evident_groups(fit: Fit) -> dict[str, Ints]:
         if name not in used
     }
     return dict(islice(((name, codes) for name, codes in found.items() if codes is not None), _MOST_TRIED))
+
+
+def resemblance_p(fit: Fit, name: str) -> float:
+    """That the residuals of rows in one evident group are no more alike than any.
+
+    A number may be a quantity, such as years of school. A smooth trend in it is a missing term, and is set aside.
+    """
+    codes = evident_groups(fit)[name]
+    residuals = fit.residuals.pearson[codes >= 0]
+    codes = codes[codes >= 0].astype(np.intp)
+    column = _columns(fit)[name]
+    if isinstance(column, Numbers) and not (ID_NAME.search(name) or _may_be_time(name, column)):
+        sizes = np.bincount(codes)
+        ranks = np.arange(len(sizes))
+        trend = Polynomial.fit(ranks, np.bincount(codes, residuals) / sizes, 2, w=np.sqrt(sizes))
+        residuals -= trend(ranks)[codes]
+    return anova_p(residuals, codes)
 
 
 @once_per_fit

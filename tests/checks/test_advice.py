@@ -5,10 +5,12 @@ import shlex
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 
+import audit
 from tests.checks.tools import finding, planted, world
 from tests.fitting.tools import audited, simulated
 
@@ -93,3 +95,19 @@ def test_findings_do_not_follow_the_order_of_rows(form):
     reports = [each.audit() for each in (case, replace(case, frame=case.frame.sample(frac=1, random_state=0)))]
     first, second = ([(f.check, f.status, f.follows, f.consequence) for f in each.findings] for each in reports)
     assert first == second
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "is_group"), [("school", 18, False), ("school", 18, True), ("s", 200, False), ("s", 200, True)]
+)
+def test_a_number_names_groups_only_if_its_effect_is_no_trend(name, levels, is_group):
+    """`school` may be years of schooling, and `s` may number students."""
+    random = np.random.default_rng(3)
+    number = random.integers(1, levels + 1, 4_000)
+    effects = random.normal(size=levels + 1) if is_group else np.linspace(-1.5, 1.5, levels + 1)
+    x = random.normal(size=4_000) + random.normal(size=levels + 1)[number] * is_group
+    frame = pd.DataFrame({name: number, "x": x, "y": x + effects[number] + random.normal(size=4_000)})
+    found = finding(audit.run(frame, "y ~ x").report, "cluster-dependence")
+    assert (found.status, found.action) == (
+        ("warn", f"Declare it with --cluster {name}.") if is_group else ("pass", "")
+    )

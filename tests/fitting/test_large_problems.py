@@ -134,6 +134,13 @@ def test_a_small_level_far_from_the_rest_is_reached(monkeypatch, is_large, famil
     assert list(predicted) == approx(list(frame.groupby("level").y.transform("mean")), rel=1e-6)
 
 
+def test_a_fit_that_is_stuck_where_the_likelihood_is_flat_has_not_converged(monkeypatch):
+    monkeypatch.setattr(solution, "_start", lambda *_: np.array([0.0, 200.0]))
+    frame = pd.DataFrame({"y": np.tile([0, 1, 3, 2], 50), "rare": np.arange(200) < 8})
+    (spec,) = audit.run(frame, "y ~ rare", family="negbin").report.specifications
+    assert not spec.fit.converged
+
+
 @pytest.mark.parametrize(("response", "family"), [("cost", "gamma"), ("claims + 1", "poisson"), ("y", "gaussian")])
 def test_a_reference_level_of_one_row_has_leverage_one(rows, monkeypatch, response, family):
     as_if_large(monkeypatch)

@@ -10,7 +10,7 @@ from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.narrow_intervals import Understatement, judge_understatement, pull_of, understatement
 from audit.common import prose
 from audit.common.arrays import Floats, Ints
-from audit.diagnostics.undeclared import evident_groups, evident_time
+from audit.diagnostics.undeclared import evident_groups, evident_time, resemblance_p
 from audit.fitting.fit import Fit
 from audit.fitting.inference.covariance import Inference
 from audit.numerics.distributions import anova_p, f_tail
@@ -30,19 +30,19 @@ class Dependence:
 
 def measure(subject: Fitted) -> Dependence | Skip:
     if subject.plan.cluster:
-        assert subject.fit.sample.clusters is not None
-        return _dependence(subject, subject.fit.sample.clusters)
+        clusters = subject.fit.sample.clusters
+        assert clusters is not None
+        return _dependence(subject, clusters, anova_p(subject.fit.residuals.pearson, clusters))
     # Frequencies declare that the repeats of a row are independent, whatever id they share.
     groups = {} if subject.plan.frequency else evident_groups(subject.fit)
     groups = {name: codes for name, codes in groups.items() if name != subject.plan.time}
     if not groups:
         return Skip("No cluster column was declared, and none is evident.")
-    residuals = subject.fit.residuals.pearson
-    p_values = {name: anova_p(residuals[codes >= 0], codes[codes >= 0]) for name, codes in groups.items()}
+    p_values = {name: resemblance_p(subject.fit, name) for name in groups}
     # Absorbed effects leave the residuals no group means, so only the slopes' scores can show dependence there.
     absorbed = subject.model.encoding.absorbed_columns
     suspects = [name for name in groups if p_values[name] < 0.05 or name in absorbed]
-    found = [_dependence(subject, _blanks_apart(groups[name]), name, len(groups)) for name in suspects]
+    found = [_dependence(subject, _blanks_apart(groups[name]), p_values[name], name, len(groups)) for name in suspects]
     quiet = Dependence(0, min(1.0, min(p_values.values()) * len(groups)), 1.0, None, prose.listing(groups, word="or"))
     return max(found, key=lambda each: (each.residual_p < 0.005, each.short.ratio if each.short else 0), default=quiet)
 
@@ -53,7 +53,7 @@ def _blanks_apart(codes: Ints) -> Ints:
     return renumbered(np.where(blank, codes.max() + np.cumsum(blank), codes) if blank.any() else codes)
 
 
-def _dependence(subject: Fitted, clusters: Ints, undeclared: str = "", tried: int = 1) -> Dependence:
+def _dependence(subject: Fitted, clusters: Ints, alike_p: float, undeclared: str = "", tried: int = 1) -> Dependence:
     fit = subject.fit
     inference = fit.inference.clustered_by(clusters) if undeclared else fit.inference
     short = understatement(
@@ -73,7 +73,7 @@ def _dependence(subject: Fitted, clusters: Ints, undeclared: str = "", tried: in
             short = replace(
                 short, implied=_implied_ratio(pull_of(subject, short.name), fit.residuals.pearson, clusters)
             )
-    residual_p = min(1.0, (score_p if is_absorbed else anova_p(fit.residuals.pearson, clusters)) * tried)
+    residual_p = min(1.0, (score_p if is_absorbed else alike_p) * tried)
     is_time = bool(undeclared) and undeclared == (evident_time(fit) or (None,))[0]
     return Dependence(int(clusters.max()) + 1, residual_p, score_p, short, undeclared, is_time)
 
@@ -144,7 +144,7 @@ CHECK: Check[Fitted, Dependence] = Check(
     + narrow_intervals.RULE.format(robust="cluster")
     + narrow_intervals.IMPLIED
     + " Fewer than {fewest:g} clusters warn. Without `cluster`, evident id and date columns are tried against the "
-    "reported errors.",
+    "reported errors. A smooth trend in a number that may be a quantity does not count.",
     remedy="Use cluster standard errors.",
     value="the largest ratio of cluster to classical standard error",
     needs=(needs.inference,),
