@@ -228,3 +228,34 @@ def test_rows_that_an_estimator_cannot_take_are_counted():
     result = audit.run(pd.concat([blank, frame], ignore_index=True), fitted, response="event")
     assert result.report.data.rows_used == 390
     assert result.report.specifications[0].outcomes.development.auc > 0.7
+
+
+@pytest.mark.parametrize(
+    ("formula", "coefficients", "message"),
+    [
+        ("y ~ a + g", {"Intercept": 1, "a": 1, "gb": 1, "gc": 1, "a:gb": 5}, "no term of the formula"),
+        ("y ~ 0 + a + g", {"a": 1, "gb": 1, "gc": 1}, r"lack g\[a\]"),
+    ],
+)
+def test_a_given_coefficient_is_neither_dropped_nor_made_up(formula, coefficients, message):
+    with pytest.raises(audit.AuditError, match=message):
+        audit.run(simulated().rename(columns={"x": "a"}), [{"formula": formula, "coefficients": coefficients}])
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda rows: smf.ols("y ~ x", rows).fit(cov_type="cluster", cov_kwds={"groups": rows.name}),
+        lambda rows: smf.ols("y ~ x", rows).fit(cov_type="cluster", cov_kwds={"groups": rows.name.factorize()[0]}),
+        lambda rows: smf.glm("event ~ x", rows, family=sm.families.Binomial(), freq_weights=rows.three).fit(),
+        lambda rows: smf.glm("late ~ x", rows, family=sm.families.Binomial()).fit(),
+        lambda rows: smf.glm("status ~ x", rows, family=sm.families.Binomial()).fit(),
+    ],
+)
+def test_a_statsmodels_result_is_refitted_as_it_was_fitted(fit):
+    frame = simulated(300).assign(name=lambda rows: "firm " + rows.firm.astype(str), three=3).drop(columns="firm")
+    frame = frame.assign(late=frame.event == 1, status=np.where(frame.event, "good", "bad"))
+    result = fit(frame)
+    report = audited(frame, result)
+    assert finding(report, "replication").status == "pass"
+    assert [each.estimate for each in report.specifications[0].coefficients] == approx(list(result.params))

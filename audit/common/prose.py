@@ -41,6 +41,8 @@ def percent(share: float | None) -> str:
         return UNDEFINED
     if 0 < abs(share) < 0.0005:
         return "under 0.1%"
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
     whole = share == 0 or 0.0995 <= abs(share) < 0.985 or abs(share) >= 1
     return f"{share + 0.0:,.{0 if whole else 1}%}"
 

@@ -5,16 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from audit.common import prose
 from audit.comparison.common_rows import CommonRows, in_the_folds, on_the_test_file
 from audit.comparison.contender import Contender, FittedContender
+from audit.comparison.focal import focal_coefficients, focal_figure
 from audit.comparison.pairs import compare_pair, with_auc_test
 from audit.comparison.ranking import Ranking, Standing, rank
 from audit.comparison.reasons import reason, standing_words
-from audit.formula.lookup import columns_named, simple_terms
-from audit.plots import marks
 from audit.plots.outcomes import double_lift
-from audit.records.figures import Figure, Panel
 from audit.records.plan import Plan
 from audit.records.report import Candidate, Compared, Comparison
 from audit.sampling.data import Data
@@ -42,8 +39,8 @@ def compare(
     ranked = _ranked(contenders, common) if pairs and common.mean.family.binary else {}
     pairs = [with_auc_test(pair, ranked, common.mean.groups) for pair in pairs]
     fitted = [each for each in contenders if isinstance(each, FittedContender)]
-    focal = _focal_coefficients(fitted, plan)
-    figures = [_focal_figure(contenders, focal[:_FOCAL_PANELS])] if focal and len(fitted) > 1 else []
+    focal = focal_coefficients(fitted, plan)
+    figures = [focal_figure(contenders, focal[:_FOCAL_PANELS])] if focal and len(fitted) > 1 else []
     if (
         ranking.recommended
         and ranking.runner_up
@@ -113,44 +110,3 @@ def _coefficients(contender: Contender) -> list[Compared]:
     return [Compared(name=name, estimate=b, se=se, p_value=p) for name, b, se, p in columns][
         contender.fit.absorber is not None :
     ]
-
-
-def _focal_coefficients(contenders: Sequence[FittedContender], plan: Plan) -> list[str]:
-    """The declared ones; else the three strongest that several candidates share."""
-    designs = [contender.fit.design for contender in contenders]
-    if plan.focal:
-        return list(dict.fromkeys(d.names[j] for name in plan.focal for d in designs for j in columns_named(name, d)))
-    sizes: dict[str, list[float]] = {}
-    for contender, design in zip(contenders, designs, strict=True):
-        strength = np.abs(np.nan_to_num(contender.fit.estimates)) * contender.fit.span.sds
-        factors = [term for term in design.terms if term.kind == "factor"]
-        for column in {int(j) for term in (*simple_terms(design), *factors) for j in term.columns}:
-            sizes.setdefault(design.names[column], []).append(strength[column])
-    shared = [name for name in sizes if len(sizes[name]) >= min(2, len(contenders)) and max(sizes[name])]
-    return sorted(shared, key=lambda name: -max(sizes[name]))[:3]
-
-
-def _focal_figure(contenders: Sequence[Contender], names: Sequence[str]) -> Figure:
-    panels = []
-    turned = []
-    for name in names:
-        estimates, reaches = np.full((2, len(contenders)), np.nan)
-        for row, contender in enumerate(contenders):
-            if isinstance(contender, FittedContender) and name in (known := contender.fit.design.names):
-                column = known.index(name)
-                inference = contender.inference
-                estimates[row] = contender.fit.estimates[column]
-                reaches[row] = inference.critical_value * inference.trusted_se()[column]
-        layers = [marks.upright(), marks.intervals(estimates, reaches)]
-        panels.append(Panel(title=name, categories=[contender.name for contender in contenders], layers=layers))
-        if (estimates > 0).any() and (estimates < 0).any():
-            turned.append(name)
-    responses = {contender.model.encoding.response for contender in contenders}
-    shows = f"The sign changes for {prose.listing(turned)}." if turned else "No sign changes here."
-    return Figure(
-        name="focal-coefficients",
-        title="Focal coefficients across the candidates",
-        look_for="With 95% intervals. A conclusion that holds in every candidate does not rest on the choice.",
-        shows=shows + (" The responses differ, and so do the units." if len(responses) > 1 else ""),
-        panels=panels,
-    )

@@ -12,6 +12,7 @@ from audit.fitting.fit import Fit
 from audit.fitting.inference.covariance import Inference
 from audit.formula import woe
 from audit.formula.completeness import Usable
+from audit.formula.response import Step
 from audit.models.model import Model
 from audit.numerics.inflation import Inflation
 from audit.sampling.data import Data
@@ -55,7 +56,7 @@ def fitted_contender(fit: Fit, units: Units, hidden: Mapping[str, str] | None = 
     steps = units.steps[fit.model.spec.name]
     correction = smearing(steps, fit.in_sample) if steps else None
     # An R squared of log(y) does not belong in a column beside one of y.
-    comparable = len({tuple(step.kind for step in chain) for chain in units.steps.values()}) == 1 or not steps
+    comparable = len(set(map(_bends, units.steps.values()))) == 1 or not steps
     r2, adj_r2 = fit.r2(centred=True) if comparable else (math.nan, math.nan)
     aic, bic = fit.information_criteria(log_jacobian(steps, fit.in_sample) if steps else 0.0)
     rows = fit.sample.in_table(slice(None))
@@ -79,6 +80,10 @@ def fitted_contender(fit: Fit, units: Units, hidden: Mapping[str, str] | None = 
         ranking=fit.held_out.ranked if fit.family.binary and kept is not None and fit.held_out.n == fit.n else None,
         hidden=hidden or {},
     )
+
+
+def _bends(steps: list[Step]) -> tuple[tuple[str, float], ...]:
+    return tuple((step.kind, float(np.mean(step.times)) if step.kind == "power" else 1.0) for step in steps)
 
 
 def given_contender(

@@ -84,8 +84,7 @@ def with_auc_test(pair: Pair, ranked: Mapping[str, Ranked], groups: Ints | None)
     small, large = ranked[pair.small], ranked[pair.large]
     if np.isnan([small.auc, large.auc]).any():
         return pair
-    difference = small.influence - large.influence
-    error = max(error_from(difference), error_from(difference, groups))
+    error = error_from(small.influence - large.influence, groups)
     p_value = float(two_sided((small.auc - large.auc) / error)) if error > 1e-12 else 1.0
     areas = f" Their AUCs are {small.auc:.3f} and {large.auc:.3f} (DeLong's {prose.p_value(p_value)})."
     return pair.model_copy(update={"auc_p_value": p_value, "message": pair.message + ("" if pair.nested else areas)})

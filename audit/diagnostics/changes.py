@@ -103,7 +103,7 @@ def changes_for(fit: Fit, departure: Departure) -> list[Written]:
 def _curves(fit: Fit, formula: Written, term: Term) -> list[Written]:
     x = term_input(fit, term)
     own = [each for each in fit.design.terms if each.sources == term.sources and len(each.parts) == 1]
-    own = [term] if "lag(" in term.name else own
+    own = [term] if term.is_shifted else [each for each in own if not each.is_shifted]
     names = [each.name for each in own]
     inner = formula.terms[term.name] if term.kind == "number" else term.parts[0].variable.expression
     # Beside an interaction the term must stay, or the interaction would change its meaning.

@@ -50,7 +50,7 @@ def departures(fit: Fit) -> list[Departure]:
 def _curves(fit: Fit) -> Iterator[Departure]:
     # The powers of one variable are judged once, on the first of them.
     numeric = [term for term in fit.design.terms if term.kind not in ("factor", "interaction")]
-    first = {term.name if "lag(" in term.name else term.sources: term for term in reversed(numeric)}
+    first = {term.name if term.is_shifted else term.sources: term for term in reversed(numeric)}
     for term in [term for term in numeric if term in first.values()][:CURVED_TERMS]:
         yield from _flexible(fit, f"a curve in {term.name}", term_input(fit, term), (term,))
     if len(fit.design.terms) > 1:

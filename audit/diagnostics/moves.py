@@ -36,14 +36,14 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Inferred:
+class Estimate:
     value: float
     error: float  # the larger of the reported and the classical one
     p_value: float
     least_p: float  # or the classical one if smaller, where rows are independent
 
 
-def _estimate(fit: Fit, combination: Floats) -> Inferred:
+def _estimate(fit: Fit, combination: Floats) -> Estimate:
     inference = fit.inference
     value = float(combination @ fit.beta)
     reported = inference.se_of(combination)
@@ -57,7 +57,7 @@ def _estimate(fit: Fit, combination: Floats) -> Inferred:
     least_p = (
         float(np.fmin(p_value, classical_p)) if fit.sample.dependence_groups is None or math.isnan(p_value) else p_value
     )
-    return Inferred(value, float(np.fmax(reported, classical)), p_value, least_p)
+    return Estimate(value, float(np.fmax(reported, classical)), p_value, least_p)
 
 
 def moves_without(fit: Fit, without: Fit, columns: Mask) -> list[Move]:

@@ -89,6 +89,11 @@ def _confirmed(fit: Fit, rows: Ints) -> Ints:
     """A sound row can look like an outlier beside a fit that others have bent."""
     if not 1 < len(rows) < fit.df_resid - 1 or not fit.family.least_squares:
         return rows
+    return _far_from_the_rest(fit, rows)
+
+
+def _far_from_the_rest(fit: Fit, rows: Ints) -> Ints:
+    """Those of them that lie over two standard deviations from the fit without them all."""
     step = fit.refit.deletion_step(rows)
     return np.asarray(rows[np.abs(step.gaps) > 2 * math.sqrt(_dispersion_without(fit, step, len(rows)))])
 
@@ -141,8 +146,7 @@ def _contradicted(fit: Fit) -> Ints:
         _BINARY_GROUP_P if fit.family.binary or not fit.family.has_outliers else GROUP_P
     ):
         return _NONE
-    step = fit.refit.deletion_step(top[:size])
-    return np.asarray(top[:size][np.abs(step.gaps) > 2 * math.sqrt(_dispersion_without(fit, step, size))])
+    return _far_from_the_rest(fit, top[:size])
 
 
 def _remoteness(fit: Fit) -> Floats:

@@ -16,6 +16,7 @@ from audit.formula import syntax
 from audit.formula.functions import arguments, constants, function_of, sorted_numbers, switch
 from audit.formula.syntax import Constant, Node
 from audit.tables.table import Column, Labels, Numbers, loose
+from audit.tables.typing.labels import merge_key
 
 _TRUTH_LEVELS = ("False", "True")
 
@@ -35,6 +36,14 @@ def find_level(value: float | str | bool, levels: tuple[str, ...]) -> int | None
     return near[0] if len(near) == 1 else None
 
 
+def as_stored(number: float, values: Floats) -> float:
+    """A constant as this column would hold it: in single precision, 0.2 is 0.20000000298."""
+    with np.errstate(over="ignore"):
+        single = np.float32(number)
+    is_its_spelling = float(single) != number and float(str(single)) == number
+    return float(single) if is_its_spelling and (values == float(single)).any() else number
+
+
 def recoding(labels: Labels, levels: tuple[str, ...]) -> Ints:
     """For each of the column's codes, and last for missing, the position in `levels`; -1 for none.
 
@@ -43,8 +52,8 @@ def recoding(labels: Labels, levels: tuple[str, ...]) -> Ints:
     """
     position = {level: code for code, level in enumerate(levels)}
     present = set(labels.levels)
-    respelt = {level.casefold().removesuffix("."): code for level, code in position.items() if level not in present}
-    codes = (position.get(level, respelt.get(level.casefold().removesuffix("."), -1)) for level in labels.levels)
+    respelt = {merge_key(level): code for level, code in position.items() if level not in present}
+    codes = (position.get(level, respelt.get(merge_key(level), -1)) for level in labels.levels)
     return np.array([*codes, -1], dtype=np.int32)
 
 
@@ -95,14 +104,15 @@ def cut(call: Node, x: Floats) -> Labels:
     breaks = sorted_numbers(given["breaks"])
     if not 2 <= len(set(breaks)) == len(breaks) <= limits.LEVELS:
         raise AuditError(f"{syntax.text(call)} needs 2 to {limits.LEVELS:,} distinct breaks, as in cut(x, c(0, 5, 9)).")
-    codes = np.searchsorted(breaks, x, side="left" if right else "right") - 1
+    stored = [as_stored(point, x) for point in breaks]
+    codes = np.searchsorted(stored, x, side="left" if right else "right") - 1
     codes[codes == len(breaks) - 1] = -1
     spellings = ([f"{point:.{digits}g}" for point in breaks] for digits in range(7, 18))
     points = next(spelling for spelling in spellings if len(set(spelling)) == len(breaks))
     levels = [f"({low},{high}]" if right else f"[{low},{high})" for low, high in pairwise(points)]
     if switch(call, "include.lowest", default=False):
         open_end = 0 if right else len(levels) - 1
-        codes[x == breaks[0 if right else -1]] = open_end
+        codes[x == stored[0 if right else -1]] = open_end
         levels[open_end] = f"[{levels[open_end][1:-1]}]"
     if "labels" in given:
         levels = list(map(level_text, constants(given["labels"])))

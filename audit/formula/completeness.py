@@ -12,7 +12,7 @@ from audit.common.arrays import Floats, Ints, Mask
 from audit.common.errors import AuditError
 from audit.formula.frame import Frame
 from audit.formula.functions import function_of, unlagged_columns
-from audit.formula.syntax import Name, Node
+from audit.formula.syntax import Name, Node, column_names
 from audit.tables.table import Labels, Table
 
 _WORDS = {
@@ -89,6 +89,8 @@ def drop_incomplete(usable: Usable, frame: Frame, nodes: Iterable[Node]) -> None
         for name in unlagged_columns(node):
             if (missing := frame.missing(name)) is not None:
                 usable.drop_missing(missing & lacking, name)
+        if frame.strict and (blank := [name for name in column_names(node) if frame.missing(name) is not None]):
+            usable.drop_missing(lacking & ~frame.precedes_the_data(node), blank[0])
         usable.drop(lacking, Reason("no earlier value"))
 
 

@@ -10,8 +10,10 @@ import numpy as np
 
 from audit.common.arrays import Floats, Ints, Rows
 from audit.formula import bases
+from audit.formula.calls import calls
 from audit.formula.columns import recoding
 from audit.formula.frame import Frame
+from audit.formula.functions import SHIFTS
 from audit.formula.parser import parse_expression
 from audit.records.encoding import Encoding, Variable
 from audit.tables.table import Numbers
@@ -137,6 +139,11 @@ class Term:
     def sources(self) -> frozenset[str]:
         """The data columns that it reads."""
         return frozenset(column for part in self.parts for column in part.variable.columns)
+
+    @cached_property
+    def is_shifted(self) -> bool:
+        """It reads another period, so it is no function of its sources on the row itself."""
+        return any(calls(part.variable.expression, *SHIFTS) for part in self.parts)
 
     @property
     def kind(self) -> str:

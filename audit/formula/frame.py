@@ -158,6 +158,13 @@ class Frame:
             return earlier if function_of(node) == "lag" else earlier | lacking
         return lacking
 
+    def precedes_the_data(self, node: Node) -> Mask:
+        """The rows on which the expression reads a period that the table lacks."""
+        early = np.zeros(self.table.rows, dtype=bool)
+        for child in syntax.children(node):
+            early |= self.precedes_the_data(child)
+        return early | self._shifted(early, node, True) if function_of(node) in SHIFTS else early
+
     def holds(self, condition: Node) -> Mask:
         column = self.value(condition)
         if not isinstance(column, Labels) or is_text(column):
@@ -265,7 +272,9 @@ class Frame:
                 f"{syntax.text(left)} holds numbers, and {syntax.text(right)} is text. Compare it with a number "
                 "without quotes, or declare its type with --types."
             )
-        return self.numbers(right)
+        other = self.numbers(right)
+        is_constant = len(other) and not syntax.column_names(right)
+        return np.array(columns.as_stored(float(other[0]), column.values)) if is_constant else other
 
     def _as_codes(self, column: Labels, left: Node, right: Node) -> Floats:
         if syntax.column_names(right):

@@ -32,7 +32,7 @@ def known_values(node: Node, frame: Frame, scope: Mask) -> Floats:
     return values
 
 
-def with_learned(node: Node, frame: Frame, scope: Mask, evidence: woe.Evidence | None = None) -> Node:
+def with_learned(node: Node, frame: Frame, scope: Mask, evidence: woe.Evidence | None) -> Node:
     """The expression in a form that gives each row's value from that row, and so can score new rows."""
 
     def learned(part: Node) -> Node:

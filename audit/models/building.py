@@ -32,7 +32,11 @@ def build_model(spec: Spec, formula: Formula, plan: Plan, data: Data) -> Model:
     is_cbind = function_of(terms.response) == "cbind"
     if is_cbind and declared not in (None, "binomial"):
         raise AuditError(f"A cbind() response is binomial, not {declared}.")
-    two_valued = formula.factor_response or (None if declared in (None, "binomial") and not is_cbind else False)
+    two_valued: bool | None = None  # the response's values decide
+    if formula.factor_response:
+        two_valued = True
+    elif is_cbind or declared not in (None, "binomial"):
+        two_valued = False
     encoding, usable = encode(terms, data.frame, data.usable, data.weights, two_valued=two_valued)
     y = response_values(encoding, data.frame)
     name = declared or ("binomial" if encoding.classes or is_cbind else "gaussian")

@@ -88,8 +88,8 @@ class Family:
     @property
     def key(self) -> tuple[object, ...]:
         """Equal for families whose models can be nested."""
-        given = self.parameter and not self.parameter.estimated and self.parameter.value
-        return self.name, self.link.name, given
+        fixed_parameter = None if self.parameter is None or self.parameter.estimated else self.parameter.value
+        return self.name, self.link.name, fixed_parameter
 
 
 def _gaussian_likelihood(y: Floats, weights: Floats, deviance: float) -> float:

@@ -15,12 +15,11 @@ from audit.records.plan import Plan, score_column
 from audit.records.report import ColumnSummary
 from audit.sampling.data import Data
 from audit.study.estimators import with_scores
-from audit.study.holdout import spelled_as
+from audit.study.later_files import Levels, keeping_levels, labelled_as, named_as
 from audit.study.scope import columns_for, condition_of, under_plan
 from audit.tables.cells.spelling import decimal_marks
 from audit.tables.read import read_table
 from audit.tables.table import ColumnError, Labels, Table, Wanted, loose, matches
-from audit.tables.typing.labels import keeping_levels
 
 _HOLDS = {"number": "numbers", "text": "text", "date": "dates"}
 
@@ -83,7 +82,7 @@ def receive(
         update={} if scoped else {"where": None}
     )
     return Arrival(
-        data=under_plan(table, usable_plan, training=False),
+        data=under_plan(labelled_as(table, _levels(baseline)), usable_plan, training=False),
         sound=frozenset(column.name for column in baseline.columns) - faults.keys(),
         faults={name: fault for name, fault in faults.items() if name in needed},
         scoped=scoped,
@@ -115,21 +114,24 @@ def columns_needed(baseline: Baseline, plan: Plan) -> Wanted:
     return columns_for(plan, [*responses, *(node for each in encodings for node in columns_read(each))])
 
 
+def _levels(baseline: Baseline) -> Levels:
+    return {column.name: [level.label for level in column.levels] for column in baseline.columns}
+
+
 def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[str, str]]:
     """The table, and why each column that the reader refuses is left out, by its loose name."""
     wanted = columns_needed(baseline, plan)
-    # A short file may show too little of a column to tell that it holds labels.
-    text = {column.name: "text" for column in baseline.columns if column.type == "text" and column.name in wanted.names}
+    text = [column.name for column in baseline.columns if column.type == "text" and column.name in wanted.names]
+    signed = keeping_levels(plan, _levels(baseline), text)
     dates = wanted.dates | {column.name for column in baseline.columns if _held_dates(column)}
-    levels = {column.name: [level.label for level in column.levels] for column in baseline.columns}
     unreadable: dict[str, str] = {}
     while True:
         names, labels = (
             frozenset(name for name in listed if loose(name) not in unreadable)
             for listed in (wanted.names, wanted.labels)
         )
-        types = {name: kind for name, kind in (text | plan.types).items() if loose(name) not in unreadable}
-        reading = keeping_levels(plan.model_copy(update={"types": types}), levels)
+        types = {name: kind for name, kind in signed.types.items() if loose(name) not in unreadable}
+        reading = signed.model_copy(update={"types": types})
         optional = names.union(labels, types, reading.missing_by_column)
         try:
             table = read_table(source, Wanted(names, labels, optional, dates & (names | labels)), reading)
@@ -138,7 +140,7 @@ def _read(source: object, baseline: Baseline, plan: Plan) -> tuple[Table, dict[s
                 raise
             unreadable[loose(error.column)] = str(error)
         else:
-            return spelled_as(table, [column.name for column in baseline.columns]), unreadable
+            return named_as(table, [column.name for column in baseline.columns]), unreadable
 
 
 def _held_dates(column: ColumnSummary) -> bool:

@@ -50,8 +50,8 @@ class WorkingRegression:
         return AddedColumns(self, weighted, inside, root)
 
     def on_first(self, rows: int) -> WorkingRegression:
-        """The same regression, refitted to so many rows."""
-        if rows >= len(self.residuals):
+        """The same regression, refitted to so many rows. Absorbed effects need their whole groups, and keep all."""
+        if rows >= len(self.residuals) or self.absorber:
             return self
         part = self.q[:, :rows]
         q = inverse_root(part @ part.T, 1e-10).T @ part

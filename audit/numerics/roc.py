@@ -84,5 +84,6 @@ def _midpoints(shares: Floats) -> Floats:
 
 
 def error_from(influence: Floats, groups: Ints | None = None) -> float:
-    """Rows of one group may depend on each other."""
-    return float(np.linalg.norm(influence if groups is None else np.bincount(groups, influence)))
+    """Rows of one group may depend on each other. That is never taken to make the error smaller."""
+    grouped = 0.0 if groups is None else np.linalg.norm(np.bincount(groups, influence))
+    return float(max(np.linalg.norm(influence), grouped))

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from audit.checks.battery import CHECKS, DATA_CHECKS, SPECIFICATION_CHECKS
-from audit.checks.data.data_quality import Dataset, traced_to_codes
+from audit.checks.data.data_quality import Dataset
+from audit.checks.data.traced_to_codes import traced_to_codes
 from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.given import Given
 from audit.checks.framework.running import run_checks

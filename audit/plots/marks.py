@@ -29,8 +29,8 @@ def rounded(values: ArrayLike) -> list[float | None]:
     return list((np.round(array, digits) + 0.0).tolist())
 
 
-def points(x: ArrayLike, y: ArrayLike, role: Role = "data", label: str | None = None) -> Layer:
-    return Layer(kind="points", role=role, label=label, x=rounded(x), y=rounded(y))
+def points(x: ArrayLike, y: ArrayLike, label: str | None = None) -> Layer:
+    return Layer(kind="points", label=label, x=rounded(x), y=rounded(y))
 
 
 def snapped(values: ArrayLike, among: ArrayLike | None = None) -> Floats:
@@ -71,7 +71,7 @@ def upright(x: float = 0.0, label: str = "Zero") -> Layer:
     return Layer(kind="rule", role="reference", x=[x], label=label)
 
 
-def intervals(x: ArrayLike, reach: ArrayLike | None = None, role: Role = "data", label: str | None = None) -> Layer:
+def intervals(x: ArrayLike, reach: ArrayLike | None = None) -> Layer:
     """One for each of a panel's categories; an undefined estimate leaves its row empty."""
     centres = np.asarray(x, dtype=float)
     known = np.flatnonzero(np.isfinite(centres))
@@ -81,7 +81,7 @@ def intervals(x: ArrayLike, reach: ArrayLike | None = None, role: Role = "data",
             "low": (centres - np.asarray(reach))[known].tolist(),
             "high": (centres + np.asarray(reach))[known].tolist(),
         }
-    return Layer(kind="intervals", role=role, label=label, x=centres[known].tolist(), y=rounded(known), **ends)
+    return Layer(kind="intervals", x=centres[known].tolist(), y=rounded(known), **ends)
 
 
 def unremote(values: Floats) -> Mask:

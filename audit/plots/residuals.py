@@ -27,10 +27,8 @@ def residual_figures(fit: Fit) -> list[Figure]:
     if np.isfinite(sampled).sum() < 3:
         return []
     everyone = fit.residuals.standardised if fit.family.least_squares else sampled
-    figures = [_qq(fit, everyone), _fan(fit, sampled, far, far_scores), _scale(fit, sampled, far, far_scores)]
-    if not fit.family.least_squares:
-        figures[2] = _binned(fit)
-    return [*figures, _leverage(fit, far)]
+    spread = _scale(fit, sampled, far, far_scores) if fit.family.least_squares else _binned(fit)
+    return [_qq(fit, everyone), _fan(fit, sampled, far, far_scores), spread, _leverage(fit, far)]
 
 
 def _kind(fit: Fit) -> str:

@@ -52,6 +52,15 @@ class Encoding(Record):
     inputs: tuple[str, ...] = ()  # the columns that a score was made from; they are watched, and need not be complete
 
     @property
+    def outcome(self) -> str:
+        """The response as a report names it: with its event, if it has two values."""
+        return f"{self.response} = {self.classes[1]}" if self.classes else self.response
+
+    @property
+    def expressions(self) -> list[str]:
+        return [self.response_expression, *(each.expression for each in (*self.variables, *self.offsets))]
+
+    @property
     def predictor_columns(self) -> set[str]:
         return {*self.inputs, *(name for variable in (*self.variables, *self.offsets) for name in variable.columns)}
 

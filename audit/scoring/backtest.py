@@ -15,6 +15,7 @@ from audit.scoring.predictions import Predictions
 
 # Amounts are skewed, so a sample that lacks its large ones also understates its noise, by up to this factor.
 _MOST_SKEW = 3
+_FEW_GROUPS = 30
 
 
 @dataclass(frozen=True)
@@ -39,21 +40,29 @@ class Backtest:
     estimation: float = 0.0  # the variance that the coefficients add, as a multiple of these rows' own
     repeats: float = 1.0  # a test that runs every night must be this many times as sure
 
+    @property
+    def is_table(self) -> bool:
+        """A few groups of trials under a given model. Their scatter is the misfit, and cannot measure the noise too."""
+        return self.predictions.family.grouped and self.encoding.fixed is not None and self.predictions.n < _FEW_GROUPS
+
     @cached_property
     def dispersion(self) -> float:
         """Pearson's, about the right overall level."""
-        if self.predictions.family.binary:
+        if self.predictions.family.binary or self.is_table:
             return 1.0
         level = self.predictions.recalibrated
         squares = np.square(level.y - level.predicted)
         if not level.family.least_squares:
             squares /= level.family.variance(level.predicted)
+        if level.family.grouped:
+            return max(float(np.mean(squares * level.trials)), 1.0)
         found = level.mean(squares)
         return found if level.family.free_dispersion or has_fractions(level.y) else max(found, 1.0)
 
     def variances(self, predictions: Predictions) -> Floats:
         """Of each outcome."""
-        return self.dispersion * predictions.family.variance(predictions.predicted)
+        variances = predictions.family.variance(predictions.predicted)
+        return self.dispersion * (variances / predictions.trials if predictions.family.grouped else variances)
 
     def gap(self, part: Predictions) -> Gap:
         """Of these rows or some of them."""
@@ -61,7 +70,7 @@ class Backtest:
         expected = part.mean(part.predicted)
         residuals = part.y - part.predicted
         by_model = math.sqrt(np.square(part.weights) @ self.variances(part)) / float(part.weights.sum())
-        independent = max(by_model, np.nan_to_num(part.standard_error(residuals)))
+        independent = by_model if self.is_table else max(by_model, np.nan_to_num(part.standard_error(residuals)))
         family = part.family
         if family.free_dispersion and family.link is LOG and actual < expected:
             independent *= min(expected / max(actual, 1e-300), _MOST_SKEW)
@@ -70,7 +79,8 @@ class Backtest:
         se = math.hypot(
             max(independent * math.sqrt(self.design_effect), grouped), independent * math.sqrt(self.estimation)
         )
-        df = (part.n if groups is None else int(np.count_nonzero(np.bincount(groups)))) - 1
+        rows = part.total_trials if self.is_table else part.n
+        df = (rows if groups is None else int(np.count_nonzero(np.bincount(groups)))) - 1
         p_value = float(two_sided((actual - expected) / max(se, 1e-300), df)) if df > 1 else 1.0
         return Gap(actual, expected, se, min(1.0, p_value * self.repeats), _ratio(part, actual, expected))
 

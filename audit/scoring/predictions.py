@@ -187,8 +187,7 @@ class Predictions:
     @cached_property
     def gini(self) -> tuple[float, float]:
         """With its standard error, which allows for dependent rows."""
-        influence = self.concordance.influence
-        return 2 * self.auc - 1, 2 * max(error_from(influence), error_from(influence, self.groups))
+        return 2 * self.auc - 1, 2 * error_from(self.concordance.influence, self.groups)
 
     @property
     def recalibrated(self) -> Predictions:

@@ -43,8 +43,7 @@ def common_units(models: Sequence[Model], frame: Frame) -> Units:
                 f"Specifications {models[0].spec.name} and {model.spec.name} model different things ({first.response} "
                 f"and {model.encoding.response}), so neither can be ranked above the other. Audit them separately."
             )
-    name = f"{first.response} = {first.classes[1]}" if first.classes else first.response
-    return Units(name, models[0].y, {model.spec.name: [] for model in models})
+    return Units(first.outcome, models[0].y, {model.spec.name: [] for model in models})
 
 
 def _has_own_scale(model: Model) -> bool:
@@ -57,8 +56,7 @@ def own_units(model: Model, frame: Frame) -> Units:
     encoding = model.encoding
     if model.family.least_squares and not encoding.classes and len(encoding.response_columns) == 1:
         return common_units([model], frame)
-    name = f"{encoding.response} = {encoding.classes[1]}" if encoding.classes else encoding.response
-    return Units(name, model.y, {model.spec.name: []})
+    return Units(encoding.outcome, model.y, {model.spec.name: []})
 
 
 def _bend(steps: list[Step]) -> int | None:
@@ -70,13 +68,13 @@ def _bend(steps: list[Step]) -> int | None:
 def smearing(steps: list[Step], own: Predictions) -> float | None:
     """Undoing a log or a root of the mean falls short of the mean, so the residuals make up the difference.
 
-    It is Duan's factor for a log, and their variance for a square root.
+    It is Duan's factor for a log, and their variance for a square root. Both are weighted, as the totals are.
     """
     if (bend := _bend(steps)) is None:
         return None
     fitted, actual = (restore(values, own.table_rows, steps[:bend]) for values in (own.predicted, own.y))
     with np.errstate(all="ignore"):
-        return float((np.exp if steps[bend].kind == "log" else np.square)(actual - fitted).mean())
+        return own.mean((np.exp if steps[bend].kind == "log" else np.square)(actual - fitted))
 
 
 def restore(predicted: Floats, rows: Rows, steps: list[Step], smearing: float | None = None) -> Floats:

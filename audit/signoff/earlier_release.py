@@ -5,8 +5,9 @@ from datetime import date
 from importlib.metadata import version
 from typing import Any
 
-from audit.checks.framework.verdict import apply_waivers, decide
+from audit.checks.framework.verdict import decide_again
 from audit.common import prose
+from audit.formula.calls import calls
 from audit.formula.columns import days
 from audit.records.base import SCHEMA_VERSION
 from audit.records.findings import worst_first
@@ -15,8 +16,8 @@ from audit.records.provenance import PACKAGE
 from audit.records.report import Audit
 from audit.records.stored import Stored
 from audit.signoff.differences import Tolerance, differences
+from audit.study.later_files import keeping_levels
 from audit.tables.cells.spelling import decimal_marks
-from audit.tables.typing.labels import keeping_levels
 
 Dump = dict[str, Any]
 
@@ -38,6 +39,7 @@ _JUDGED = {
 }
 # These are in the units of the loss, which a release may choose otherwise.
 _IN_THE_LOSS = {"loss", "baseline_loss", "cv_loss", "cv_loss_se", "mean_loss", "mean_loss_se"}
+_BENDS = ("log", "log2", "log10", "log1p", "sqrt")
 
 
 def made_by_another_release(stated: Audit, stored: Stored) -> bool:
@@ -67,7 +69,7 @@ def facts(stated: Audit, found: Audit) -> tuple[Dump, Dump]:
     parts = {"data", "specifications", "comparison"}
     then = stated.model_dump(mode="json", include=parts, exclude_unset=True)
     now = found.model_dump(mode="json", include=parts)
-    _keep_facts(then, now, "", set())
+    _keep_facts(then, now, "", {"smearing", *_IN_THE_LOSS} if _smeared_without_weights(stated) else set())
     for place, _, _ in _other_test_rows(stated, found):
         for dump in (then, now):
             del dump["specifications"][place]["validation"]["test"]
@@ -75,6 +77,13 @@ def facts(stated: Audit, found: Audit) -> tuple[Dump, Dump]:
         for candidate in (*then["comparison"]["candidates"], *now["comparison"]["candidates"]):
             candidate.pop("cv_loss_se", None)  # it is of the gap from the best eligible candidate
     return then, now
+
+
+def _smeared_without_weights(stated: Audit) -> bool:
+    """The first release left the weights out when it undid a log or a root."""
+    is_first = stated.provenance.versions.get(PACKAGE) == "0.1.0"
+    is_transformed = any(calls(each.encoding.response_expression, *_BENDS) for each in stated.specifications)
+    return is_first and bool(stated.plan.weights) and is_transformed
 
 
 def _other_test_rows(stated: Audit, found: Audit) -> Iterator[tuple[int, int, int]]:
@@ -91,7 +100,7 @@ def _keep_facts(then: Any, now: Any, owner: str, left_out: set[str]) -> None:
             _keep_facts(*pair, owner, left_out)
     elif isinstance(then, dict) and isinstance(now, dict):
         if then.get("loss") != now.get("loss"):
-            left_out = _IN_THE_LOSS
+            left_out = left_out | _IN_THE_LOSS
         for key in {*_JUDGED.get(owner, ()), *left_out, *(now.keys() - then.keys())}:
             then.pop(key, None)
             now.pop(key, None)
@@ -101,9 +110,7 @@ def _keep_facts(then: Any, now: Any, owner: str, left_out: set[str]) -> None:
 
 def contradictions(stated: Audit, day: date) -> Iterator[str]:
     """Whatever the rules were, a verdict follows from its findings and waivers."""
-    unwaived = [finding.model_copy(update={"waived": False}) for finding in stated.findings]
-    findings, _ = apply_waivers(unwaived, stated.plan.waiver, day)
-    verdict, _ = decide(findings, stated.proposed, any_eligible=stated.recommended is not None)
+    verdict, _, _ = decide_again(stated, day)
     if verdict != stated.verdict:
         yield f"verdict: the report has '{stated.verdict}', and its own findings give '{verdict}'."
 
@@ -115,6 +122,8 @@ def judged_differently(stated: Audit, found: Audit, tolerance: Tolerance) -> Ite
     for place, scored_then, scored_now in _other_test_rows(stated, found):
         name = found.specifications[place].name
         yield f"test file of {name}: {scored_then:,} rows scored then, {scored_now:,} today, so its errors differ."
+    if _smeared_without_weights(stated):
+        yield "held-out losses: today the weights count in undoing a log or a root, so the losses are not compared."
     earlier = {(finding.check, finding.spec): finding for finding in stated.findings}
     for finding in worst_first(found.findings):
         before = earlier.get((finding.check, finding.spec))

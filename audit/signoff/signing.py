@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from audit.checks.framework.verdict import apply_waivers, decide
+from audit.checks.framework.verdict import decide_again
 from audit.common import prose
 from audit.common.clock import timestamp, today
 from audit.common.errors import AuditError
@@ -118,9 +118,7 @@ def _verdict_today(audit: Audit) -> tuple[Verdict, str]:
     is_whole = named <= names and sum(each.spec == audit.proposed for each in audit.findings) >= _FEWEST_CHECKS
     if (plan_sha256(audit.plan), estimates_sha256(audit.specifications)) != recorded or not is_whole:
         raise AuditError("The report has been edited since its audit. `audit verify` says where.")
-    unwaived = [finding.model_copy(update={"waived": False}) for finding in audit.findings]
-    findings, waivers = apply_waivers(unwaived, audit.plan.waiver, today())
-    verdict, reason = decide(findings, audit.proposed, any_eligible=audit.recommended is not None)
+    verdict, reason, waivers = decide_again(audit, today())
     if verdict == "fail":
         lapsed = prose.listing(waiver.check for waiver in waivers if waiver.state == "expired")
         why = f"The waiver of {lapsed} has expired." if lapsed else "Its verdict does not follow from its findings."

@@ -1,7 +1,6 @@
 """Fitted Python objects as score columns."""
 
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -54,21 +53,19 @@ def with_column(table: Table, name: str, values: Floats) -> Table:
 
 def _inputs(estimator: Estimator, source: object, table: Table) -> Any:
     """A frame's own cells, so that the estimator meets the types and spellings that it was trained on."""
-
-    if isinstance(source, str | os.PathLike):
-        return pd.DataFrame({name: _cells(table.columns[table.resolve(name)]) for name in estimator.inputs})
-    frame: Any = source if isinstance(source, pd.DataFrame) else pa.table(source).to_pandas()
-    if not set(estimator.inputs) <= set(frame.columns):
-        return _inputs(estimator, "", table)
-    frame = frame[list(estimator.inputs)]
-    return frame if table.source_rows is None else frame.iloc[table.source_rows]
+    if not isinstance(source, str | os.PathLike):
+        frame: Any = source if isinstance(source, pd.DataFrame) else pa.table(source).to_pandas()
+        if set(estimator.inputs) <= set(frame.columns):
+            frame = frame[list(estimator.inputs)]
+            return frame if table.source_rows is None else frame.iloc[table.source_rows]
+    return pd.DataFrame({name: _cells(table.columns[table.resolve(name)]) for name in estimator.inputs})
 
 
 def _cells(column: Column) -> Any:
     if isinstance(column, Labels):
         levels = [{"True": True, "False": False}.get(level, level) for level in column.levels]
         return np.array([*levels, np.nan], dtype=object)[column.codes].tolist()
-    return sys.modules["pandas"].to_datetime(column.values, unit="D") if column.is_date else column.values
+    return pd.to_datetime(column.values, unit="D") if column.is_date else column.values
 
 
 def held_out_scores(estimator: Estimator, model: Model, source: object, data: Data) -> Floats | None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from audit.common.errors import AuditError, did_you_mean
 from audit.diagnostics.replication.claimed_table import read_claims
 from audit.diagnostics.replication.term_names import columns_of, key_of
 from audit.formula import syntax
-from audit.formula.design import Design
+from audit.formula.design import Design, Part, Piece
 from audit.formula.frame import Frame
 from audit.formula.learned import depends_on_the_rows
 from audit.formula.terms import Terms, name_of
@@ -44,7 +45,7 @@ def with_given_coefficients(model: Model, frame: Frame) -> Model:
     )
     encoding = model.encoding.model_copy(update={"terms": codings})
     design = Design.of(encoding, frame)
-    beta, unused = _placed(given, design)
+    beta, unused = _placed(given, design, model.design)
     notes = [f"No row has the level of {prose.listing(unused)}, so the model is not judged there."] if unused else []
     fixed = encoding.model_copy(update={"fixed": tuple(beta)})
     return replace(model, encoding=fixed, design=design, terms=replace(terms, notes=(*terms.notes, *notes)))
@@ -59,13 +60,13 @@ def _refuse_learned_terms(terms: Terms) -> None:
             )
 
 
-def _placed(given: Mapping[str, float], design: Design) -> tuple[list[float], list[str]]:
-    """A coefficient for each column, and the table's terms for levels that no row has."""
+def _placed(given: Mapping[str, float], design: Design, fitted: Design) -> tuple[list[float], list[str]]:
+    """A coefficient for each column, and the table's terms for levels that no row has. `fitted` omits references."""
     beta = np.full(design.width, np.nan)
     unused = []
-    factors = tuple(key_of(part.variable.name)[0] for part in design.parts if part.variable.levels)
+    widths = {term.name: len(term.columns) for term in fitted.terms}
     for (term, value), column in zip(given.items(), columns_of(list(given), design), strict=True):
-        if column is None and any(part.startswith(factors) for part in key_of(term)):
+        if column is None and any(_is_a_level_of(term, piece) for piece in design.pieces):
             unused.append(term)
         elif column is None:
             raise AuditError(
@@ -77,7 +78,7 @@ def _placed(given: Mapping[str, float], design: Design) -> tuple[list[float], li
             beta[column] = np.nan_to_num(value)  # R prints NA for an aliased term
     for piece, span in zip(design.pieces, design.spans, strict=True):
         lacking = [name for name, value in zip(piece.names, beta[span], strict=True) if math.isnan(value)]
-        needed = math.prod(len(part.names) - bool(part.variable.levels) for part in piece.parts)
+        needed = widths.get(piece.term, not piece.parts)
         if len(piece.names) - len(lacking) < needed:
             one = " Only one level of a factor may be left out, as its reference." if needed < len(piece.names) else ""
             raise AuditError(f"Its coefficients lack {prose.listing(lacking, 4)}.{one}")
@@ -91,3 +92,17 @@ def _placed(given: Mapping[str, float], design: Design) -> tuple[list[float], li
                 "if the latter is the reference level, list it with 0."
             )
     return np.nan_to_num(beta).tolist(), unused
+
+
+def _is_a_level_of(term: str, piece: Piece) -> bool:
+    """Whether the name has that piece's variables, each factor with some level."""
+
+    def fits(word: str, part: Part) -> bool:
+        if part.variable.levels:
+            return word.startswith(key_of(part.variable.name)[0])
+        return any(key_of(name) == (word,) for name in part.names)
+
+    words = key_of(term)
+    return len(words) == len(piece.parts) and any(
+        all(map(fits, order, piece.parts, strict=True)) for order in permutations(words)
+    )

@@ -1,6 +1,7 @@
 """The test file, scored by a fitted specification."""
 
 import math
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -11,19 +12,18 @@ from audit.formula.completeness import drop_incomplete
 from audit.formula.functions import unlagged_columns
 from audit.formula.parser import parse_expression
 from audit.formula.scoring import columns_read, predictor_expressions
-from audit.formula.syntax import Name
 from audit.models.model import Model
 from audit.records.plan import Plan
 from audit.sampling.data import Data
 from audit.scoring.holdout import Holdout, Tested
 from audit.scoring.new_rows import Scored
 from audit.study.estimators import read_with_scores
+from audit.study.later_files import keeping_levels, labelled_as, named_as
 from audit.study.models import Study
 from audit.study.scope import columns_for, memory_of, under_plan
 from audit.tables.hashing import row_hashes
 from audit.tables.stacking import below
-from audit.tables.table import Labels, Numbers, Table, matches
-from audit.tables.typing.labels import keeping_levels
+from audit.tables.table import Labels, Numbers, Table
 
 _LONGEST_STEP = 1.5  # times the longest within the training file
 
@@ -40,26 +40,29 @@ def read_holdout(source: object, study: Study) -> Holdout:
     # Without its outcomes, a series can still be forecast from the training file's last ones.
     awaited = outcomes - {name for node in predictors for name in unlagged_columns(node)}
     optional = ((wanted.names | wanted.labels) - needed.names - needed.labels) | awaited
-    # A short file may show too little of a column to tell that it holds labels.
-    text = {
-        name: "text" for name, column in training.columns.items() if isinstance(column, Labels) and name in needed.names
-    }
+    text = [name for name, column in training.columns.items() if isinstance(column, Labels) and name in needed.names]
     levels = {
         name: each.levels for name, each in {**training.columns, **training.labels}.items() if isinstance(each, Labels)
     }
     dated = {name for name, column in training.columns.items() if isinstance(column, Numbers) and column.is_date}
     dates = wanted.dates | (dated & wanted.names)
     with about("The test file"):
-        reading = keeping_levels(plan.model_copy(update={"types": text | plan.types}), levels)
-        optional |= reading.missing_by_column.keys() - needed.names - needed.labels
-        table = read_with_scores(
-            source, replace(wanted, optional=optional, dates=dates, discreet=True), reading, study.estimators
-        )
-        table = spelled_as(table, [*training.columns, *training.labels])
+        reading = keeping_levels(_as_inferred(plan, training, source), levels, text)
+        optional |= {*reading.missing_by_column, *reading.types} - needed.names - needed.labels
+        grouped = any(each.topic == "decimal" for each in training.inferred)
+        wanted = replace(wanted, optional=optional, dates=dates, discreet=True, points_may_group=grouped)
+        table = read_with_scores(source, wanted, reading, study.estimators)
+        table = labelled_as(named_as(table, [*training.columns, *training.labels]), levels)
         table = _with_blank(table, training, outcomes)
         history = _last_periods(training, table, plan)
         data = under_plan(below(history, table) if history.rows else table, plan, training=False, history=history.rows)
     return Holdout(data, history.rows, _repeated(study, data))
+
+
+def _as_inferred(plan: Plan, training: Table, source: object) -> Plan:
+    """A few dates seldom show which comes first. A frame names its own columns."""
+    names = plan.names if isinstance(source, str | os.PathLike) else None
+    return plan.model_copy(update={"date_order": plan.date_order or training.date_order, "names": names})
 
 
 def _with_blank(table: Table, training: Table, names: set[str]) -> Table:
@@ -110,17 +113,6 @@ def _repeated(study: Study, test: Data) -> int:
     return round(excess / (1 - chance)) if excess > 4 * noise + 2 and chance < 1 else 0
 
 
-def spelled_as(table: Table, names: list[str]) -> Table:
-    """The table with its columns named as a stored encoding names them, where they differ in case or spacing."""
-    renamed = {found[0]: name for name in names if len(found := matches(name, table.header)) == 1}
-    return replace(
-        table,
-        header=tuple(renamed.get(name, name) for name in table.header),
-        columns={renamed.get(name, name): column for name, column in table.columns.items()},
-        labels={renamed.get(name, name): column for name, column in table.labels.items()},
-    )
-
-
 def score_holdout(model: Model, beta: Floats, holdout: Holdout) -> Tested:
     scored = Scored.of(model, beta, holdout.data, holdout.data.usable)
     with about("The test file"):
@@ -132,7 +124,7 @@ def _refuse_other_classes(scored: Scored) -> None:
     """A third label is likelier another spelling of the event, or a quantity, than a row to pass over."""
     encoding = scored.encoding
     labelled = scored.data.usable.copy()
-    drop_incomplete(labelled, scored.data.frame, map(Name, encoding.response_columns))
+    drop_incomplete(labelled, scored.data.frame, [parse_expression(encoding.response_expression)])
     strange = labelled.mask & np.isnan(scored.model.y)
     if encoding.classes and strange.any():
         absent, event = encoding.classes

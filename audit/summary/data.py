@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import get_args
 
 from audit.common.arrays import Mask
 from audit.records.encoding import Encoding
 from audit.records.figures import Figure
-from audit.records.plan import DateOrder
 from audit.records.report import ColumnSummary, DataSummary
 from audit.tables.cells.spelling import quoted
 from audit.tables.table import Numbers, Table
@@ -23,7 +21,6 @@ def summarise_data(
     encodings: Sequence[Encoding] = (),
 ) -> DataSummary:
     """`dropped` counts the table's rows that were not used, by reason."""
-    orders = {each.value for each in table.inferred if each.topic == "date order"}
     return DataSummary(
         name=table.name,
         sha256=table.sha256,
@@ -39,7 +36,7 @@ def summarise_data(
             *_trends(encodings, table),
             *(str(each) for each in table.inferred if each.debatable),
         ],
-        date_order=next((order for order in get_args(DateOrder) if order in orders), None),
+        date_order=table.date_order,
         frequency=next((each.value for each in table.inferred if each.topic == "frequency"), None),
         columns=columns,
         figures=figures,

@@ -8,6 +8,7 @@ import numpy as np
 from audit.common import prose
 from audit.fitting.fit import Fit
 from audit.formula import syntax
+from audit.formula.calls import calls
 from audit.formula.design import Term
 from audit.formula.functions import arguments, function_of
 from audit.formula.lookup import all_columns
@@ -35,7 +36,7 @@ def _groups(terms: list[Term]) -> list[list[Term]]:
     groups: list[tuple[set[str], list[Term]]] = []
     for term in terms:
         variables = [part.variable for part in term.parts]
-        keys = {key for v in variables for key in ([v.name] if "lag(" in v.expression else v.columns)}
+        keys = {key for v in variables for key in ([v.name] if calls(v.expression, "lag") else v.columns)}
         joined = [group for group in groups if group[0] & keys]
         merged = (keys.union(*(group[0] for group in joined)), [t for group in joined for t in group[1]] + [term])
         at = groups.index(joined[0]) if joined else len(groups)
@@ -65,7 +66,7 @@ class _Reader:
         """A change of the linear predictor, as a change of the response."""
         family = self.fit.family
         encoding = self.encoding
-        response = f"{encoding.response} = {encoding.classes[1]}" if encoding.classes else encoding.response
+        response = encoding.outcome
         if function_of(written := parse_expression(encoding.response_expression)) == "cbind":
             response = syntax.label(arguments(written)["x"])
         if not change:
@@ -132,14 +133,10 @@ class _Reader:
             yield read, f"rows with {name} = {level} rather than {levels[0]} go with {self.outcome(gap)}."
 
     def curve(self, group: list[Term]) -> str | None:
-        """Several columns of one numeric variable, read between its quartiles."""
+        """Several columns of one numeric variable, read at its 10th, 50th and 90th percentiles."""
         sources = {source for term in group for source in term.sources}
         column = self.fit.sample.frame.table.columns.get(name := min(sources))
-        if (
-            len(sources) > 1
-            or not isinstance(column, Numbers)
-            or any("lag(" in t.name or "diff(" in t.name for t in group)
-        ):
+        if len(sources) > 1 or not isinstance(column, Numbers) or any(term.is_shifted for term in group):
             return None
         subsample = self.fit.subsample
         columns = all_columns(group)

@@ -20,13 +20,19 @@ def predict_with_intervals(test: Tested, rows: Ints, smearing: float | None, inf
     reach = np.full(len(rows), np.nan)
     if inference and inference.se_type in inference.types:
         # Absorbed effects are much less certain than the coefficients. This is their variance, on average.
-        of_effects = inference.dispersion * sum(each.count / each.rows for each in scored.encoding.absorbed)
+        of_effects = (
+            inference.dispersion
+            / inference.mean_weight
+            * sum(each.count / each.rows for each in scored.encoding.absorbed)
+        )
         known = np.flatnonzero(~np.isnan(mean))
         for part in slices(len(known), scored.design.width):
             block = scored.design.block(rows[known[part]])
             reach[known[part]] = of_effects if scored.encoding.absorbed else inference.variance_of(block)
         if scored.family.least_squares:
-            reach += inference.dispersion / (1 if scored.data.weights is None else scored.data.weights[rows])
+            reach += inference.dispersion / (
+                inference.mean_weight if scored.data.weights is None else scored.data.weights[rows]
+            )
         reach = inference.critical_value * np.sqrt(reach * carried[rows])
     steps = own_units(scored.model, scored.data.frame).steps[scored.spec.name]
     ends = [restore(link.mean(link.link(mean) + side), rows, steps) for side in (-reach, reach)]

@@ -73,9 +73,7 @@ class _Averages:
         variable = term.parts[0].variable
         rows = self.subsample.rows
         name = variable.columns[0]
-        lagged = any(
-            word in other.expression for other in self.fit.model.encoding.variables for word in ("lag(", "diff(")
-        )
+        lagged = any(term.is_shifted for term in self.fit.design.terms)
         if lagged or len(variable.levels) > _MOST_CROSSED_LEVELS:
             return
         if term.kind == "number" and term.name == name:

@@ -6,6 +6,8 @@ from audit.common import limits, prose
 from audit.comparison.common_rows import FLOOR, TEST_FILE
 from audit.comparison.ranking import NEGLIGIBLE, NEGLIGIBLE_SKILL, WIDEST_TIE
 from audit.fitting.refitting.subsample import SUBSAMPLE_ROWS
+from audit.formula.calls import calls
+from audit.formula.functions import SHIFTS
 from audit.records.plan import Plan
 from audit.records.report import Comparison
 from audit.records.specification import Specification
@@ -24,11 +26,11 @@ def not_assessed(plan: Plan, has_test: bool, proposed: Specification) -> list[st
 
 
 def methods(plan: Plan, specifications: Sequence[Specification], comparison: Comparison) -> list[str]:
-    lags = prose.count(specifications[0].fit.hac_lags or 0, "lag")
+    lags = prose.count(next((spec.fit.hac_lags for spec in specifications if spec.fit.hac_lags), 0), "lag")
     rows = max(spec.fit.n for spec in specifications)
     iterated = any(spec.family != "gaussian" for spec in specifications)
     kinds = {variable.kind for spec in specifications for variable in spec.encoding.variables}
-    shifted = any(word in spec.formula for spec in specifications for word in ("lag(", "diff(", "shift("))
+    shifted = any(calls(expression, *SHIFTS) for spec in specifications for expression in spec.encoding.expressions)
     any_fitted = any(spec.encoding.fixed is None for spec in specifications)
     compared = (
         f"rows of {TEST_FILE} that all can score"

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from audit.common import prose
 from audit.common.arrays import Floats, Ints, Mask, Rows
 from audit.common.errors import AuditError, did_you_mean
+from audit.records.plan import DateOrder
 from audit.tables.packing import unpacked
 
 
@@ -85,13 +86,14 @@ class Wanted:
     lenient: bool = False  # of those others, leave out the ones that would be refused, and say why
     ignored: frozenset[str] = frozenset()  # of those others, the ones not to parse at all
     discreet: bool = False  # a plan names the file, so one that has none of the columns is not quoted
+    points_may_group: bool = False  # an earlier file had decimal commas, which a file of one column may not show
     unused: bool = False  # the rest too, as far as that is cheap, for `Table.unused`
 
 
 class ColumnError(AuditError):
     """One column cannot be read; the others may be sound."""
 
-    def __init__(self, message: str, column: str = "") -> None:
+    def __init__(self, message: str, column: str) -> None:
         super().__init__(message)
         self.column = column
 
@@ -135,6 +137,12 @@ class Table:
         """A column that was read, for whatever purpose."""
         found = matches(name, self.header)
         return (self.columns.get(found[0]) or self.labels.get(found[0]) or self.unused.get(found[0])) if found else None
+
+    @property
+    def date_order(self) -> DateOrder | None:
+        """That which the reader inferred."""
+        orders = {each.value for each in self.inferred if each.topic == "date order"}
+        return next((order for order in get_args(DateOrder) if order in orders), None)
 
     def resolve(self, name: str) -> str:
         return resolve(name, self.header, self.name)

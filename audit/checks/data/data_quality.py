@@ -13,7 +13,6 @@ from audit.diagnostics.missing_codes import Codes, could_be_code, find_codes
 from audit.formula import syntax
 from audit.formula.syntax import Constant
 from audit.models.model import Model
-from audit.records.findings import Finding
 from audit.records.plan import Plan
 from audit.records.report import ColumnSummary
 from audit.sampling.sample import Sample
@@ -21,17 +20,6 @@ from audit.scoring.exposure import exposure_by_level
 from audit.tables.table import Numbers
 
 _TINY_REFERENCE = 0.02
-_BENT_BY_CODES = (
-    "linearity",
-    "influence",
-    "heteroscedasticity",
-    "normality",
-    "interval-coverage",
-    "calibration",
-    "weak-segments",
-    "stability",
-    "overfit",
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,28 +88,6 @@ def _placeholders(data: Dataset) -> Iterator[Flaw]:
         )
         options = " ".join(f"--missing {shlex.quote(f'{name}={value}')}" for value in spelled)
         yield Flaw("placeholder", codes.rows / data.sample.n, sentence, f"If so, declare it: {options}.")
-
-
-def traced_to_codes(findings: Sequence[Finding], data: Dataset) -> list[Finding]:
-    """A code bends a fit and its residuals, so those alarms wait for it. The cause is as grave as the worst of them."""
-    if not data.codes:
-        return list(findings)
-    action = f"This may follow from the codes in {prose.listing(data.codes)}. Declare those, and audit again."
-
-    def is_symptom(finding: Finding) -> bool:
-        shaped = (finding.follows or finding.check) in _BENT_BY_CODES
-        return shaped and finding.spec == data.model.spec.name and finding.status in ("warn", "fail")
-
-    def traced(finding: Finding) -> Finding:
-        if finding.check == CHECK.name and finding.status == "warn" and any_fails:
-            return finding.model_copy(update={"status": "fail"})
-        if not is_symptom(finding):
-            return finding
-        message = " ".join(filter(None, (finding.consequence, finding.row_details, action)))
-        return finding.model_copy(update={"follows": CHECK.name, "fix": None, "action": action, "message": message})
-
-    any_fails = any(is_symptom(finding) and finding.status == "fail" for finding in findings)
-    return list(map(traced, findings))
 
 
 def _caps(data: Dataset) -> Iterator[Flaw]:

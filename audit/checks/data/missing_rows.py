@@ -38,10 +38,9 @@ def judge(missing: LostRows, thresholds: Thresholds) -> Judgement:
     share = lost / missing.in_scope
     if not lost:
         return Judgement("pass", "No row is lost to missing values.", value=0)
-    ranked = sorted(missing.reasons.items(), key=lambda item: -item[1])
     consequence = (
         f"{lost:,} of {missing.in_scope:,} rows ({prose.percent(share)}) {'is' if lost == 1 else 'are'} left out: "
-        f"{prose.listing((f'{rows:,} {reason}' for reason, rows in ranked), 4)}."
+        f"{prose.listing((f'{rows:,} {reason}' for reason, rows in missing.reasons.items()), 4)}."
     )
     differs = missing.p_value < thresholds["p"] and missing.difference >= thresholds["difference"]
     if differs:
@@ -50,7 +49,11 @@ def judge(missing: LostRows, thresholds: Thresholds) -> Judgement:
             "the rows used, which are therefore not a fair sample."
         )
     numbers = {"rows": lost, "p_value": missing.p_value}
-    evidence = evidence_table("Rows lost", {"Reason": "text", "Rows": "count"}, ranked) if len(ranked) > 3 else None
+    evidence = (
+        evidence_table("Rows lost", {"Reason": "text", "Rows": "count"}, list(missing.reasons.items()))
+        if len(missing.reasons) > 3
+        else None
+    )
     if share > thresholds["warn"] or (differs and share >= 0.01):
         return Judgement("warn", consequence, CHECK.remedy, share, numbers, evidence)
     return Judgement("info", consequence, "", share, numbers, evidence)

@@ -47,7 +47,7 @@ class Assessment[Seen]:
     def fix(self) -> tuple[Remedy[Seen], bool] | None:
         """The first that clears the finding, else the last that helps; and whether it clears it."""
         helping = None
-        for remedy in self.check.fixes(self.seen, self.measured) if self.check.fixes else ():
+        for remedy in self.check.fixes(self.seen, self.measured, self.thresholds) if self.check.fixes else ():
             if self.cleared_by(remedy):
                 return remedy, True
             helping = (remedy, False) if remedy.partly else helping
@@ -55,7 +55,7 @@ class Assessment[Seen]:
 
     @cached_property
     def isolated(self) -> Remedy[Seen] | None:
-        return self.check.isolate(self.seen, self.measured) if self.check.isolate else None
+        return self.check.isolate(self.seen, self.measured, self.thresholds) if self.check.isolate else None
 
     @property
     def without_its_fault(self) -> Remedy[Seen] | None:

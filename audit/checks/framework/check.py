@@ -68,10 +68,10 @@ class Check[Seen, Measurement]:
     fault: str = ""  # what an alarm means, as a clause that a committee understands
     disqualifies: bool = False  # a candidate that fails it cannot be recommended
     # Formulas that may fix its fault, in the order in which to offer them, and what to say if none does.
-    fixes: Callable[[Seen, Measurement], Iterable[Remedy[Seen]]] | None = None
+    fixes: Callable[[Seen, Measurement, Thresholds], Iterable[Remedy[Seen]]] | None = None
     no_fix: str = ""
     # The same model with the fault taken out, where no formula does that.
-    isolate: Callable[[Seen, Measurement], Remedy[Seen] | None] | None = None
+    isolate: Callable[[Seen, Measurement, Thresholds], Remedy[Seen] | None] | None = None
     may_follow: tuple[str, ...] = ()  # checks whose faults can set this one off; their remedies show if they do
     first_suspect: bool = False  # where it and another could each explain the other, it is the cause
     voids: tuple[str, ...] = ()  # checks whose alarms mean nothing of their own while this one's stands

@@ -52,9 +52,9 @@ def understatement(
     inference = inference or subject.fit.inference
     names = subject.fit.design.names
     base: SeType = inference.se_type if undeclared else "classical"
-    classical = inference.trusted_se(base)
+    base_se = inference.trusted_se(base)
     wider = inference.trusted_se(robust)
-    ratios = np.where(subject.focal, wider / classical, np.nan)
+    ratios = np.where(subject.focal, wider / base_se, np.nan)
     worst = subject.largest(np.where(among, ratios, np.nan))
     worst = subject.largest(ratios) if worst is None else worst
     if worst is None:
@@ -63,7 +63,7 @@ def understatement(
     evidence = evidence_table(
         "Standard errors",
         {"Coefficient": "text", prose.capitalised(base): "number", robust: "number", "Ratio": "number"},
-        [(names[j], classical[j], wider[j], ratios[j]) for j in np.argsort(-ratios)[:5] if np.isfinite(ratios[j])],
+        [(names[j], base_se[j], wider[j], ratios[j]) for j in np.argsort(-ratios)[:5] if np.isfinite(ratios[j])],
     )
     flipped = [names[column] for column in np.flatnonzero(flips)]
     covered = inference.se_type in adequate

@@ -42,7 +42,6 @@ def that(holds: Callable[[Subject], object], otherwise: str) -> Need[Subject]:
 
 
 least_squares = that(lambda subject: subject.family.least_squares, "It applies to least squares.")
-two_valued = that(lambda subject: subject.family.binary, "It applies to a two-valued response.")
 counts = that(lambda subject: subject.family.counts, "It applies to counts.")
 time = that(lambda subject: subject.plan.time, "No time column was declared, and file order is not trusted.")
 clusters = that(lambda subject: subject.plan.cluster, "No cluster column was declared.")

@@ -33,6 +33,9 @@ def run_checks[Seen](
                 # What followed from this symptom follows from its cause.
                 causes |= {other: Cause(cause.check, "") for other in causes if causes[other].check == name}
                 causes[name] = cause
+    for name, cause in causes.items():
+        if cause.check == faults[name].judgement.symptom_of:
+            assessed[cause.check] = faults[cause.check] = _as_grave_as(faults[cause.check], faults[name])
     findings = {}
     for name, each in assessed.items():
         with _noting_a_crash(name, crashes):
@@ -43,6 +46,15 @@ def run_checks[Seen](
         _finding(name, spec, crashes[name]) if name in crashes else _with_fault(findings[name], each.check.fault)
         for name, each in assessed.items()
     ]
+
+
+def _as_grave_as[Seen](cause: Assessment[Seen], symptom: Assessment[Seen]) -> Assessment[Seen]:
+    """Where both measure the same harm, naming its cause must not soften the verdict."""
+    status = min(cause.judgement.status, symptom.judgement.status, key=WORST_FIRST.index)
+    if status == cause.judgement.status:
+        return cause
+    consequence = f"{cause.judgement.consequence} That is enough to fail {symptom.check.name}."
+    return replace(cause, judgement=replace(cause.judgement, status=status, consequence=consequence))
 
 
 def _with_fault(finding: Finding, fault: str) -> Finding:

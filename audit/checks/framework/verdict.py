@@ -6,7 +6,7 @@ from datetime import date
 from audit.common import prose
 from audit.records.findings import ALARMS, Finding, Verdict, WaiverOutcome, causes, deciding
 from audit.records.plan import Comment, FailOn, Waiver
-from audit.records.report import Report
+from audit.records.report import Audit, Report
 
 _MOST_FAULTS = 3  # that a verdict spells out
 
@@ -42,10 +42,14 @@ def apply_waivers(
         else:
             waived |= alarms.keys() - over.keys()
             if over:
-                value = prose.number(next(iter(over.values())))
+                value = next(iter(over.values()))
                 ceiling = prose.exact(waiver.ceiling or 0)
                 state = "exceeded"
-                message = f"Exceeded: the finding's value, {value}, is past the ceiling of {ceiling}."
+                message = (
+                    f"Not applied: the finding has no value to hold against the ceiling of {ceiling}."
+                    if value is None
+                    else f"Exceeded: the finding's value, {prose.number(value)}, is past the ceiling of {ceiling}."
+                )
         outcomes.append(WaiverOutcome.model_validate({**dict(waiver), "state": state, "message": message}))
     marked = [f.model_copy(update={"waived": True}) if index in waived else f for index, f in enumerate(findings)]
     return marked, outcomes
@@ -79,6 +83,13 @@ def decide(findings: Sequence[Finding], proposed: str, *, any_eligible: bool = T
     if waivers:
         return "pass", f"{proposed} passes only with waivers.{waivers}{caveat}"
     return "pass", f"No check finds a material fault in {proposed}.{caveat}"
+
+
+def decide_again(audit: Audit, day: date) -> tuple[Verdict, str, list[WaiverOutcome]]:
+    """From a stored audit's findings, under its waivers as they stand on that day."""
+    unwaived = [finding.model_copy(update={"waived": False}) for finding in audit.findings]
+    findings, waivers = apply_waivers(unwaived, audit.plan.waiver, day)
+    return *decide(findings, audit.proposed, any_eligible=audit.recommended is not None), waivers
 
 
 def _faults(findings: Sequence[Finding]) -> str:

@@ -45,7 +45,7 @@ def measure(subject: Backtested) -> list[Miscalibration] | Skip:
     testable = [
         each
         for each in subject.backtests
-        if _events(each.predictions) >= _FEWEST_EVENTS and each.predictions.n >= _FEWEST_ROWS
+        if _events(each.predictions) >= _FEWEST_EVENTS and (each.predictions.n >= _FEWEST_ROWS or each.is_table)
     ]
     found = [_miscalibration(each, len(testable)) for each in testable]
     return [each for each in found if each.scale > 0] or Skip(
@@ -69,7 +69,8 @@ def _miscalibration(backtest: Backtest, samples: int) -> Miscalibration:
     predictions = backtest.predictions
     overall = backtest.overall
     level_p = overall.p_value
-    shape_p, shape_error = (1.0, 0.0) if backtest.level_only else _shape(backtest, predictions)
+    shape = _misfit if backtest.is_table else _shape
+    shape_p, shape_error = (1.0, 0.0) if backtest.level_only else shape(backtest, predictions)
     if backtest.own_fit is not None and min(level_p, shape_p) < 0.05:
         # A fold's own events lower its predictions, which looks like miscalibration where predictions vary little.
         level_p = max(level_p, backtest.gap(backtest.own_fit).p_value / _CONFIRMATION)
@@ -141,6 +142,18 @@ def _shape(backtest: Backtest, whole: Predictions) -> tuple[float, float]:
     return min(1.0, p_value * backtest.repeats), drawn.mean(gaps)
 
 
+def _misfit(backtest: Backtest, table: Predictions) -> tuple[float, float]:
+    """Pearson's test of each group's rate once the overall level is right, and the mean gap beyond noise."""
+    level = table.recalibrated
+    df = table.n - 1
+    misfit = float((np.square(level.y - level.predicted) / backtest.variances(level)).sum())
+    misfit /= backtest.design_effect + backtest.estimation
+    if not 0 < df < misfit or table.groups is not None:
+        return 1.0, 0.0
+    error = math.sqrt(1 - df / misfit) * table.absolute_error
+    return min(1.0, chi_square_tail(misfit, df) * backtest.repeats), error
+
+
 def _status(found: Miscalibration, thresholds: Thresholds) -> Status:
     value = found.error / found.scale
     if found.p_value >= thresholds["p"]:
@@ -152,10 +165,9 @@ def _status(found: Miscalibration, thresholds: Thresholds) -> Status:
 
 
 def judge(found: list[Miscalibration], thresholds: Thresholds) -> Judgement:
-    worst = min(found, key=lambda entry: WORST_FIRST.index(_status(entry, thresholds)))
+    # New rows come last and win a tie, since no fix of the formula is known to clear them.
+    worst = min(reversed(found), key=lambda entry: WORST_FIRST.index(_status(entry, thresholds)))
     status = _status(worst, thresholds)
-    if status == "pass":
-        worst = found[-1]
     value = worst.error / worst.scale
     numbers = {"p_value": worst.p_value, "mean_error": worst.error}
     if status == "pass":

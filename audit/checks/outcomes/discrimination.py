@@ -38,8 +38,9 @@ def measure(subject: Backtested) -> Ranking | Skip:
 
 def _ranking(backtest: Backtest) -> Ranking | None:
     predictions = backtest.predictions
-    events = int((predictions.y > 0).sum())
-    if min(events, int((predictions.y < 1).sum()) if predictions.family.events else events) < _FEWEST_EVENTS:
+    events = float(predictions.trials @ predictions.y) if predictions.family.events else (predictions.y > 0).sum()
+    others = predictions.total_trials - events if predictions.family.events else math.inf
+    if min(events, others) < _FEWEST_EVENTS:
         return None
     gini, se = predictions.gini
     if backtest.earlier_gini and backtest.estimation:
@@ -51,22 +52,22 @@ def _ranking(backtest: Backtest) -> Ranking | None:
 def judge(ranking: Ranking, thresholds: Thresholds) -> Judgement:
     found = f"{ranking.where}, the {'AUC' if ranking.binary else 'Gini'} is {ranking.in_words(ranking.gini)}"
     numbers = {"gini": ranking.gini}
+    had_ranking = ranking.before is not None and ranking.before > 2 * ranking.before_se
+    if not had_ranking and ranking.gini < -thresholds["z"] * ranking.se:
+        return Judgement(
+            "fail",
+            f"{found}: it ranks the outcomes backwards.",
+            "Check which outcome the model predicts.",
+            2,
+            numbers,
+            cause="a reversed ranking",
+            explains=("calibration", "baseline-skill", "weak-segments", "grade-backtest"),
+        )
     if ranking.before is None:
-        if ranking.gini < -thresholds["z"] * ranking.se:
-            action = "Check which outcome the model predicts."
-            return Judgement(
-                "fail",
-                f"{found}: it ranks the outcomes backwards.",
-                action,
-                2,
-                numbers,
-                cause="a reversed ranking",
-                explains=("calibration", "baseline-skill", "weak-segments", "grade-backtest"),
-            )
         if ranking.gini <= 2 * ranking.se:
             return Judgement("info", f"{found}, which may be chance.", "", 1, numbers)
         return Judgement("pass", f"{found}.", "", 0, numbers)
-    if not ranking.before > 2 * ranking.before_se:
+    if not had_ranking:
         return Judgement(
             "inconclusive", f"{found}. It did not clearly rank the audited rows, so it has no ranking to lose."
         )
@@ -91,7 +92,8 @@ CHECK: Check[Backtested, Ranking] = Check(
     fault="the model has lost its power to rank outcomes",
     rule="Compares the Gini coefficient on a test file or a night with that on the audited rows, at z > {z:g} with "
     "DeLong's errors. For counts and amounts it is that of the Lorenz curve. Warns when {warn:.0%} of it is lost, and "
-    "fails at {fail:.0%}. Without new rows, a model that was not fitted here fails if it ranks backwards.",
+    "fails at {fail:.0%}. A model also fails if it ranks backwards; one that was fitted here needs new rows to show "
+    "that.",
     remedy="Check that inputs and outcomes belong to the same rows. If so, develop a new model.",
     value="the share of the Gini coefficient that is lost",
     needs=(needs.predictions,),

@@ -60,8 +60,10 @@ def measure(subject: Subject) -> Degradation | Repeats | Skip:
         return Skip(
             f"No row of the test file has {response}, so its rows are predicted and nothing is tested.", "inconclusive"
         )
-    if outside.n < _FEWEST_ROWS or not min(inside.mean_loss, outside.mean_loss) > 0:
+    if outside.n < _FEWEST_ROWS:
         return Skip(f"Fewer than {_FEWEST_ROWS} test rows could be scored.", "inconclusive")
+    if not min(inside.mean_loss, outside.mean_loss) > 0:
+        return Skip("One of the two samples is predicted without error, so there is no ratio.", "inconclusive")
     before, before_error = _log_mean_deviance(inside)
     after, after_error = _log_mean_deviance(outside)
     z = (after - before) / max(math.hypot(before_error, after_error), 1e-300)
@@ -122,7 +124,11 @@ def _one_step(change: Degradation, thresholds: Thresholds) -> Judgement:
         f"{prose.number(change.expected, 4)} {change.earlier}."
     )
     if not change.z > thresholds["z"]:
-        return Judgement("pass", consequence, "", ratio, {"z": change.z})
+        if ratio >= thresholds["fail"]:
+            consequence += " A few rows may account for that, so look at the largest errors."
+        return Judgement(
+            "inconclusive" if ratio >= thresholds["fail"] else "pass", consequence, "", ratio, {"z": change.z}
+        )
     status = grade(ratio, thresholds)
     by_level = change.recalibrated / change.expected < thresholds["warn"] or change.off_level >= ratio
     cause = "calibration" if by_level else ""

@@ -93,14 +93,15 @@ def judge(segments: list[BiasedSegment], thresholds: Thresholds) -> Judgement:
         {"share": first.share},
         evidence,
         [_figure(alike)],
+        cause="a group that is predicted badly",
         symptom_of="discrimination" if first.is_new and not first.is_declared else "",
         is_root=first.is_new,
     )
 
 
-def fixes(subject: Backtested, segments: list[BiasedSegment]) -> Iterator[Remedy[Backtested]]:
+def fixes(subject: Backtested, segments: list[BiasedSegment], thresholds: Thresholds) -> Iterator[Remedy[Backtested]]:
     """A declared column may be one that a model must not use."""
-    if (worst := _worst(segments, CHECK.thresholds)) and not (worst.is_new or worst.is_declared):
+    if (worst := _worst(segments, thresholds)) and not (worst.is_new or worst.is_declared):
         table = subject.backtests[0].predictions.sample.frame.table
         factor = (
             quote(worst.column) if isinstance(table.columns.get(worst.column), Labels) else f"C({quote(worst.column)})"

@@ -170,8 +170,8 @@ def _by_deletion(found: Concentration, thresholds: Thresholds) -> Judgement:
     )
 
 
-def isolate(subject: Fitted, found: Concentration) -> Remedy[Fitted] | None:
-    worst = _worst(found, CHECK.thresholds)
+def isolate(subject: Fitted, found: Concentration, thresholds: Thresholds) -> Remedy[Fitted] | None:
+    worst = _worst(found, thresholds)
     return None if worst is None else Remedy(subject.refitted(worst[0].without), "without that cluster")
 
 

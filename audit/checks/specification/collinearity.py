@@ -39,8 +39,7 @@ def variable_groups(fit: Fit) -> dict[str, Ints]:
     grouped: dict[frozenset[str], list[Term]] = {}
     for term in terms:
         if len(term.sources) == 1 or not any(other.sources < term.sources for other in terms):
-            lagged = "lag(" in term.name or "diff(" in term.name
-            grouped.setdefault(frozenset([term.name]) if lagged else term.sources, []).append(term)
+            grouped.setdefault(frozenset([term.name]) if term.is_shifted else term.sources, []).append(term)
     return {" + ".join(term.name for term in group): all_columns(group) for group in grouped.values()}
 
 

@@ -1,9 +1,12 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from audit.checks.framework import needs
-from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
+from audit.checks.framework.check import Check, Judgement, Thresholds
 from audit.checks.framework.fitted import Fitted
+from audit.checks.framework.subject import Subject
 from audit.common import prose
 from audit.formula.lookup import columns_named
 
@@ -18,19 +21,27 @@ class Sign:
     p_value: float
 
 
-def measure(subject: Fitted) -> list[Sign] | Skip:
-    fit = subject.fit
-    signs = [
-        Sign(fit.design.names[column], expected, fit.beta[column], fit.p_values[column])
+def measure(subject: Subject) -> list[Sign]:
+    design = subject.model.design
+    if isinstance(subject, Fitted):
+        fit = subject.fit
+        estimates = fit.estimates
+        p_values = fit.p_values
+    else:
+        estimates = np.array(subject.model.encoding.fixed)
+        p_values = np.full(design.width, np.nan)
+    return [
+        Sign(design.names[column], expected, estimates[column], p_values[column])
         for name, expected in subject.spec.expected_signs.items()
-        for column in columns_named(name, fit.design)
-        if fit.estimated[column]
+        for column in columns_named(name, design)
     ]
-    return signs or Skip("None of those coefficients has an estimate.", "inconclusive")
 
 
 def judge(signs: list[Sign], thresholds: Thresholds) -> Judgement:
-    wrong = [sign for sign in signs if sign.estimate and (sign.estimate > 0) != (sign.expected == "+")]
+    wrong = [sign for sign in signs if (sign.estimate < 0 if sign.expected == "+" else sign.estimate > 0)]
+    unknown = [sign.name for sign in signs if math.isnan(sign.estimate)]
+    if unknown and not wrong:
+        return Judgement("inconclusive", f"There is no estimate, and so no sign, for {prose.listing(unknown)}.")
     if not wrong:
         return Judgement("pass", "Every sign agrees with the plan.", value=0)
     consequence = " ".join(
@@ -43,7 +54,7 @@ def judge(signs: list[Sign], thresholds: Thresholds) -> Judgement:
     return Judgement("fail" if significant else "warn", consequence, CHECK.remedy, len(wrong))
 
 
-CHECK: Check[Fitted, list[Sign]] = Check(
+CHECK: Check[Subject, list[Sign]] = Check(
     name="expected-signs",
     question="Do the signs agree with what the plan expects?",
     fault="a coefficient has the wrong sign",
@@ -52,7 +63,7 @@ CHECK: Check[Fitted, list[Sign]] = Check(
     value="the number of wrong signs",
     needs=(
         needs.that(lambda subject: subject.spec.expected_signs, "No expected signs were declared."),
-        needs.a_fit,
+        needs.coefficients,
     ),
     measure=measure,
     judge=judge,

@@ -52,7 +52,7 @@ def judge(spread: Spread, thresholds: Thresholds) -> Judgement:
     return replace(judgement, explains=() if spread.short.covered else ("interval-coverage", "stability"))
 
 
-def isolate(subject: Fitted, spread: Spread) -> Remedy[Fitted] | None:
+def isolate(subject: Fitted, spread: Spread, thresholds: Thresholds) -> Remedy[Fitted] | None:
     """The fit weighted by the smoothed variance."""
     fit = trial_fit(subject.fit)
     if not fit.regular:

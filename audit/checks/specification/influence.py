@@ -94,7 +94,8 @@ def _sole_support(subject: Fitted, moves: list[Move]) -> SoleSupport | None:
     without = unusual_rows(fit).without
     estimable = np.isin(np.arange(fit.design.width), [move.column for move in moves]) if without else np.False_
     flipped = np.isin(np.arange(fit.design.width), [move.column for move in moves if move.flips])
-    lost = {row: columns & (flipped | ~estimable & fit.residuals.pinned[row]) for row, columns in carried.items()}
+    # Without the row, a slope either changes its sign or cannot be estimated.
+    lost = {row: columns & (flipped | (~estimable & fit.residuals.pinned[row])) for row, columns in carried.items()}
     if not (rows := [row for row, columns in lost.items() if columns.any()]):
         return None
     columns = np.any([lost[row] for row in rows], axis=0)
@@ -160,7 +161,7 @@ def _judge_sole_support(sole: SoleSupport, numbers: Mapping[str, float], value: 
     )
 
 
-def isolate(subject: Fitted, _: Deletion) -> Remedy[Fitted] | None:
+def isolate(subject: Fitted, _: Deletion, thresholds: Thresholds) -> Remedy[Fitted] | None:
     """Deleting a remote group can leave one row as remote, which would make a curve by itself."""
     if (without := unusual_rows(subject.fit).without) is None:
         return None

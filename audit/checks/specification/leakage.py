@@ -7,21 +7,15 @@ from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.subject import Subject
 from audit.common import prose
 from audit.diagnostics.outcome_encodings import outcome_encodings
+from audit.diagnostics.term_alone import RANKED_ROWS, auc_alone, best_r2_alone, r2_alone
 from audit.diagnostics.undeclared import along_evident_time
 from audit.fitting.fit import Fit
-from audit.formula import syntax
 from audit.formula.design import Term
-from audit.formula.functions import SHIFTS, function_of, unlagged_columns
+from audit.formula.functions import unlagged_columns
 from audit.formula.parser import parse_expression
-from audit.numerics.roc import Concordance
 from audit.records.encoding import Variable
-from audit.tables.table import Numbers
 
-_FEWEST_PER_CLASS = 10
 _FEWEST_ROWS = 20
-_RANKED_ROWS = 2_000
-# Ranks that agree this closely mark a copy on any scale.
-_SAME_ORDER = 0.999
 # A copy of a series also copies its changes.
 _CHANGES_ALIKE = 0.9
 
@@ -45,7 +39,7 @@ def _read_now(variable: Variable) -> set[str]:
 def measure(subject: Subject) -> Leak | Skip:
     encoding = subject.model.encoding
     used = {column for variable in (*encoding.variables, *encoding.offsets) for column in _read_now(variable)}
-    used.update(encoding.inputs)
+    used.update(encoding.inputs, encoding.absorbed_columns)
     unavailable = [column for column in subject.plan.unavailable or () if column in used]
     if not isinstance(subject, Fitted):
         return (
@@ -55,13 +49,15 @@ def measure(subject: Subject) -> Leak | Skip:
         )
     fit = subject.fit
     terms = [term for term in fit.design.terms if len(term.parts) == 1]
-    alone = {term.name: _auc(fit, term) if fit.family.binary else _best_r2(fit, term) for term in terms}
+    alone = {term.name: auc_alone(fit, term) if fit.family.binary else best_r2_alone(fit, term) for term in terms}
     alone = {name: value for name, value in alone.items() if np.isfinite(value)}
     if not alone and not unavailable:
         return Skip("There is no column, or there are too few rows, to judge.")
     suspects = [term for term in terms if alone.get(term.name, 0) > 0.9]
     excused = {term.name: why for term in suspects if (why := _excuse(subject, term))}
-    as_recorded = [] if fit.family.binary else [t.name for t in terms if alone.get(t.name, 0) > _r2(fit, t) + 0.005]
+    as_recorded = (
+        [] if fit.family.binary else [t.name for t in terms if alone.get(t.name, 0) > r2_alone(fit, t) + 0.005]
+    )
     statistic = "AUC" if fit.family.binary else "R²"
     encoded = outcome_encodings(fit)
     return Leak(
@@ -94,61 +90,10 @@ def _excuse(subject: Fitted, term: Term) -> str | None:
     if fit.sample.succession is None or fit.family.binary or len(term.columns) > 1:
         return None
     order, linked = fit.sample.succession
-    latest = order[-_RANKED_ROWS:]
+    latest = order[-RANKED_ROWS:]
     changes = np.diff([fit.y[latest], fit.block(latest)[term.columns[0]]])[:, linked[1 - len(latest) :]]
     together = np.corrcoef(changes)[0, 1] ** 2 if changes.shape[1] > 5 and np.ptp(changes, axis=1).all() else 0
     return "the two only trend together, and their changes differ" if together < _CHANGES_ALIKE else None
-
-
-def _best_r2(fit: Fit, term: Term) -> float:
-    """The columns as recorded count only where they would mark a copy, so that other figures are the formula's own."""
-    recorded = _r2_as_recorded(fit, term)
-    return float(np.fmax(_r2(fit, term), recorded if recorded > 0.9 else np.nan))
-
-
-def _r2(fit: Fit, term: Term) -> float:
-    """Adjusted, so that a factor is not suspected for its many levels."""
-    return fit.span.adjusted_r2_alone(term.columns)
-
-
-def _r2_as_recorded(fit: Fit, term: Term) -> float:
-    """Of the two columns before the formula transforms them. Their ranks must agree too, lest one large row decide."""
-    names = [*fit.model.encoding.response_columns, *term.sources]
-    columns = [fit.sample.frame.table.columns.get(name) for name in names]
-    expressions = (fit.model.encoding.response_expression, term.parts[0].variable.expression)
-    shifted = any(function_of(node) in SHIFTS for each in expressions for node in syntax.walk(parse_expression(each)))
-    if len(columns) != 2 or term.kind == "factor" or fit.n < 20 or shifted:
-        return np.nan
-    rows = fit.sample.in_table(fit.sample.shuffled[:_RANKED_ROWS])
-    pair = np.array([column.at(rows) for column in columns if isinstance(column, Numbers)])
-    if len(pair) != 2 or not (np.ptp(pair, axis=1) > 0).all():
-        return np.nan
-    plain = float(np.corrcoef(pair[0], pair[1])[0, 1] ** 2)
-    if plain < 0.05:
-        return np.nan
-    ranks = [np.searchsorted(np.sort(values), values) for values in pair]
-    ranked = float(np.corrcoef(ranks)[0, 1] ** 2)
-    return ranked if ranked >= _SAME_ORDER else min(plain, ranked)
-
-
-def _auc(fit: Fit, term: Term) -> float:
-    rows = slice(5_000 if min(fit.subsample.y.mean(), 1 - fit.subsample.y.mean()) > 0.02 else None)
-    x = fit.subsample.x[term.columns, rows]
-    y = fit.subsample.y[rows]
-    weights = fit.subsample.weights[rows]
-    if min(y.sum(), len(y) - y.sum()) < _FEWEST_PER_CLASS:
-        return np.nan
-    score = x[0]
-    if term.kind == "factor" and len(x) > 1:
-        # Each half is scored by the event rates of the other, or many small levels would look perfect.
-        level = (np.arange(1, len(x) + 1) @ x).astype(int)
-        half = np.arange(len(y)) % 2
-        events, sizes = (np.bincount(2 * level + half, w, 2 * len(x) + 2) for w in (y, np.ones(len(y))))
-        score = ((events + y.mean()) / (sizes + 1))[2 * level + 1 - half]
-    elif len(x) > 1:
-        score = fit.beta[term.columns] @ x
-    area = Concordance.of_events(score, y, weights).area
-    return max(area, 1 - area)
 
 
 def judge(leak: Leak, thresholds: Thresholds) -> Judgement:

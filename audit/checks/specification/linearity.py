@@ -73,9 +73,9 @@ def judge(shape: Shape, thresholds: Thresholds) -> Judgement:
     return Judgement(status, consequence, "", gain, numbers, evidence, shape.figures, worst.what)
 
 
-def fixes(subject: Fitted, shape: Shape) -> Iterator[Remedy[Fitted]]:
+def fixes(subject: Fitted, shape: Shape, thresholds: Thresholds) -> Iterator[Remedy[Fitted]]:
     """One change at a time, each the plainest that does nearly as well as the best, for as long as they gain."""
-    worth_giving = _material_gain(shape, CHECK.thresholds) / 4
+    worth_giving = _material_gain(shape, thresholds) / 4
     costly = subject.fit.penalised or subject.fit.design.width > _WIDE_DESIGN
     fit = subject.fit
     gained = 0.0

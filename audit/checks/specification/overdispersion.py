@@ -54,7 +54,7 @@ def _excess_kurtosis(family: Family, mu: Floats) -> Floats:
     return above - 2 * here + below + np.square((above - below) / 2) / here
 
 
-def fixes(subject: Fitted, _: Dispersion) -> Iterator[Remedy[Fitted]]:
+def fixes(subject: Fitted, _: Dispersion, thresholds: Thresholds) -> Iterator[Remedy[Fitted]]:
     fit = subject.fit
     if fit.family.parameter or not fit.family.counts or has_fractions(fit.y):
         return

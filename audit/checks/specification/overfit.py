@@ -93,8 +93,8 @@ CHECK: Check[Fitted, Optimism] = Check(
     rule="Warns when the held-out loss is {warn:g} times the training loss, and R² falls by {gap:g}. Fails "
     "when the held-out R² is also under {kept:.0%} of the training R². It is only info if the number of "
     "parameters is not the main cause, or if a few rows make the gap (z under {z:g}). It is also only "
-    f"info with under {_FEWEST_PARAMETERS} parameters and at least 3 rows for each. For other than linear "
-    "models, the loss is the square root of the deviance, and R² is the share of the deviance removed.",
+    f"info with under {_FEWEST_PARAMETERS} parameters and at least 3 rows for each. For events the loss "
+    "is the log loss, for counts and amounts it is the root of the deviance, and R² is then the share removed.",
     remedy="Use fewer terms or a penalty, and quote only the held-out error.",
     value="the ratio of held-out to training loss",
     needs=(

@@ -132,7 +132,7 @@ def judge(found: Break, thresholds: Thresholds) -> Judgement:
     return Judgement(status, consequence, action, found.gain, numbers, evidence, [found.figure], cause)
 
 
-def isolate(subject: Fitted, found: Break) -> Remedy[Fitted] | None:
+def isolate(subject: Fitted, found: Break, thresholds: Thresholds) -> Remedy[Fitted] | None:
     if subject.fit.design.width > _MOST_COLUMNS_DOUBLED:
         return None
     formula = written(subject.fit)

@@ -142,7 +142,7 @@ def judge(found: Persistence, thresholds: Thresholds) -> Judgement:
     )
 
 
-def fixes(subject: Fitted, found: Persistence) -> Iterator[Remedy[Fitted]]:
+def fixes(subject: Fitted, found: Persistence, thresholds: Thresholds) -> Iterator[Remedy[Fitted]]:
     formula = written(subject.fit)
     wandering = [term for term in subject.fit.design.terms if found.predictor_p.get(term.name, 0) > _STATIONARY]
     if found.undeclared or any(term.kind != "number" for term in wandering):

@@ -24,8 +24,8 @@ class Explained:
 
 def measure(subject: Fitted) -> list[Explained] | Skip:
     fit = subject.fit
-    rows = fit.sample.in_table(fit.subsample.positions[:_ROWS])
     working = fit.subsample.working.on_first(_ROWS)
+    rows = fit.sample.in_table(fit.subsample.positions[: len(working.residuals)])
     found = []
     for name, column in fit.sample.frame.table.unused.items():
         known_in_time = not any(matches(each, [name]) for each in subject.plan.unavailable or ())
@@ -73,7 +73,8 @@ CHECK: Check[Fitted, list[Explained]] = Check(
     name="unused-columns",
     question="Does a column that no formula uses explain what the model leaves?",
     fault="an unused column explains much of the error",
-    rule=f"Adds each unused column in turn, on a seeded sample of at most {_ROWS:,} rows. Reports those that explain "
+    rule=f"Adds each unused column in turn, on a seeded sample of {_ROWS:,} rows (more with absorbed effects). Reports "
+    "those that explain "
     "{share:.0%} of the residual variance, at Bonferroni p < {p:g}. It never warns. Where the unused columns have over "
     f"{MOST_CELLS:,} cells, only evident ids and dates are read.",
     remedy="If such a column is known before the outcome, and is no part of it, try adding it.",

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -38,15 +38,31 @@ class Claim:
     estimate: Printed
     se: Printed
 
+    @property
+    def is_omitted(self) -> bool:
+        """Stata lists a base level with a zero and no standard error."""
+        return not (self.se.value > 0 or abs(self.estimate.value) > 0)
+
 
 def read_claims(source: str | Mapping[str, tuple[float | None, float | None]], design: Design) -> list[Claim]:
     """A plan may point to any file, so nothing of one is quoted until it proves to be a table of these terms."""
     if isinstance(source, str):
         return _read(source, design)
-    return [
-        Claim(term, *(Printed() if each is None else Printed(f"{each:.7g}", each) for each in pair))
-        for term, pair in source.items()
-    ]
+    columns = (_as_printed(column) for column in zip(*source.values(), strict=True))
+    return list(map(Claim, source, *columns, strict=True))
+
+
+def _as_printed(column: Sequence[float | None]) -> list[Printed]:
+    """Numbers lose their final zeros. So each has the decimals, or else the digits, of the longest in its column."""
+    numbers = [Decimal(repr(each)).normalize() for each in column if each]
+    last_decimal = min((int(each.as_tuple().exponent) for each in numbers), default=-16)
+    digits = max((len(each.as_tuple().digits) for each in numbers), default=1)
+
+    def printed(value: float) -> Printed:
+        last = max(last_decimal, Decimal(repr(value)).adjusted() + 1 - digits) if value else last_decimal
+        return Printed(f"{value:.7g}", value, 0.5 * 10.0 ** min(last, 0))
+
+    return [Printed() if each is None else printed(each) for each in column]
 
 
 def _read(path: str, design: Design) -> list[Claim]:

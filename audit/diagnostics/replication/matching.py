@@ -56,8 +56,7 @@ def nearest_attempt(fit: Fit, spec: Spec, peers: Sequence[Fit], plan: Plan) -> A
     """The first convention that matches the claimed table; else the nearest."""
     claims = read_claims(spec.claimed or "", fit.design)
     attempts: list[Attempt] = []
-    # Stata lists a base level with a zero and no standard error.
-    listed = [claim.term for claim in claims if claim.se.value > 0 or abs(claim.estimate.value) > 0]
+    listed = [claim.term for claim in claims if not claim.is_omitted]
     # Among so many numbers of lags, one would match a roughly printed table by chance.
     serial = bool(plan.time) or not isinstance(spec.claimed, str)
     for convention in conventions(fit, listed, peers, scoped=bool(plan.where)):
@@ -85,9 +84,8 @@ def _attempt(claims: Sequence[Claim], convention: Convention, variant: Variant |
     infinite = fit.separation.infinite if fit.separation else np.zeros(design.width, dtype=bool)
     for claim, column in zip(claims, columns, strict=True):
         estimate, se = (math.nan, math.nan) if column is None else (convention.estimates[column], errors[column])
-        omitted = not (claim.se.value > 0 or abs(claim.estimate.value) > 0)
         # An omitted term needs no estimate, and any number may be printed for an infinite one.
-        if math.isnan(estimate) and (omitted or (column is not None and infinite[column])):
+        if math.isnan(estimate) and (claim.is_omitted or (column is not None and infinite[column])):
             continue
         reach = (
             _PENALISED * max(abs(estimate), 0.1) if penalised else slack * abs(estimate) + se_slack * np.nan_to_num(se)

@@ -48,6 +48,11 @@ class Inference:
         return list(self._meats)
 
     @property
+    def mean_weight(self) -> float:
+        """The dispersion is that of a row of weight 1, which need not be a usual row."""
+        return float(self._solution.problem.sample.weights.mean())
+
+    @property
     def bread_root(self) -> Floats:
         """(p, rank): B, where BB' is the inverse of X'WX. B times `Residuals.hat_factor` is each row's pull."""
         return self._solution.whitener

@@ -121,23 +121,30 @@ def _closing_summaries(source: Source, measures: list[Numbers], kept: Mask) -> l
 def _is_summary(source: Source, cells: list[str], measures: list[Numbers], row: int, others: Mask) -> bool:
     labels = [cell for cell in cells if cell and not decimal_marks(cell) and not is_marker(cell)]
     has_gaps = filled(cells) < extent(source.header)
-    if any(map(SURE_TOTAL.fullmatch, labels)) and (has_gaps or len(labels) == 1):
-        # A label that earlier rows have too is a category, or a company.
-        return all(
-            sum(labels[0] in map(clean, row) for row in rows) <= 1 for rows in (source.first_rows.rows, source.tail)
-        )
-    named = any(map(_SUMMARY.fullmatch, labels))
+    if (total := next(filter(SURE_TOTAL.fullmatch, labels), None)) and (has_gaps or len(labels) == 1):
+        return not _recurs(total, source)
+    named = any(_SUMMARY.fullmatch(label) and not _recurs(label, source) for label in labels)
     agreeing = sum(
         parallel_map(lambda each: _sums_up(each.values, row, others, or_averages=named), measures, len(others))
     )
     return agreeing >= (1 if named or has_gaps else 2)
 
 
+def _recurs(label: str, source: Source) -> bool:
+    """A label that other rows have too is a category, or a company."""
+    return any(sum(label in map(clean, row) for row in rows) > 1 for rows in (source.first_rows.rows, source.tail))
+
+
 def _sums_up(values: Floats, row: int, others: Mask, *, or_averages: bool) -> bool:
     parts = others & np.isfinite(values)
     total = values.sum(where=parts)
     count = np.count_nonzero(parts)
-    if or_averages and count > 2 and np.ptp(values[parts]) > 0 and np.isclose(values[row], total / count, 1e-3, 0):
+    # Every year is within a thousandth of the mean year, so the spread bounds the rounding too.
+    if (
+        or_averages
+        and count > 2
+        and abs(values[row] - total / count) < min(1e-3 * abs(total / count), 0.01 * np.ptp(values[parts]))
+    ):
         return True
     # A few small whole numbers add up by chance.
     return bool(np.isclose(values[row], total, 1e-6, 0) and len(np.unique(values[parts])) > 3 and total != 0)

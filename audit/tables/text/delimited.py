@@ -41,6 +41,7 @@ class Delimited(Source):
         super().__init__(file.path.name)
         self._file = file
         self._reading = reading
+        self._wanted = wanted
         head = self._head()
         self.likely_rows = int(file.path.stat().st_size * head.count("\n") / len(head))
         self._dialect = dialect = sniff(head, self.name, wanted, reading)
@@ -51,7 +52,7 @@ class Delimited(Source):
         self.encoding_is_guessed = file.encoding == "cp1252" and not reading.encoding
         self._empty_lines: set[int] = set()
         self._markers = set() if dialect.quotes_labels else set(self.first_rows.markers)
-        self._block_starts: list[int] = []  # of each batch
+        self._first_rows_of_batches: list[int] = []
         self._lines: list[Sequence[int]] = []  # of each batch's rows
         self._expected: set[int] = set()
         self._read_ahead: dict[int, Cells] = {}
@@ -79,15 +80,16 @@ class Delimited(Source):
 
     @property
     def may_group_with_points(self) -> bool:
-        return super().may_group_with_points or (self._dialect.separator == ";" and len(self.header) > 1)
+        hinted = self._dialect.separator == ";" if len(self.header) > 1 else self._wanted.points_may_group
+        return super().may_group_with_points or hinted
 
     def locator(self) -> Callable[[int], str]:
-        starts = self._block_starts
+        starts = self._first_rows_of_batches
         lines = self._lines
         return lambda row: f"line {_line_of(row, starts, lines)}"
 
     def follows_a_skipped_line(self, row: int) -> bool:
-        return _line_of(row, self._block_starts, self._lines) - 1 in self._empty_lines
+        return _line_of(row, self._first_rows_of_batches, self._lines) - 1 in self._empty_lines
 
     def expect(self, positions: Collection[int]) -> None:
         self._expected = set(positions)
@@ -137,7 +139,7 @@ class Delimited(Source):
         texts: dict[int, list[pa.Array]] = {position: [] for position in parser.positions}
         passed_over = records.Records()
         last_texts = deque[bytes](maxlen=2)
-        self._block_starts = []
+        self._first_rows_of_batches = []
         self._lines = []
         for batch in self._batches(parser):
             if batch.records:
@@ -167,7 +169,7 @@ class Delimited(Source):
         return cells
 
     def _index(self, batch: ParsedBlock) -> None:
-        self._block_starts.append(self._block_starts[-1] + len(self._lines[-1]) if self._lines else 0)
+        self._first_rows_of_batches.append(self._first_rows_of_batches[-1] + len(self._lines[-1]) if self._lines else 0)
         in_step = range(batch.first_line, batch.first_line + batch.table.num_rows)
         self._lines.append(batch.records.lines if batch.records else in_step)
 

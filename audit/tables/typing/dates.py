@@ -135,4 +135,6 @@ def _first_day(year: Floats, month: Floats) -> Floats:
 def _seconds(parts: dict[str, Floats]) -> Floats:
     hour, minute, second, zone = (np.nan_to_num(parts[name]) for name in ("hour", "minute", "second", "zone"))
     hour = np.where(np.isnan(parts["half"]), hour, hour % 12 + parts["half"])
-    return np.where(hour <= 24, hour * 3600 + (minute - zone) * 60 + second, np.nan)
+    local = hour * 3600 + minute * 60 + second
+    # Midnights are plain dates, and in UTC many would be the day before.
+    return np.where(hour <= 24, local - zone * 60 * local.any(), np.nan)

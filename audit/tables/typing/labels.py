@@ -3,13 +3,12 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from decimal import Decimal
 
 import numpy as np
 
 from audit.common import prose
-from audit.records.plan import Reading
 from audit.tables.cells.spelling import DATABASE_NULL, SPREADSHEET_ERRORS, is_marker, is_null_word, quoted
 from audit.tables.cells.stored import Texts
 from audit.tables.column_names import PLACE_NAME
@@ -95,7 +94,8 @@ def _is_a_level(word: str, counts: Mapping[str, int], context: Context) -> bool:
     return share > (_DELIBERATE_SHARE if context.source.first_rows.has_blank_numbers else _MOST_STRAYS)
 
 
-def _merge_key(word: str) -> str:
+def merge_key(word: str) -> str:
+    """Equal for spellings of one label."""
     plain = word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_PUNCTUATION)
     return plain.casefold().removesuffix(".") or word
 
@@ -103,7 +103,7 @@ def _merge_key(word: str) -> str:
 def _merged(counts: Counter[str], texts: Texts, context: Context) -> dict[str, str]:
     """Each word's level: the commonest of the spellings that differ from it in form, case or a closing period."""
     levels = {word: word for word in counts}
-    keys = list(map(_merge_key, counts))
+    keys = list(map(merge_key, counts))
     if len(set(keys)) == len(keys):
         return levels
     groups = defaultdict(list)
@@ -145,9 +145,3 @@ def _labels(texts: Texts, spelled: Mapping[str, str]) -> Labels:
     position = {level: code for code, level in enumerate(levels)}
     recoded = [position[spelled[word]] if word in spelled else -1 for word in texts.words.cleaned]
     return Labels(np.array([*recoded, -1], np.int32)[texts.codes], tuple(levels))
-
-
-def keeping_levels[R: Reading](reading: R, levels: Mapping[str, Iterable[str]]) -> R:
-    """For a later file: where NA was a level of a column, it stays one, however few rows have it."""
-    kept = [f"{name}=" for name, words in levels.items() if any(map(is_null_word, words))]
-    return reading.model_copy(update={"missing": (*(reading.missing or ()), *kept)}) if kept else reading

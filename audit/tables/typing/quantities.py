@@ -206,4 +206,6 @@ def _first_year(days: Floats, name: str) -> int:
     # The dates lie together, so the century starts after the longest stretch without any.
     gaps = np.diff(years, prepend=years[-1] - 100)
     start = int(years[gaps.argmax()])
-    return start if start < 2000 else start - 100 if gaps.argmax() else dates.FIRST_SHORT_YEAR
+    if start < 2000:
+        return start
+    return start - 100 if gaps.argmax() else dates.FIRST_SHORT_YEAR
