@@ -19,13 +19,13 @@ from audit.plan.loading import make_plan
 from audit.records.findings import Override
 from audit.records.plan import Plan
 from audit.records.report import Audit
-from audit.report.result import Outcome
+from audit.report.result import ReportResult
 from audit.study.models import Study, prepare
 lazy from audit.pipeline.catalogue import CHECKS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Outcome[Audit]):
+class Result(ReportResult[Audit]):
     study: Study = field(kw_only=True)
 
     @property

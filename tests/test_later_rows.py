@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from pytest import approx
 
@@ -50,3 +51,9 @@ def test_options_for_the_training_file_alone_do_not_stop_a_prediction(tmp_path):
     frame.to_csv(tmp_path / "bare.csv", header=False, index=False)
     result = audit.run(tmp_path / "bare.csv", "y ~ x", names=list(frame), types={"firm": "text"})
     assert result.predict(pd.DataFrame({"x": [0.0]})).predicted[0] == approx(np.polyfit(frame.x, frame.y, 1)[1])
+
+
+def test_an_empty_row_keeps_its_place_in_any_frame():
+    result = audit.run(simulated(100), "y ~ x")
+    predicted = result.predict(pl.DataFrame({"x": [0.0, None, 1.0]})).predicted
+    assert list(predicted.isna()) == [False, True, False]

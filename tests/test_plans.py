@@ -72,7 +72,9 @@ def test_a_faulty_plan(text, message, plan_file):
 def test_every_key_refuses_a_wrong_type_by_name(value, plan_file):
     tables = [("{}" + SPEC, Plan), ("[[spec]]\n{}", Spec), (SPEC + "[spec.penalty]\n{}", Penalty)]
     for template, record in tables:
-        for key in record.model_fields.keys() - ({"challenger", "private"} if value == "true" else set()):
+        for key in record.model_fields.keys() - {"true": {"challenger", "private"}, "-1.5": {"missing"}}.get(
+            value, set()
+        ):
             line = f"{key} = {value}"
             if record is Spec and key != "formula":
                 line += '\nformula = "y ~ x"'

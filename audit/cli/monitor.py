@@ -35,6 +35,7 @@ def monitor(
         str | None, options.text("ADDRESS", "Read the parts of a Parquet table on this Dask cluster.")
     ] = None,
     in_batch: options.InBatch = False,
+    detail: options.Detail = None,
     paper: options.Paper = None,
     templates: options.Templates = None,
     sheet: options.Sheet = None,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from audit.common.arrays import Floats, Mask
 from audit.common.coarsening import coarse_quantiles
 from audit.numerics.blocks import parallel_map
 from audit.records.privacy import FEWEST_ROWS
-from audit.records.report import ColumnSummary, Level
+from audit.records.report import ColumnSummary, Level, Role
 from audit.tables.table import Labels, Numbers, Table
-
-Role = Literal["response", "predictor", "weights", "cluster", "time", "effects", "scope"]
 
 
 def summarise_columns(

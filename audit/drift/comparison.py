@@ -10,7 +10,7 @@ import numpy as np
 
 from audit.common import prose
 from audit.common.arrays import Floats, Mask, Rows
-from audit.drift import dependence, shifts
+from audit.drift import dependence, shifts, wording
 from audit.drift.columns import summarise_columns
 from audit.drift.shifts import Drift
 from audit.formula.syntax import Name
@@ -25,6 +25,7 @@ from audit.tables.column_names import TIME_NAME
 PREDICTIONS = "the predictions"
 # A column this alike within each stretch of time, such as a trend's index, is expected to move on.
 _FOLLOWS_TIME = 0.9
+_EARLIEST_YEAR = 1800
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,9 @@ class NewAndOld:
         start = self.summaries[before.name].minimum
         if start is None or before.maximum is None or before.minimum is None or not TIME_NAME.search(before.name):
             return False
-        return 0 <= start - before.maximum <= before.maximum - before.minimum
+        # A column that is stuck at its largest value has not gone on, unless that is a year.
+        has_moved = self.summaries[before.name].maximum != before.maximum or start >= _EARLIEST_YEAR
+        return has_moved and 0 <= start - before.maximum <= before.maximum - before.minimum
 
     @property
     def mean_prediction(self) -> float:
@@ -137,14 +140,14 @@ class NewAndOld:
         counts = self.counts(name, by_level=False)
         shift = shifts.shift_of(*counts, (1, 1) if far else inflations)
         edges = [before.minimum or 0.0, *before.cuts, before.maximum or 0.0]
-        bins = shifts.bins_of(shift, shifts.range_labels(edges), *counts)
-        words = shifts.number_words(before, now, self.when)
+        bins = shifts.bins_of(shift, wording.range_labels(edges), *counts)
+        words = wording.number_words(before, now, self.when)
         is_corrupt = far or now.minimum == now.maximum or bool(shifts.rescaled(before, now))
         if (sparse := shifts.sparse_rescaling(before, values, inflations)) and sparse[0].p_value < max(
             shift.p_value, 1e-6
         ):
             shift = sparse[0]
-            words = shifts.units_question(name, sparse[1])
+            words = wording.units_question(name, sparse[1])
             is_corrupt = True
         return Drift(name, shift, words, before.mean, now.mean, bins=bins, is_corrupt=is_corrupt)
 
@@ -156,7 +159,7 @@ class NewAndOld:
             return prose.listing((level.label for level in before.levels[first : last + 1]), 3)
 
         bins = shifts.bins_of(shift, label, *counts) if shift.starts else []
-        return Drift(before.name, shift, shifts.level_words(before, *counts, self.when), bins=bins)
+        return Drift(before.name, shift, wording.level_words(before, *counts, self.when), bins=bins)
 
     def _drift_of_predictions(self) -> Drift | None:
         """A score is judged as the input that it is."""
@@ -171,7 +174,7 @@ class NewAndOld:
             f"The predictions have shifted: their mean is {prose.number(mean)}, against "
             f"{prose.number(before.mean)} {self.when}."
         )
-        bins = shifts.bins_of(shift, shifts.range_labels(before.cuts), old, new)
+        bins = shifts.bins_of(shift, wording.range_labels(before.cuts), old, new)
         return Drift(PREDICTIONS, shift, words, before.mean, mean, is_input=False, bins=bins)
 
     @property

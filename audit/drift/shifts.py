@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from audit.common import prose
 from audit.common.arrays import Floats, Ints
 from audit.formula.columns import recoding
 from audit.numerics.distributions import chi_square_tail, two_sided
@@ -116,17 +115,6 @@ def bins_of(shift: Shift, labels: Callable[[int, int], str], before: Floats, now
     ]
 
 
-def range_labels(edges: Sequence[float]) -> Callable[[int, int], str]:
-    def label(first: int, last: int) -> str:
-        low = [f"over {prose.number(edges[first - 1])}"] if first else []
-        return (
-            " ".join(low + ([f"{'to' if low else 'up to'} {prose.number(edges[last])}"] if last < len(edges) else []))
-            or "all"
-        )
-
-    return label
-
-
 def level_counts(before: ColumnSummary, labels: Labels, codes: Ints) -> tuple[Floats, Floats]:
     """Of the baseline's levels; new ones are another check's concern."""
     places = recoding(labels, tuple(level.label for level in before.levels))
@@ -192,32 +180,6 @@ def far_out(before: ColumnSummary, now: ColumnSummary) -> bool:
         return False
     apart = _size(now) > _FAR * _size(before) or _size(before) > _FAR * _size(now)
     return apart and not before.minimum <= now.median <= before.maximum
-
-
-def units_question(name: str, factor: float) -> str:
-    return f"{name} is {prose.number(factor, 2 if factor < 1 else 3)} times its baseline: a change of units?"
-
-
-def number_words(before: ColumnSummary, now: ColumnSummary, when: str) -> str:
-    name = before.name
-    if now.minimum is not None and now.minimum == now.maximum:
-        return f"{name} is {prose.exact(now.minimum)} in every row: a stuck or default value?"
-    if factor := rescaled(before, now):
-        return units_question(name, factor)
-    return (
-        f"{name} has a mean of {prose.number(now.mean)} and an SD of {prose.number(now.sd)}, against "
-        f"{prose.number(before.mean)} and {prose.number(before.sd)} {when}."
-    )
-
-
-def level_words(column: ColumnSummary, before: Floats, now: Floats, when: str) -> str:
-    old = before / before.sum()
-    new = now / max(now.sum(), 1)
-    most = int(np.abs(new - old).argmax())
-    return (
-        f"{column.name} is '{column.levels[most].label}' in {prose.percent(new[most])} of rows, against "
-        f"{prose.percent(old[most])} {when}."
-    )
 
 
 def excess_chance(now: float, rows: float, before: float, rows_before: float) -> float:

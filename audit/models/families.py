@@ -89,7 +89,7 @@ class Family:
     def key(self) -> tuple[object, ...]:
         """Equal for families whose models can be nested."""
         fixed_parameter = None if self.parameter is None or self.parameter.estimated else self.parameter.value
-        return self.name, self.link.name, fixed_parameter
+        return self.name, self.link.name, self.estimates_a_parameter, fixed_parameter
 
 
 def _gaussian_likelihood(y: Floats, weights: Floats, deviance: float) -> float:

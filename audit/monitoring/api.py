@@ -13,11 +13,11 @@ from audit.monitoring.night import judge_night
 from audit.numerics.blas import one_blas_thread
 from audit.plan.fitted_objects import estimator_of
 from audit.records.monitoring import Baseline, MonitorReport
-from audit.report.result import Outcome
+from audit.report.result import ReportResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MonitorResult(Outcome[MonitorReport]):
+class MonitorResult(ReportResult[MonitorReport]):
     @property
     def likely_cause(self) -> str | None:
         return self.report.likely_cause

@@ -1,5 +1,6 @@
 """The work on one part of a large table. It is the same on a thread of this machine and on a Dask worker."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from audit.common.arrays import Ints, Mask
 from audit.monitoring.arrival import Arrival, receive
-from audit.monitoring.freshness import Freshness
+from audit.monitoring.freshness import Freshness, TimeCounts
 from audit.monitoring.totals import Totals
 from audit.monitoring.window import RefreshedRows
 from audit.records.monitoring import Baseline
@@ -47,6 +48,11 @@ class PartReader:
     baseline: Baseline
     plan: Plan
     previous_time: float | None  # the latest that the previous run saw
+    signed_by_count: float = math.inf  # where the baseline has no time of its own
+
+    def earliest_times(self, part: Part) -> list[TimeCounts]:
+        arrivals = (receive(table, self.baseline, self.plan) for table in part.batches())
+        return [Freshness(self.baseline, arrival, []).earliest_times for arrival in arrivals]
 
     def tally(self, part: Part) -> list[Batch]:
         return [self._tally(table) for table in part.batches()]
@@ -77,7 +83,7 @@ class PartReader:
         spans: dict[Span, Mask] = {"all": arrival.data.in_scope}
         if arrival.data.frame.time is not None:
             freshness = Freshness(self.baseline, arrival, [])
-            spans["since sign-off"] = freshness.after(freshness.signed_until(has_every_row=False))
+            spans["since sign-off"] = freshness.after(freshness.signed_until(lambda: self.signed_by_count))
             if self.previous_time is not None:
                 spans["since the previous run"] = freshness.after(self.previous_time)
         return spans

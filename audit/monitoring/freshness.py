@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from audit.common.arrays import Ints, Mask
+from audit.common.arrays import Floats, Ints, Mask
 from audit.common.errors import AuditError
 from audit.drift.columns import summarise_columns
 from audit.monitoring.arrival import Arrival
@@ -18,6 +18,8 @@ from audit.records.report import ColumnSummary
 from audit.tables.hashing import Hashes, digest_of, row_hashes
 
 _FEWEST_TELLING_CELLS = 12
+
+type TimeCounts = tuple[Floats, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,15 +125,22 @@ class Freshness:
             return None
         if self.arrival.data.frame.time is None:
             return self._beside(self.baseline.rows, self._holds_the_signed)
-        return self.after(self.signed_until(has_every_row=True))
+        return self.after(self.signed_until(lambda: last_of_the_earliest([self.earliest_times], self.baseline.rows)))
 
     @property
     def newer_rows(self) -> int | None:
         """Than sign-off; None if they cannot be told."""
         return None if self.since_sign_off is None else int(np.count_nonzero(self.since_sign_off))
 
-    def signed_until(self, *, has_every_row: bool) -> float:
-        """If the audit had no time column, the day of signing."""
+    @property
+    def earliest_times(self) -> TimeCounts:
+        """With their numbers of rows, as far as the signed rows could reach and one further."""
+        time = self.arrival.data.frame.time
+        known = np.zeros(0) if time is None else time.values[self.arrival.data.in_scope & ~time.missing]
+        return np.unique(np.sort(known)[: self.baseline.rows + 1], return_counts=True)
+
+    def signed_until(self, by_count: Callable[[], float]) -> float:
+        """If the audit had no time column: the day of signing, or `by_count` if that is earlier."""
         time = self.arrival.data.frame.time
         name = self.arrival.time
         assert time is not None
@@ -143,15 +152,7 @@ class Freshness:
                 f"The audit did not read {name}, and it holds no dates to set against the day of signing. "
                 "Audit and sign with --time."
             )
-        last = datetime.fromisoformat(self.baseline.signed).timestamp() / 86_400
-        # Data lags its signing, so in a file that has grown the signed rows are taken to be the earliest.
-        times = time.values[self.arrival.data.in_scope & ~time.missing]
-        signed = self.baseline.rows
-        return (
-            min(last, float(np.partition(times, signed - 1)[signed - 1]))
-            if has_every_row and len(times) > signed
-            else last
-        )
+        return min(datetime.fromisoformat(self.baseline.signed).timestamp() / 86_400, by_count())
 
     @cached_property
     def since_previous_run(self) -> Mask | None:
@@ -169,6 +170,15 @@ class Freshness:
         # That run was recorded without its times.
         times = np.sort(time.values[self._rows])
         return self.after(float(times[previous.rows - 1])) if 0 < previous.rows < len(times) else None
+
+
+def last_of_the_earliest(counted: Sequence[TimeCounts], signed: int) -> float:
+    """Data lags its signing, so in a file that has grown the signed rows are taken to be the earliest."""
+    times, rows = map(np.concatenate, zip(*counted, strict=True))
+    if rows.sum() <= signed:
+        return math.inf
+    order = np.argsort(times)
+    return float(times[order[np.searchsorted(np.cumsum(rows[order]), signed)]])
 
 
 def _alike(before: ColumnSummary, now: ColumnSummary) -> bool:

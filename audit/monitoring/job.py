@@ -60,4 +60,7 @@ def _plan(signed: Plan, options: Mapping[str, Any]) -> Plan:
     given = {key: value for key, value in options.items() if value is not None}
     if isinstance(given.get("types"), Mapping):
         given["types"] = {**signed.types, **given["types"]}
-    return make_plan(None, (), {**signed.model_dump(mode="json", exclude=set(DELIVERY_KEYS)), **given})
+    plan = make_plan(None, (), {**signed.model_dump(mode="json", exclude=set(DELIVERY_KEYS)), **given})
+    if not signed.missing:
+        return plan
+    return plan.model_copy(update={"missing": tuple(dict.fromkeys((*signed.missing, *(plan.missing or ()))))})

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from audit.monitoring.window import RefreshedRows, baseline_loss
+from audit.monitoring.signed_loss import baseline_loss
+from audit.monitoring.window import RefreshedRows
 from audit.plots.outcomes import outcome_figures
 from audit.records.monitoring import CoefficientChange, Score
 from audit.records.outcomes import Outcomes

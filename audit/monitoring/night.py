@@ -6,27 +6,26 @@ from concurrent.futures import ThreadPoolExecutor
 from audit.checks.framework.running import run_checks
 from audit.checks.framework.thresholds import overrides_of
 from audit.checks.framework.verdict import apply_waivers, decide, with_comments
-from audit.common import prose
 from audit.common.clock import today
 from audit.common.errors import AuditError
 from audit.formula.design import design_width
 from audit.models.estimator import Estimator
 from audit.monitoring import measures, narrative
-from audit.monitoring.battery import CHECKS, ROW_CHECKS
+from audit.monitoring.battery import CHECKS
 from audit.monitoring.changes import changes_since, standing_after
+from audit.monitoring.findings import saying_if_sampled, unless_blind, with_part
 from audit.monitoring.history import is_attempt_at
 from audit.monitoring.reading import windows_of
+from audit.monitoring.signed_loss import baseline_loss
 from audit.monitoring.trends import trend_figures
-from audit.monitoring.window import THIS_RUN, RefreshedRows, baseline_loss
-from audit.records.findings import WORST_FIRST, Finding, WaiverOutcome
+from audit.monitoring.window import RefreshedRows
+from audit.records.findings import Finding, WaiverOutcome
 from audit.records.monitoring import Baseline, MonitorReport, Run, SignOff
 from audit.records.plan import Plan
 from audit.records.privacy import without_rows
 from audit.records.provenance import provenance
 
 _NAMES = {check.name for check in CHECKS}
-_OF_INPUTS = ("missingness", "new-levels", "input-range")
-_FROM_TOTALS = ("schema", "stale-data", "row-count", *_OF_INPUTS, "input-drift", "frozen-error")
 
 
 def judge_night(
@@ -57,9 +56,9 @@ def judge_night(
         # A head start for the one measurement that uses a single core. If it fails, its check will fail again.
         aside.submit(lambda: whole.reranking)
         findings = run_checks(CHECKS, whole, frozen.name, whole.n, plan.thresholds)
-    findings = [_saying_if_sampled(_unless_blind(finding, whole), whole) for finding in findings]
+    findings = [saying_if_sampled(unless_blind(finding, whole), whole) for finding in findings]
     for label, part in list(windows.items())[1:]:
-        findings = _with_part(findings, part, label)
+        findings = with_part(findings, part, label)
     findings, waivers = _waived(findings, baseline)
     findings = with_comments(findings, plan.comment)
     verdict, reason = decide(findings, frozen.name)
@@ -153,53 +152,6 @@ def _sign_off(baseline: Baseline, sha256: str) -> SignOff:
     who = {"signed_by": baseline.signed_by, "signed": baseline.signed}
     model = baseline.model
     return SignOff(sha256=sha256, spec=model.name, formula=model.formula, rows=baseline.rows, **who)
-
-
-def _unless_blind(finding: Finding, window: RefreshedRows) -> Finding:
-    """A quiet check that could not look at every input has not shown that all is well."""
-    if (
-        finding.check not in _OF_INPUTS
-        or finding.status not in ("pass", "info")
-        or not (unseen := window.new_and_old.unseen)
-    ):
-        return finding
-    consequence = f"It could not look at {prose.listing(unseen, 4)}."
-    return Finding(
-        check=finding.check,
-        spec=finding.spec,
-        status="inconclusive",
-        value=None,
-        message=consequence,
-        consequence=consequence,
-    )
-
-
-def _saying_if_sampled(finding: Finding, window: RefreshedRows) -> Finding:
-    if window.rows_held == window.n or finding.check in _FROM_TOTALS or finding.status == "not_applicable":
-        return finding
-    consequence = f"{finding.consequence} Judged on a seeded sample of {window.rows_held:,} rows."
-    message = finding.message.replace(finding.consequence, consequence, 1)
-    return finding.model_copy(update={"consequence": consequence, "message": message})
-
-
-def _with_part(findings: list[Finding], part: RefreshedRows, label: str) -> list[Finding]:
-    """For each check, the alarm of these rows where it is the graver."""
-    baseline = part.baseline
-    lead = f"In the {prose.count(part.n, 'row')} {label.removeprefix('Rows ')}: "
-
-    def placed(text: str) -> str:
-        return lead + text.removeprefix(f"{THIS_RUN}, ")
-
-    alarms = {
-        own.check: own.model_copy(update={"consequence": placed(own.consequence), "message": placed(own.message)})
-        for found in run_checks(ROW_CHECKS, part, baseline.model.name, part.n, baseline.plan.thresholds)
-        if (own := _saying_if_sampled(found, part)).is_alarm
-    }
-    return [min(alarms.get(finding.check, finding), finding, key=_gravity) for finding in findings]
-
-
-def _gravity(finding: Finding) -> tuple[int, float]:
-    return WORST_FIRST.index(finding.status), -(finding.value or 0)
 
 
 def _waived(findings: list[Finding], baseline: Baseline) -> tuple[list[Finding], list[WaiverOutcome]]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from audit.common.files import file_sha256
 from audit.models.estimator import Estimator
 from audit.monitoring.arrival import Arrival, columns_needed, receive
 from audit.monitoring.batches import Batch, Draw, PartReader, with_faults_of
-from audit.monitoring.freshness import Freshness
+from audit.monitoring.freshness import Freshness, last_of_the_earliest
 from audit.monitoring.sampled import FreshnessOfBatches, SampledRows, Selection
 from audit.monitoring.window import RefreshedRows
 from audit.numerics.blocks import cores
@@ -105,6 +106,9 @@ def _in_parts(
     wanted = columns_needed(baseline, plan)
     parts = split(path, wanted.names | wanted.labels, [baseline.rows, *(run.rows for run in runs[-1:])])
     reader = PartReader(baseline, plan, runs[-1].latest_time if runs else None)
+    if plan.time and not baseline.plan.time:
+        counted = [each for own in mapped(reader.earliest_times, parts) for each in own]
+        reader = replace(reader, signed_by_count=last_of_the_earliest(counted, baseline.rows))
     by_part: dict[Part, list[Batch]] = dict(zip(parts, mapped(reader.tally, parts), strict=True))
     batches = [batch for own in by_part.values() for batch in own]
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from audit.checks.outcomes.input_drift import CHECK as INPUT_DRIFT
 from audit.common import prose
-from audit.monitoring.window import baseline_loss
+from audit.monitoring.signed_loss import baseline_loss
 from audit.plots import marks
 from audit.records.figures import Figure, Layer, Panel
 from audit.records.monitoring import Baseline, Run

@@ -15,15 +15,15 @@ from audit.drift.comparison import NewAndOld
 from audit.formula.completeness import Usable
 from audit.formula.frame import Frame
 from audit.models.families import stored_family
-from audit.models.loss import RMSE, Loss
 from audit.monitoring.arrival import Arrival
 from audit.monitoring.freshness import Freshness
 from audit.monitoring.reabsorbed import Reabsorbed
 from audit.monitoring.refit import REFIT_ROWS, Refit, refit
 from audit.monitoring.rivals import Reranking, reranking
+from audit.monitoring.signed_loss import signed_loss
 from audit.monitoring.unusual_values import NewLabels, far_values, new_labels
 from audit.records.findings import Status
-from audit.records.monitoring import Baseline, FrozenModel, Run
+from audit.records.monitoring import Baseline, Run
 from audit.records.plan import Plan
 from audit.records.report import ColumnSummary, DataSummary
 from audit.scoring.backtest import Backtest
@@ -232,17 +232,3 @@ class RefreshedRows:
     @cached_property
     def reranking(self) -> Reranking | None:
         return reranking(self.baseline, self.arrival)
-
-
-def signed_loss(frozen: FrozenModel) -> Loss:
-    """A baseline is held to the loss that it was signed with."""
-    return RMSE if frozen.loss == RMSE.name else stored_family(frozen).loss
-
-
-def baseline_loss(baseline: Baseline) -> float:
-    """Held out. That of an exact fit is rounding noise, and is raised above it."""
-    frozen = baseline.model
-    if frozen.mean_loss is None:
-        return math.nan
-    loss = signed_loss(frozen).reported(frozen.mean_loss)
-    return max(loss, 1e-9 * (frozen.naive_loss or 1.0))

@@ -1,5 +1,7 @@
 """A specification's predictions for any rows."""
 
+import os
+from collections.abc import Sized
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +39,7 @@ def predict(study: Study, report: Audit, name: str, source: object) -> Any:
     rows = np.arange(holdout.history, holdout.data.table.rows)
     values = predict_with_intervals(test, rows, report.specification(name).fit.smearing, fit.inference if fit else None)
     predictions = pd.DataFrame(values, columns=["predicted", "low", "high"], index=holdout.data.table.source_rows)
-    if not isinstance(source, pd.DataFrame):
+    if isinstance(source, str | os.PathLike) or not isinstance(source, Sized):
         return predictions.reset_index(drop=True)
-    return predictions.reindex(range(len(source))).set_axis(source.index)
+    aligned = predictions.reindex(range(len(source)))
+    return aligned.set_axis(source.index) if isinstance(source, pd.DataFrame) else aligned

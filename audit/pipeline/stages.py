@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import date
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from audit.checks.framework.fitted import Fitted
 from audit.checks.framework.given import Given
 from audit.checks.framework.running import run_checks
 from audit.checks.framework.verdict import apply_waivers, decide, with_comments
+from audit.common import clock
 from audit.common.arrays import Floats, Mask
 from audit.common.errors import AuditError, did_you_mean
 from audit.common.files import file_sha256
@@ -23,7 +24,7 @@ from audit.comparison.compare import compare
 from audit.comparison.contender import Contender, fitted_contender, given_contender
 from audit.diagnostics.hidden_terms import hidden_terms
 from audit.diagnostics.weights import with_natural_weights
-from audit.drift.columns import Role, summarise_columns
+from audit.drift.columns import summarise_columns
 from audit.drift.reference import reference_of
 from audit.fitting.fit import Fit, fit_together
 from audit.formula.lookup import columns_named
@@ -33,7 +34,7 @@ from audit.plots.overview import overview_figures
 from audit.records.findings import Finding, Override
 from audit.records.privacy import without_rows
 from audit.records.provenance import as_recorded, base_names, provenance
-from audit.records.report import Audit, ColumnSummary, Comparison, DataSummary
+from audit.records.report import Audit, ColumnSummary, Comparison, DataSummary, Role
 from audit.records.specification import Specification
 from audit.sampling.sample import Sample
 from audit.scoring.folding import folds_for
@@ -105,7 +106,7 @@ def audit_study(
     examined = dict(zip(models, largest_first(examine, models, widths, study.data.table.rows), strict=True))
     progress("Comparing")
     contenders = _contenders(study, examined, on_common, common, units)
-    today = today or datetime.now(UTC).date()
+    today = today or clock.today()
     findings = [finding for each in examined.values() for finding in each.findings]
     barred = _barred(apply_waivers(findings, plan.waiver, today)[0])
     comparison, recommended = compare(
@@ -199,12 +200,8 @@ def _examine(
     findings = run_checks(SPECIFICATION_CHECKS, checked, subject.spec.name, fit.n, study.plan.thresholds)
     contender = None if units is None else fitted_contender(fit, units, hidden_terms(natural))
     specification = summarise(subject)
-    frozen = [
-        each.penalised_estimate if each.estimate is None else each.estimate for each in specification.coefficients
-    ]
-    return _Examined(
-        specification, findings, contender, fit.beta if fit.absorber else np.array([each or 0.0 for each in frozen])
-    )
+    frozen = np.array([each.for_prediction or 0.0 for each in specification.coefficients])
+    return _Examined(specification, findings, contender, fit.beta if fit.absorber else frozen)
 
 
 def _examine_given(study: Study, model: Model, holdout: Holdout | None, columns: Sequence[ColumnSummary]) -> _Examined:

@@ -145,12 +145,14 @@ def _loosened(settings: Mapping[str, Any]) -> dict[str, Any]:
     """One item may stand for a list, and a number for the sheet or the marker that is spelled so."""
     loose = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in settings.items()}
     for key in _LISTS:
-        if isinstance(loose.get(key), str | int | float):
-            loose[key] = str(loose[key]).replace(" ", "").split(",") if key == "format" else [loose[key]]
+        if isinstance(loose.get(key), str):
+            loose[key] = loose[key].replace(" ", "").split(",") if key == "format" else [loose[key]]
     if isinstance(clusters := loose.get("cluster"), list | tuple) and len(clusters) == 1:
         loose["cluster"] = clusters[0]
     if type(loose.get("sheet")) is int:
         loose["sheet"] = str(loose["sheet"])
+    if type(loose.get("missing")) in (int, float):
+        loose["missing"] = [loose["missing"]]
     if isinstance(loose.get("missing"), list):
         loose["missing"] = [str(marker) if type(marker) in (int, float) else marker for marker in loose["missing"]]
     return loose

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -42,7 +42,12 @@ def run_job(job: Job, root: Path, is_wanted: Callable[[], bool]) -> JobOutcome:
         earlier = _identity(saved)
         code, said = _run(_command(job, folder, formats), is_wanted)
         if code == 2:
-            return broken(job, 2, said[-1].removeprefix("Error: ") if said else "It could not be done.")
+            outcome = broken(job, 2, said[-1].removeprefix("Error: ") if said else "It could not be done.")
+            # For want of Pango, the other formats are still written.
+            written = [FILE_NAMES[kind] for kind in formats if _identity(saved) != earlier]
+            return replace(
+                outcome, files=tuple(f"{job.folder}/{name}" for name in written if (folder / name).is_file())
+            )
         if code not in (0, 1, 3) or _identity(saved) == earlier:
             return broken(job, 3, " ".join([f"It stopped with code {code}.", *said[-2:]]))
         report = Stored.read(saved, "a report").content

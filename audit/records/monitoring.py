@@ -130,7 +130,7 @@ class Run(Sealed):
     verdict: Verdict
     statuses: dict[str, Status]  # by check
     loss: Number
-    newer_loss: Number  # on the rows newer than sign-off, where those are only some of the rows
+    newer_loss: Number  # on the newest rows that are judged apart, if any are
     psi: dict[str, Number]  # by column
     coefficients: dict[str, Number]
     digest: str | None = None  # of the inputs of the rows in scope, in any order

@@ -11,6 +11,8 @@ from audit.records.reference import Reference
 from audit.records.seal import Sealed
 from audit.records.specification import Specification, Test
 
+Role = Literal["response", "predictor", "weights", "cluster", "time", "effects", "scope"]
+
 
 class Provenance(Record):
     created: str  # ISO 8601, UTC
@@ -33,7 +35,7 @@ class ColumnSummary(Record):
 
     name: str
     type: ColumnType  # dates are days since 1970
-    role: Literal["response", "predictor", "weights", "cluster", "time", "effects", "scope"]
+    role: Role
     missing: int
     mean: Number = None
     sd: Number = None

@@ -56,6 +56,11 @@ class Coefficient(Record):
     penalised_estimate: Number = None  # a finite stand-in where separation leaves no estimate
     note: str | None = None  # why something here is null
 
+    @property
+    def for_prediction(self) -> float | None:
+        """Under separation, the penalised estimate stands in."""
+        return self.penalised_estimate if self.estimate is None else self.estimate
+
 
 class TermSummary(Record):
     name: str

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from audit.records.figures import Figure, Layer, Panel
 from audit.records.findings import Finding
 from audit.records.monitoring import MonitorReport
-from audit.records.outcomes import ColumnChange
 from audit.records.report import Audit, Report
 from audit.report import selection
 from audit.report.tables import coefficients, fit, inputs, monitoring, outcomes
@@ -78,7 +77,7 @@ def of(report: Report, finding: Finding, shown: Sequence[Figure] = ()) -> Exhibi
     everything = _figures_about(report, finding)
     fitting = [each for name in _FIGURES.get(finding.check, ()) for each in everything if each.name == name]
     fresh = [each for each in fitting if not is_among(each, shown)]
-    return Exhibits((fresh or fitting)[:1] or _drawn(report, finding), table)
+    return Exhibits((fresh or fitting)[:1] or _drawn(finding), table)
 
 
 def is_among(figure: Figure, shown: Sequence[Figure]) -> bool:
@@ -116,9 +115,7 @@ def _standing_table(report: Report, finding: Finding) -> ReportTable | None:
     return None
 
 
-def _drawn(report: Report, finding: Finding) -> list[Figure]:
-    if finding.check == "input-drift":
-        return _shifted(report, finding)
+def _drawn(finding: Finding) -> list[Figure]:
     plotted = _PLOTTED.get(finding.check)
     if plotted is None or finding.evidence is None:
         return []
@@ -134,23 +131,6 @@ def _drawn(report: Report, finding: Finding) -> list[Figure]:
         if names
         else []
     )
-
-
-def _shifted(report: Report, finding: Finding) -> list[Figure]:
-    changes: Sequence[ColumnChange] = report.columns if isinstance(report, MonitorReport) else ()
-    if isinstance(report, Audit) and (test := report.specification(finding.spec or report.proposed).validation.test):
-        changes = test.drift
-    binned = [each for each in changes if each.bins]
-    if not binned:
-        return []
-    worst = next((each for each in binned if finding.consequence.startswith(each.name)), binned[0])
-    bins = worst.bins[:14]
-    series = {"Audited": [each.baseline_share for each in bins], "Now": [each.share for each in bins]}
-    panel = _dots([each.label for each in bins], series, "Share of rows", None)
-    look_for = "Without drift, the two shares in each bin are alike."
-    return [
-        Figure(name="drift", title=f"The distribution of {worst.name}", look_for=look_for, shows="", panels=[panel])
-    ]
 
 
 def _dots(

@@ -21,7 +21,9 @@ def figure(value: float | None, kind: str = "number", digits: int = 4) -> str:
             text = f"{value:+z,.1%}" if abs(value) < 1e4 else f"{prose.number(100 * value, 2, signed=True)}%"
         case "fixed" if abs(value) < 1e9:
             text = f"{value:z,.{digits}f}"
-        case "exact" if 1e-4 <= abs(value) < 1e10:
+        case "stated":
+            text = prose.exact(value)
+        case "plain" if 1e-4 <= abs(value) < 1e10:  # without final zeros
             text = prose.exact(round(value) if abs(value) >= 1e3 else float(f"{value:.4g}"))
         case _ if 0 < abs(value) < 1e-4:  # one such value would otherwise widen its whole column
             text = f"{value:.{digits - 1}e}"

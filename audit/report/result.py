@@ -19,7 +19,7 @@ lazy from audit.report.writers.documents import notebook_html
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outcome[AnyReport: Report]:
+class ReportResult[AnyReport: Report]:
     """A finished report, and the ways to look at it."""
 
     report: AnyReport

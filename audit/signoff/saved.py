@@ -6,16 +6,16 @@ from pathlib import Path
 from audit.common.errors import AuditError
 from audit.records.report import Audit
 from audit.records.stored import Stored
-from audit.report.result import Outcome
+from audit.report.result import ReportResult
 
-Saved = str | os.PathLike[str] | Outcome[Audit]
+Saved = str | os.PathLike[str] | ReportResult[Audit]
 
 
 def stored_audit(saved: Saved) -> Stored:
     what = "an audit's report"
     stored = (
         Stored(saved.to_dict(), Path("The result"), what)
-        if isinstance(saved, Outcome)
+        if isinstance(saved, ReportResult)
         else Stored.read(Path(saved), what)
     )
     if stored.kind in ("monitor", "baseline"):

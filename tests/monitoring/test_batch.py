@@ -143,3 +143,14 @@ def test_a_cluster_without_workers_is_not_waited_for(portfolio, tmp_path, monkey
     with local_cluster(workers=0) as cluster:
         done = audit.batch(portfolio, out=tmp_path / "out", scheduler=cluster.scheduler_address)
     assert done.exit_code == 2 and all("no worker" in job.reason for job in done.jobs)
+
+
+def test_without_pango_a_job_keeps_the_files_that_it_wrote(draw, signed, tmp_path, monkeypatch):
+    signed(draw(0))
+    draw(1).to_csv(tmp_path / "night.csv", index=False)
+    (tmp_path / "jobs.toml").write_text('[[job]]\nname = "a"\ndata = "night.csv"\nbaseline = "baseline.json"\n')
+    (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library libpango')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    audit.batch(tmp_path / "jobs.toml", out=tmp_path / "out")
+    assert {path.name for path in (tmp_path / "out/a").iterdir()} == {"report.html", "report.json", "summary.md"}
+    assert "a/report.html" in (tmp_path / "out/index.html").read_text()

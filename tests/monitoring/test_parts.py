@@ -126,3 +126,13 @@ def test_a_dask_cluster_gives_the_same_report(signed, in_parts, tmp_path):
 def test_a_scheduler_needs_parquet(signed):
     with pytest.raises(audit.AuditError, match="needs rows in a Parquet"):
         audit.monitor(loans(1, 500), signed(loans(0, 500), SCORE), scheduler="tcp://127.0.0.1:1")
+
+
+def test_a_time_that_the_audit_lacked_finds_the_same_new_rows(signed, in_parts, tmp_path):
+    old = loans(0, 4_000)
+    baseline = signed(old.drop(columns="day"), SCORE)
+    night = folder_of(tmp_path, pd.concat([old, loans(1, 500, 100, risk=2.5)]).sample(frac=1, random_state=0))
+    whole = audit.monitor(night, baseline, time="day", record=False).report
+    parted = in_parts(night, baseline, time="day", sampled=10_000)
+    assert [each.rows for each in parted.scores] == [each.rows for each in whole.scores] == [4_500, 500]
+    assert parted.verdict == whole.verdict == "fail"

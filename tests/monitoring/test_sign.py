@@ -71,3 +71,8 @@ def test_an_edited_estimate_is_not_signed(draw, tmp_path):
     (tmp_path / "report.json").write_text(json.dumps(stored))
     with pytest.raises(audit.AuditError, match="edited"):
         audit.sign(tmp_path / "report.json", by="Model risk", out=tmp_path / "baseline.json")
+
+
+def test_a_test_frame_can_be_given_for_verifying_before_signing(draw, tmp_path):
+    result = audit.run(draw(0), "y ~ area + rate + region", test=draw(1))
+    assert audit.sign(result, by="Model risk", out=tmp_path / "b.json", data=draw(0), test=draw(1)).rows == 600

@@ -104,3 +104,85 @@ def test_a_preference_that_was_known_at_sign_off_is_no_news(draw, signed):
     baseline = signed(draw(0), ["y ~ area + region", "y ~ area + rate + region"], proposed="A")
     report = audit.monitor(draw(1), baseline).report
     assert (report.recommended, report.recommendation) == ("B", None)
+
+
+def with_firms(rows):
+    return rows.assign(firm=np.resize([f"firm {number}" for number in range(12)], len(rows)))
+
+
+def test_an_absorbed_column_is_watched_though_a_barred_candidate_used_it(draw, signed):
+    rows = with_firms(draw(0)).assign(leak=lambda rows: rows.y + rows.spare)
+    candidates = {"within": "y ~ area + rate + region | firm", "barred": "y ~ leak + firm"}
+    baseline = signed(rows, candidates, unavailable=["leak"])
+    night = with_firms(draw(1))
+    assert "missingness" in alarms(audit.monitor(night.assign(firm=night.firm.mask(night.index < 240)), baseline))
+    assert "schema" in alarms(audit.monitor(night.drop(columns="firm"), baseline))
+
+
+def test_rows_lost_to_new_absorbed_levels_are_an_alarm(draw, signed):
+    baseline = signed(with_firms(draw(0)), "y ~ area + rate + region | firm")
+    night = with_firms(draw(1))
+    found = alarms(audit.monitor(night.assign(firm=night.firm.mask(night.index < 240, "new")), baseline))["new-levels"]
+    assert (found.status, found.value) == ("warn", 0.4)
+
+
+@pytest.mark.parametrize("name", ["hours_per_week", "hours_week"])
+def test_a_stuck_input_is_not_taken_for_time_by_its_name(draw, signed, name):
+    hours = np.resize(np.arange(1, 100), 600)
+    baseline = signed(draw(0).assign(**{name: hours}), f"y ~ area + rate + region + {name}")
+    assert "input-drift" in alarms(audit.monitor(draw(1).assign(**{name: 99}).drop(columns="y"), baseline))
+
+
+def test_an_amount_for_a_year_is_rounded_in_a_baseline(draw, signed):
+    rows = draw(0).assign(income_per_year=lambda rows: (50_000 + 9_000 * rows.spare).round())
+    baseline = signed(rows, "y ~ area + rate + region + income_per_year")
+    assert f"{rows.income_per_year.max():.0f}" not in baseline.read_text()
+
+
+def test_weights_that_turn_to_zero_are_an_alarm(draw, signed):
+    baseline = signed(draw(0).assign(w=lambda rows: 1 + rows.spare.abs() / 10), weights="w")
+    found = alarms(audit.monitor(draw(1).assign(w=np.resize([1, 0, 0, 0, 0], 600)), baseline))["missingness"]
+    assert (found.status, found.value) == ("fail", 0.8)
+
+
+def test_a_nights_codes_for_missing_add_to_the_signed_ones(draw, signed):
+    def coded(rows):
+        return rows.assign(rate=rows.rate.mask(rows.index % 40 == 0, -999))
+
+    baseline = signed(coded(draw(0)), missing=["rate=-999"])
+    assert audit.monitor(coded(draw(1)), baseline, missing=["area=-1"]).verdict == "pass"
+
+
+def test_a_growing_file_that_loses_its_old_rows_fails(draw, signed):
+    rows = draw(0, 3600)
+    baseline = signed(rows[:600])
+    for end in (1600, 2600, 3600):
+        audit.monitor(rows[:end], baseline)
+    assert alarms(audit.monitor(rows[-700:], baseline))["row-count"].status == "fail"
+
+
+def test_the_figure_of_drift_is_of_the_column_and_rows_that_are_named(draw, signed):
+    rows = draw(0, 3060)
+    rows.loc[3000:, "rate"] += 8
+    (figure,) = alarms(audit.monitor(rows, signed(rows[:3000])))["input-drift"].figures
+    assert figure.title == "The distribution of rate" and max(figure.panels[0].layers[1].x) == 1
+
+
+def test_a_private_night_quotes_no_stray_value(draw, signed):
+    night = draw(1)
+    night.loc[0, "area"] = 123_456.78
+    report = audit.monitor(night, signed(draw(0), private=True)).report
+    assert "123,456.78" not in report.model_dump_json()
+
+
+def test_too_few_rows_do_not_pass_for_an_unbiased_night(draw, signed):
+    report = audit.monitor(draw(1, 9, binary=True).assign(y=1), signed(draw(0, binary=True))).report
+    assert next(each.status for each in report.findings if each.check == "frozen-bias") == "inconclusive"
+
+
+def test_a_column_may_have_the_name_of_a_field(draw, signed):
+    def renamed(rows):
+        return rows.rename(columns={"area": "ci", "rate": "evidence"})
+
+    result = audit.monitor(renamed(draw(1)), signed(renamed(draw(0)), "y ~ ci + evidence + region"))
+    assert {"psi_ci", "psi_evidence", "coefficients_ci"} <= set(result.table("history"))

@@ -33,7 +33,7 @@ def test_cells(values, kind, cells):
 
 
 def test_decimal_points_are_aligned_by_padding():
-    assert set_alone(numbers("", [1200.0, 0.25, 3.5], "exact")).classes == ["n p5", "n p0", "n p2"]
+    assert set_alone(numbers("", [1200.0, 0.25, 3.5], "plain")).classes == ["n p5", "n p0", "n p2"]
 
 
 def test_a_wide_table_is_split_and_loses_no_column():

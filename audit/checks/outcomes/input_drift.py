@@ -6,6 +6,7 @@ from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evi
 from audit.checks.framework.samples import Drifting
 from audit.common import prose
 from audit.drift.shifts import Drift
+from audit.plots.drift import drift_figure
 from audit.records.findings import WORST_FIRST, Status
 
 _OF_OUTCOMES = ("calibration", "frozen-bias", "discrimination", "grade-backtest", "weak-segments")
@@ -70,6 +71,7 @@ def judge(shifts: Shifts, thresholds: Thresholds) -> Judgement:
         "" if status == "info" else CHECK.remedy,
         value,
         evidence=evidence,
+        figures=[drift_figure(worst)] if worst.bins else [],
         cause=cause,
         explains=spoiled,
     )

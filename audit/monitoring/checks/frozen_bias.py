@@ -8,6 +8,8 @@ from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, gra
 from audit.common import prose
 from audit.monitoring.window import RefreshedRows
 
+_FEWEST_ROWS = 10
+
 
 @dataclass(frozen=True)
 class Bias:
@@ -25,13 +27,13 @@ def measure(window: RefreshedRows) -> Bias | Skip:
         return Skip("Here the frozen model's error already shows any bias.")
     (backtest,) = window.backtests
     gap = backtest.overall
-    rows = backtest.predictions.n
+    rows = backtest.predictions.total_trials
+    if backtest.predictions.n < _FEWEST_ROWS and not backtest.is_table:
+        return Skip(f"Only {prose.count(backtest.predictions.n, 'row')} can be scored.", "inconclusive")
     # Half an event keeps a file with none from an infinite factor.
     seen = np.clip([gap.actual, gap.expected], 0.5 / rows, 1 - 0.5 / rows)
     factor = math.exp(np.ptp(special.logit(seen))) if family.proportion else gap.ratio
-    return Bias(
-        gap.expected, gap.actual, factor, abs(gap.actual - gap.expected) / max(gap.se, 1e-300) if rows >= 10 else 0.0
-    )
+    return Bias(gap.expected, gap.actual, factor, abs(gap.actual - gap.expected) / max(gap.se, 1e-300))
 
 
 def judge(bias: Bias, thresholds: Thresholds) -> Judgement:
@@ -41,6 +43,10 @@ def judge(bias: Bias, thresholds: Thresholds) -> Judgement:
         f"{prose.number(bias.actual)}"
     )
     if not bias.z > thresholds["z"]:
+        if bias.factor >= thresholds["fail"]:
+            return Judgement(
+                "inconclusive", f"{consequence}, but these rows are too noisy to tell.", "", bias.factor, numbers
+            )
         return Judgement("pass", f"{consequence}, which could be chance.", "", bias.factor, numbers)
     if (status := grade(bias.factor, thresholds)) == "info":
         return Judgement(status, f"{consequence}: a real gap, but a small one.", "", bias.factor, numbers)

@@ -3,8 +3,9 @@ from dataclasses import dataclass
 
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, grade
 from audit.common import prose
-from audit.drift import dependence, shifts
-from audit.monitoring.window import RefreshedRows, baseline_loss
+from audit.drift import dependence, shifts, wording
+from audit.monitoring.signed_loss import baseline_loss
+from audit.monitoring.window import RefreshedRows
 
 _FEWEST_ROWS = 10
 
@@ -48,7 +49,7 @@ def _hint(window: RefreshedRows) -> str:
     if not errors.family.binary and (
         factor := shifts.rescaled(window.columns[name], window.new_and_old.summaries[name])
     ):
-        return shifts.units_question(name, factor)
+        return wording.units_question(name, factor)
     predicted, actual = (prose.number(errors.mean(values)) for values in (errors.predicted, errors.y))
     return f"On average it predicts {predicted}, and the outcome is {actual}."
 

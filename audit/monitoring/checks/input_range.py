@@ -4,6 +4,7 @@ from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
 from audit.common import prose
 from audit.monitoring.unusual_values import FAR_WIDTHS
 from audit.monitoring.window import RefreshedRows
+from audit.records.findings import Status
 
 _MOVED = 0.25
 
@@ -51,10 +52,12 @@ def judge(columns: list[Strays], thresholds: Thresholds) -> Judgement:
         return Judgement("pass", "No input lies far outside its range at sign-off.", value=0)
     consequence = (
         f"{worst.name} ran from {prose.exact(worst.low)} to {prose.exact(worst.high)} at sign-off, but is far outside "
-        f"that in {prose.count(worst.rows, 'row')}, as far as {prose.exact(worst.farthest)}."
+        f"that in {prose.count(worst.rows, 'row')}."
     )
     material = worst.share >= thresholds["warn"] and worst.rows >= thresholds["rows"]
-    return Judgement("warn" if material else "info", consequence, CHECK.remedy, worst.share, {"rows": worst.rows})
+    farthest = f"It goes as far as {prose.exact(worst.farthest)}."
+    status: Status = "warn" if material else "info"
+    return Judgement(status, consequence, CHECK.remedy, worst.share, {"rows": worst.rows}, row_details=farthest)
 
 
 CHECK: Check[RefreshedRows, list[Strays]] = Check(

@@ -1,11 +1,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds, evidence_table, grade
 from audit.common import prose
 from audit.drift import dependence
 from audit.drift.shifts import excess_chance
 from audit.formula.completeness import Reason
+from audit.formula.syntax import Name
 from audit.monitoring.changes import usual_outcomes
 from audit.monitoring.window import RefreshedRows
 
@@ -15,7 +18,7 @@ _STOPPED = 0.25  # of the usual share of known outcomes
 @dataclass(frozen=True)
 class Gap:
     name: str
-    fault: str  # "blank", "undefined" or "impossible"
+    fault: str  # "blank", "zero", "undefined" or "impossible"
     before: float
     now: float
     p_value: float
@@ -53,12 +56,26 @@ def measure(window: RefreshedRows) -> list[Gap] | Skip:
         )
     for reason, rows in window.used.lost_to("undefined", "impossible").items():
         gaps.append(Gap(reason.of, reason.kind, 0.0, rows / n, excess_chance(rows, n, 0, m)))
-    return [*gaps, *_stopped_outcomes(window)] or Skip("The model reads no input that is present.")
+    return [*gaps, *_zero_weights(window), *_stopped_outcomes(window)] or Skip(
+        "The model reads no input that is present."
+    )
 
 
 def _costs_rows(window: RefreshedRows, name: str) -> bool:
     """A score's input, or a column inside woe(), may be blank."""
     return not window.arrival.predictable or Reason("missing", name) in window.used.dropped
+
+
+def _zero_weights(window: RefreshedRows) -> Iterator[Gap]:
+    """A baseline does not count them, but they were among the rows that the model did not use."""
+    baseline = window.baseline
+    for column in window.columns.values():
+        if column.role == "weights" and _all_known(window):
+            zeros = int(np.count_nonzero(window.frame.numbers(Name(column.name))[window.rows] == 0))
+            unused = 0 if (column.minimum or 0) > 0 else max(baseline.rows - baseline.model.rows, 0)
+            p_value = excess_chance(zeros, window.rows_held, unused, baseline.rows)
+            when = "or less at sign-off" if unused else "at sign-off"
+            yield Gap(column.name, "zero", unused / baseline.rows, zeros / window.rows_held, p_value, when)
 
 
 def _stopped_outcomes(window: RefreshedRows) -> Iterator[Gap]:
@@ -106,8 +123,10 @@ CHECK: Check[RefreshedRows, list[Gap]] = Check(
     name="missingness",
     question="Are inputs blank more often than at sign-off?",
     fault="more values are missing than at sign-off",
-    rule="The rise in a column's share of blank rows, or of rows that a transformation cannot take, at Bonferroni "
-    "p < {p:g}. Warns from {warn:.0%} of the rows, and fails from {fail:.0%}. A blank response counts only when "
+    rule="The rise in a column's share of blank rows, of zero weights, or of rows that a transformation cannot take, "
+    "at "
+    "Bonferroni p < {p:g}. Warns from {warn:.0%} of the rows, and fails from {fail:.0%}. A blank response counts only "
+    "when "
     "outcomes that used to arrive have nearly stopped.",
     remedy="Look for a failed join or a source that stopped sending.",
     value="the largest such rise, as a share of the rows",

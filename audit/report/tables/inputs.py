@@ -17,9 +17,9 @@ def numeric_columns(report: Report, full: bool) -> ReportTable:
         *_identities(rows),
         numbers("Mean", (each.mean for each in rows)),
         numbers("SD", (each.sd for each in rows)),
-        numbers("Minimum", (each.minimum for each in rows), "exact"),
-        numbers("Median", (each.median for each in rows), "exact"),
-        numbers("Maximum", (each.maximum for each in rows), "exact"),
+        numbers("Minimum", (each.minimum for each in rows), "plain"),
+        numbers("Median", (each.median for each in rows), "plain"),
+        numbers("Maximum", (each.maximum for each in rows), "plain"),
     ]
     return ReportTable("Numeric columns", columns, rest(len(rows), len(numeric), "column"))
 
@@ -75,7 +75,7 @@ def overrides(report: Report) -> ReportTable:
     columns = [
         words("Check", (each.check for each in rows)),
         words("Threshold", (each.threshold for each in rows)),
-        numbers("Default", (each.default for each in rows), "exact"),
-        numbers("In this plan", (each.value for each in rows), "exact"),
+        numbers("Default", (each.default for each in rows), "stated"),
+        numbers("In this plan", (each.value for each in rows), "stated"),
     ]
     return ReportTable("Overridden thresholds", columns)

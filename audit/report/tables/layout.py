@@ -57,7 +57,7 @@ def _figures(values: Sequence[float | None], kind: str, digits: int) -> list[str
         spare = max(0, digits - 3)
         if variety <= 2 + spare:
             cells = [figure(value, "fixed", max(decimals) - (spare if variety > 1 else 0)) for value in values]
-    if kind != "exact" or any("," in cell for cell in cells):  # exact values may be years
+    if kind != "plain" or any("," in cell for cell in cells):  # plain values may be years
         cells = [re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", cell) for cell in cells]
     return cells
 
@@ -88,7 +88,7 @@ def _quarters(text: str) -> int:
 def _words(column: ReportColumn) -> SetColumn:
     heading = column.heading
     kind = column.kind
-    cells = [figure(value, "exact") if isinstance(value, float) else str(value or "") for value in column.values]
+    cells = [figure(value, "plain") if isinstance(value, float) else str(value or "") for value in column.values]
     shorten = clip_formula if kind == "formula" else clip
     cells = [shorten(cell, column.most) for cell in cells] if column.most else cells
     # A column of long labels is set smaller.

@@ -9,7 +9,7 @@ from audit.records.findings import Evidence
 from audit.records.report import Compared
 
 Cell = str | float | Compared | None
-Kind = Literal["text", "formula", "number", "count", "percent", "change", "p", "fixed", "exact", "estimate"]
+Kind = Literal["text", "formula", "number", "count", "percent", "change", "p", "fixed", "plain", "stated", "estimate"]
 
 
 @dataclass(frozen=True)

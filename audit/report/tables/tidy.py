@@ -7,6 +7,7 @@ from audit.records.report import Report
 
 type Row = dict[str, Any]
 _NOT_CELLS = {"figures", "evidence", "encoding", "seal"}
+_BY_USERS_NAMES = ("psi_", "coefficients_")
 _OF_SPECIFICATIONS = ("coefficients", "terms", "interpretations")
 _OF_OUTCOMES = ("deciles", "levels", "segments", "grades")
 
@@ -122,11 +123,11 @@ def _without(row: Row, *keys: str) -> Row:
 def _cells(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Nested keys are joined by an underscore. Nested tables are left to tables of their own."""
     for key, value in row.items():
-        if key in _NOT_CELLS:
+        if key in _NOT_CELLS and prefix not in _BY_USERS_NAMES:
             continue
         if isinstance(value, dict):
             yield from _cells(value, f"{prefix}{key}_")
-        elif key == "ci":
+        elif key == "ci" and prefix not in _BY_USERS_NAMES:
             yield from zip((f"{prefix}ci_low", f"{prefix}ci_high"), value, strict=True)
         elif not isinstance(value, list | tuple):
             yield prefix + key, value

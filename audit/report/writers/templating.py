@@ -19,11 +19,23 @@ from audit.records.findings import causes, worst_first
 from audit.report import exhibits, selection, text
 from audit.report.charts.layout import chart_of
 from audit.report.numerals import day, figure
-from audit.report.tables import coefficients, comparison, fit, headline, inputs, layout, monitoring, outcomes, table
+from audit.report.tables import (
+    coefficients,
+    comparison,
+    drift,
+    fit,
+    headline,
+    inputs,
+    layout,
+    monitoring,
+    outcomes,
+    table,
+)
 
 _TABLES = SimpleNamespace(
     comparison=comparison,
     coefficients=coefficients,
+    drift=drift,
     fit=fit,
     headline=headline,
     inputs=inputs,
