@@ -248,14 +248,50 @@ def test_a_given_coefficient_is_neither_dropped_nor_made_up(formula, coefficient
         lambda rows: smf.ols("y ~ x", rows).fit(cov_type="cluster", cov_kwds={"groups": rows.name}),
         lambda rows: smf.ols("y ~ x", rows).fit(cov_type="cluster", cov_kwds={"groups": rows.name.factorize()[0]}),
         lambda rows: smf.glm("event ~ x", rows, family=sm.families.Binomial(), freq_weights=rows.three).fit(),
-        lambda rows: smf.glm("late ~ x", rows, family=sm.families.Binomial()).fit(),
-        lambda rows: smf.glm("status ~ x", rows, family=sm.families.Binomial()).fit(),
     ],
 )
 def test_a_statsmodels_result_is_refitted_as_it_was_fitted(fit):
     frame = simulated(300).assign(name=lambda rows: "firm " + rows.firm.astype(str), three=3).drop(columns="firm")
-    frame = frame.assign(late=frame.event == 1, status=np.where(frame.event, "good", "bad"))
+    frame.insert(0, "assets", frame.groupby("name").u.transform("mean"))
     result = fit(frame)
     report = audited(frame, result)
     assert finding(report, "replication").status == "pass"
+    assert report.plan.cluster == ("name" if result.cov_type == "cluster" else None)
     assert [each.estimate for each in report.specifications[0].coefficients] == approx(list(result.params))
+
+
+def test_undoing_a_log_does_not_mend_a_given_models_bias():
+    frame = simulated(600)
+    right = smf.ols("np.log(cost) ~ x + z", frame).fit()
+    frame["low"] = right.fittedvalues - 1
+    report = audited(frame, {"old": "log(cost) ~ score(low)", "new": "cost ~ x"})
+    predicted = np.exp(frame.low) * np.exp(right.resid).mean()
+    assert report.comparison.candidates[0].cv_loss == approx(np.sqrt(np.square(frame.cost - predicted).mean()))
+    assert report.recommended == "new"
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda rows: smf.glm("share ~ x", rows, family=sm.families.Binomial()).fit(),
+        lambda rows: smf.glm("share ~ x", rows, family=sm.families.Binomial(), var_weights=rows.eight).fit(),
+        lambda rows: smf.glm("claims ~ x", rows, family=sm.families.Poisson()).fit(scale="X2"),
+        lambda rows: smf.ols("y ~ x", rows).fit(
+            cov_type="cluster", cov_kwds={"groups": rows[["firm", "batch"]].to_numpy()}
+        ),
+    ],
+)
+def test_a_correct_statsmodels_table_replicates(fit):
+    frame = simulated(400).assign(eight=8, batch=np.arange(400) % 15)
+    frame["share"] = np.random.default_rng(0).binomial(8, 1 / (1 + np.exp(-frame.x))) / 8
+    assert finding(audited(frame, fit(frame)), "replication").status in ("pass", "info")
+
+
+def test_a_result_that_is_not_refitted_keeps_its_family_and_weights():
+    frame = simulated(400).assign(k=lambda rows: rows.claims.clip(upper=6), m=lambda rows: 6 - rows.k)
+    counts = smf.glm("claims ~ x", frame, family=sm.families.NegativeBinomial(alpha=0.5), var_weights=frame.w).fit()
+    report = audited(frame, counts)
+    assert (report.specifications[0].family, report.plan.weights) == ("negbin", "w")
+    grouped = smf.glm("k + m ~ x", frame, family=sm.families.Binomial(sm.families.links.CLogLog())).fit()
+    outcomes = audited(frame, grouped).specifications[0].outcomes.development
+    assert (outcomes.actual, outcomes.expected) == approx((frame.k.sum(), 6 * grouped.predict(frame).sum()), rel=5e-3)

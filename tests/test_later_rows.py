@@ -57,3 +57,10 @@ def test_an_empty_row_keeps_its_place_in_any_frame():
     result = audit.run(simulated(100), "y ~ x")
     predicted = result.predict(pl.DataFrame({"x": [0.0, None, 1.0]})).predicted
     assert list(predicted.isna()) == [False, True, False]
+
+
+def test_a_prediction_needs_no_weight_or_cluster():
+    frame = simulated(300)
+    result = audit.run(frame, "y ~ x", weights="w", cluster="firm")
+    new = pd.DataFrame({"x": [0.0, 1.0], "w": [0.0, np.nan], "firm": [3, np.nan]})
+    assert result.predict(new).to_numpy() == approx(result.predict(new[["x"]]).to_numpy())

@@ -92,7 +92,7 @@ def given_contender(
     beta = np.array(model.encoding.fixed)
     scored = Scored.of(model, beta, data, Usable(common.mask))
     steps = units.steps[model.spec.name]
-    correction = smearing(steps, scored.predictions)
+    correction = smearing(steps, scored.predictions, is_given=True)
     held_out = restore(scored.predicted, common.in_table(slice(None)), steps, correction)
     parameters = math.inf if model.encoding.is_score else float(np.count_nonzero(beta))
     return Contender(

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-from numpy.polynomial import Polynomial
+from numpy.polynomial.legendre import legvander
 
 from audit.common.arrays import Floats, Ints, Mask
 from audit.common.errors import EmptyDesignError
@@ -94,10 +94,18 @@ def resemblance_p(fit: Fit, name: str) -> float:
     column = _columns(fit)[name]
     if isinstance(column, Numbers) and not (ID_NAME.search(name) or _may_be_time(name, column)):
         sizes = np.bincount(codes)
-        ranks = np.arange(len(sizes))
-        trend = Polynomial.fit(ranks, np.bincount(codes, residuals) / sizes, 2, w=np.sqrt(sizes))
-        residuals -= trend(ranks)[codes]
+        residuals -= _smooth(np.bincount(codes, residuals) / sizes, sizes)[codes]
     return anova_p(residuals, codes)
+
+
+def _smooth(means: Floats, sizes: Ints) -> Floats:
+    """Over the groups in their order: a parabola or, where they are many, a freer curve that may start steeply."""
+    ranks = np.linspace(-1, 1, len(means))
+    curves = legvander(ranks, 2)
+    if len(means) >= _MANY_NUMBERS:
+        curves = np.column_stack([legvander(ranks, 8), np.log1p(np.arange(len(means)))])
+    weights = np.sqrt(sizes)
+    return np.asarray(curves @ np.linalg.lstsq(curves * weights[:, None], means * weights)[0])
 
 
 @once_per_fit

@@ -82,6 +82,7 @@ def judge_night(
         verdict=verdict,
         statuses=statuses,
         loss=scores[0].loss if scores else None,
+        keeps_signed_rows=whole.keeps_signed_rows,
         newer_loss=scores[-1].loss if scores[1:] else None,
         psi={column.name: column.psi for column in columns},
         coefficients={each.name: each.refit for each in coefficients},

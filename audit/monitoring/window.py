@@ -107,8 +107,12 @@ class RefreshedRows:
     def lacks_new_rows(self) -> Skip | None:
         return self.lacks_rows()
 
+    @property
+    def has_seen_outcomes(self) -> bool:
+        return isinstance(self.scored, Reabsorbed) and bool(self.scored.estimated_anew)
+
     def lacks_predictions(self) -> Skip | None:
-        if self.lacks_outcomes() or not (isinstance(self.scored, Reabsorbed) and self.scored.estimated_anew):
+        if self.lacks_outcomes() or not self.has_seen_outcomes:
             return self.lacks_outcomes()
         return Skip("Absorbed effects were estimated again on these rows, so the predictions have seen the outcomes.")
 
@@ -192,6 +196,11 @@ class RefreshedRows:
     @property
     def scored_rows(self) -> int:
         return 0 if self.lacks_outcomes() else self.sums.scored
+
+    @property
+    def keeps_signed_rows(self) -> bool:
+        newer = self.freshness.newer_rows
+        return newer is not None and self.n - newer > self.baseline.rows / 4
 
     @property
     def known_share(self) -> float | None:

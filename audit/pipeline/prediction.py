@@ -10,6 +10,7 @@ lazy import pandas as pd
 
 from audit.common.errors import AuditError, did_you_mean
 from audit.fitting.fit import fit_together
+from audit.formula.completeness import Usable
 from audit.records.report import Audit
 from audit.study.holdout import read_holdout, score_holdout
 from audit.study.models import Study
@@ -33,6 +34,8 @@ def predict(study: Study, report: Audit, name: str, source: object) -> Any:
         study, plan=plan, models=[model], estimators=[each for each in study.estimators if each.name == name]
     )
     holdout = read_holdout(source, alone)
+    # A prediction needs no weight, cluster or time of its own.
+    holdout = replace(holdout, data=replace(holdout.data, usable=Usable(holdout.data.in_scope)))
     test = score_holdout(
         fit.predicting_model() if fit else model, fit.beta if fit else np.array(model.encoding.fixed), holdout
     )

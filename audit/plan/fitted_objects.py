@@ -1,7 +1,7 @@
 """Fitted statsmodels results and scikit-learn estimators as specifications."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from audit.common.errors import AuditError
@@ -10,7 +10,14 @@ from audit.formula.parser import parse_sides
 from audit.formula.syntax import quote
 from audit.models.estimator import Estimator
 from audit.plan.loading import with_names
-from audit.plan.statsmodels_results import refittable_spec, statsmodels_inputs, statsmodels_response, written_response
+from audit.plan.statsmodels_results import (
+    family_of,
+    refittable_spec,
+    statsmodels_inputs,
+    statsmodels_response,
+    weights_of,
+    written_response,
+)
 from audit.records.plan import Plan, score_column
 
 
@@ -18,8 +25,7 @@ from audit.records.plan import Plan, score_column
 class Translated:
     spec: Any  # a formula, or a [[spec]] dictionary
     estimator: Estimator | None = None
-    is_refitted: bool = False
-    settings: Mapping[str, str] = field(default_factory=dict)  # the plan's keys under which it was fitted
+    settings: Mapping[str, Any] | None = None  # the plan's keys under which it was fitted
 
 
 def is_fitted_object(candidate: object) -> bool:
@@ -27,12 +33,16 @@ def is_fitted_object(candidate: object) -> bool:
 
 
 def translate(name: str, fitted: Any, data: object, response: str | None) -> Translated:
+    family = None
+    settings = None
     if type(fitted).__module__.startswith("statsmodels"):
         if not hasattr(fitted, "params"):
             raise AuditError(f"{name} has not been fitted. Give the result of its fit().")
         if refittable := refittable_spec(name, fitted, data, response):
-            return Translated(refittable[0], is_refitted=True, settings=refittable[1])
+            return Translated(refittable[0], settings=refittable[1])
         response = response or statsmodels_response(fitted.model)
+        family = family_of(fitted.model)
+        settings = weights_of(name, fitted.model, data) or None
     estimator = estimator_of(name, fitted)
     if response is None:
         raise AuditError(f'{name} does not say what it predicts. Name that column, as in response="bad".')
@@ -41,9 +51,9 @@ def translate(name: str, fitted: Any, data: object, response: str | None) -> Tra
         "formula": f"{written_response(response, data)} ~ score({quote(score_column(name))})",
         "inputs": estimator.inputs,
         "estimator": type(getattr(fitted, "model", fitted)).__name__,
-        **({"family": "binomial"} if estimator.classifies else {}),
+        "family": "binomial" if estimator.classifies else family,
     }
-    return Translated(spec, estimator)
+    return Translated(spec, estimator, settings)
 
 
 def estimator_of(name: str, fitted: Any) -> Estimator:
@@ -63,7 +73,7 @@ def estimator_of(name: str, fitted: Any) -> Estimator:
 
 def under_their_settings(plan: Plan, translated: list[Translated]) -> Plan:
     """Where the plan is silent, the weights and standard errors that all the statsmodels results agree on."""
-    settings = [each.settings for each in translated if each.is_refitted]
+    settings = [each.settings for each in translated if each.settings is not None]
     agreed = {
         key: value
         for key, value in (settings[0].items() if settings else ())

@@ -13,7 +13,6 @@ from audit.formula import syntax
 from audit.formula.parser import parse_expression
 from audit.formula.syntax import quote
 from audit.formula.terms import parse_formula
-from audit.tables.cells.spelling import decimal_marks
 
 # By the name of a statsmodels class; for a GLM, by those of its family and link.
 _FAMILIES = {
@@ -23,6 +22,12 @@ _FAMILIES = {
     **dict.fromkeys(("Poisson", "Poisson Log"), ("poisson", "log")),
     "Gamma Log": ("gamma", "log"),
     "Tweedie Log": ("tweedie", "log"),
+}
+_OTHER_FAMILIES = {
+    **dict.fromkeys(("Binomial", "Logit", "Probit"), "binomial"),
+    **dict.fromkeys(("NegativeBinomial", "NegativeBinomialP"), "negbin"),
+    "Poisson": "poisson",
+    "Gamma": "gamma",
 }
 _WEIGHTS = {"weights": "weights", "var_weights": "weights", "freq_weights": "frequency"}
 
@@ -39,7 +44,15 @@ def written_response(response: str, data: object) -> str:
 
 
 def statsmodels_response(model: Any) -> str:
-    return str(model.formula).partition("~")[0].strip() if hasattr(model, "formula") else str(model.endog_names)
+    response = str(model.formula).partition("~")[0].strip() if hasattr(model, "formula") else str(model.endog_names)
+    has_trials = np.max(getattr(model, "n_trials", 1)) > 1
+    return re.sub(r"^(\w+)\s*\+\s*(\w+)$", r"cbind(\1, \2)", response) if has_trials else response
+
+
+def family_of(model: Any) -> str | None:
+    """Whatever its link, it is judged by the loss of its own family."""
+    kind = type(model.family if type(model).__name__ == "GLM" else model).__name__
+    return _OTHER_FAMILIES.get(kind)
 
 
 def statsmodels_inputs(name: str, model: Any) -> tuple[str, ...]:
@@ -58,7 +71,7 @@ def statsmodels_inputs(name: str, model: Any) -> tuple[str, ...]:
 
 def refittable_spec(
     name: str, fitted: Any, data: object, response: str | None
-) -> tuple[dict[str, Any], dict[str, str]] | None:
+) -> tuple[dict[str, Any], dict[str, Any]] | None:
     """The same specification with its own table as the claimed one, and its settings. None if it cannot be fitted."""
     model = fitted.model
     kind = type(model).__name__
@@ -75,29 +88,18 @@ def refittable_spec(
         if (values := getattr(model, key, None)) is not None and np.any(values):
             formula += f" + offset({_offset(name, model, data, values)})"
     family, link = _FAMILIES[kind]
-    if family == "binomial" and np.max(getattr(model, "n_trials", 1)) > 1:
-        formula = re.sub(r"^\s*(\w+)\s*\+\s*(\w+)\s*~", r"cbind(\1, \2) ~", formula)
-    elif event := re.fullmatch(r"(.+?)\[(.+)\]", model.endog_names[0] if isinstance(model.endog_names, list) else ""):
-        formula = _with_event(formula, event[2])
     table = zip(terms, np.asarray(fitted.params), np.asarray(fitted.bse), strict=False)
     claimed = {term: tuple(float(each) if math.isfinite(each) else None for each in pair) for term, *pair in table}
     spec = {"name": name, "formula": formula, "family": family, "link": link, "claimed": claimed}
     spec |= {"power": model.family.var_power} if family == "tweedie" else {}
-    return spec, {**_weights(name, model, data), **_errors(fitted, data, family)}
-
-
-def _with_event(formula: str, level: str) -> str:
-    """Of a labelled response, a GLM models the first level, where R and the audit model the second."""
-    response, _, predictors = formula.partition("~")
-    spelled = level if level in ("True", "False") or decimal_marks(level) else syntax.text(syntax.Constant(level))
-    return f"I({response.strip()} == {spelled}) ~{predictors}"
+    return spec, {**weights_of(name, model, data), **_errors(fitted, data, family)}
 
 
 def _formula(model: Any, data: object, response: str | None) -> tuple[str, list[str]]:
     """With the name of each coefficient."""
     names = list(map(str, model.exog_names))
     if hasattr(model, "formula"):
-        return str(model.formula), names
+        return f"{statsmodels_response(model)} ~{str(model.formula).partition('~')[2]}", names
     constant = (
         model.data.const_idx
         if model.data.const_idx is not None and (model.exog[:, model.data.const_idx] == 1).all()
@@ -127,13 +129,14 @@ def _column_of(values: Any, model: Any, data: object) -> str | None:
 
 
 def _grouping_of(groups: Any, model: Any, data: object) -> str | None:
-    """A column that parts the rows as these groups do, whatever it calls them."""
+    """The column that holds these groups or, failing that, one of labels or whole numbers that parts the rows alike."""
     codes = pd.factorize(groups)[0]
+    alike = {}
     for name, column in _columns(len(groups), model, data).items():
         with suppress(TypeError):  # its cells may be lists
             if np.array_equal(pd.factorize(column)[0], codes):
-                return name
-    return None
+                alike[name] = (not np.array_equal(column, groups), column.dtype.kind == "f")
+    return min(alike, key=alike.__getitem__, default=None)
 
 
 def _offset(name: str, model: Any, data: object, values: Any) -> str:
@@ -144,24 +147,28 @@ def _offset(name: str, model: Any, data: object, values: Any) -> str:
     raise AuditError(f"The offset of {name} is no column of the data, nor the log of one. Add it as a column.")
 
 
-def _weights(name: str, model: Any, data: object) -> dict[str, str]:
+def weights_of(name: str, model: Any, data: object) -> dict[str, str]:
     found = {}
     for attribute, key in _WEIGHTS.items():
         values = getattr(model, attribute, None)
         is_working = attribute == "weights" and type(model).__name__ != "WLS"
-        if values is not None and not is_working and (np.ptp(values) > 0 or (key == "frequency" and values[0] != 1)):
+        # Equal weights change nothing, unless they count rows or the family fixes the variance.
+        counts = key == "frequency" or family_of(model) in ("binomial", "poisson")
+        if values is not None and not is_working and (np.ptp(values) > 0 or (counts and values[0] != 1)):
             if (column := _column_of(values, model, data)) is None:
                 raise AuditError(f"The weights of {name} are no column of the data. Add them as a column.")
             found[key] = column
     return found
 
 
-def _errors(fitted: Any, data: object, family: str) -> dict[str, str]:
+def _errors(fitted: Any, data: object, family: str) -> dict[str, Any]:
     kind = str(fitted.cov_type)
     if kind == "nonrobust":
         return {"se": "classical"}
     if kind.upper() in ("HC0", "HC1", "HC2", "HC3"):
         return {"se": kind.upper() if family == "gaussian" else "HC0"}
-    groups = np.asarray(fitted.cov_kwds.get("groups", ())) if kind == "cluster" else np.zeros(0)
-    column = _grouping_of(groups, fitted.model, data) if groups.ndim == 1 and groups.size else None
-    return {"cluster": column} if column else {}
+    if kind != "cluster":
+        return {}
+    groups = np.asarray(fitted.cov_kwds["groups"])
+    columns = tuple(_grouping_of(way, fitted.model, data) for way in groups.reshape(len(groups), -1).T)
+    return {"cluster": columns if columns[1:] else columns[0]} if all(columns) else {}

@@ -130,6 +130,7 @@ class Run(Sealed):
     verdict: Verdict
     statuses: dict[str, Status]  # by check
     loss: Number
+    keeps_signed_rows: bool = False  # the file grows, and has them still
     newer_loss: Number  # on the newest rows that are judged apart, if any are
     psi: dict[str, Number]  # by column
     coefficients: dict[str, Number]

@@ -71,13 +71,16 @@ class Folds:
         sizes = np.bincount(self.of_row)
         return sum(int(sizes[fold]) for _, fold in self.splits())
 
-    def windows(self, width: int) -> Sequence[FoldedRows]:
-        def window(rows: slice) -> FoldedRows:
-            sizes = np.bincount(self.of_row[rows], minlength=self.count)
-            order = np.argsort(self.of_row[rows], kind="stable")
-            return FoldedRows(rows.start + order, [0, *np.cumsum(sizes).tolist()])
+    def windows(self, width: int, among: Ints | None = None) -> Sequence[FoldedRows]:
+        """Of all rows, or of those `among` them."""
 
-        return [window(rows) for rows in slices(len(self.of_row), width)]
+        def window(part: slice) -> FoldedRows:
+            rows = np.arange(part.start, part.stop) if among is None else among[part]
+            folds = self.of_row[rows]
+            sizes = np.bincount(folds, minlength=self.count)
+            return FoldedRows(rows[np.argsort(folds, kind="stable")], [0, *np.cumsum(sizes).tolist()])
+
+        return [window(part) for part in slices(len(self.of_row if among is None else among), width)]
 
     def blocks(self, width: int) -> list[tuple[int, Ints]]:
         """The folds take turns, so that each stretch of the table is gathered while it is in the cache."""

@@ -65,7 +65,7 @@ def _bend(steps: list[Step]) -> int | None:
     return bent[0] if len(bent) == 1 and (steps[bent[0]].kind == "log" or np.all(steps[bent[0]].times == 0.5)) else None
 
 
-def smearing(steps: list[Step], own: Predictions) -> float | None:
+def smearing(steps: list[Step], own: Predictions, *, is_given: bool = False) -> float | None:
     """Undoing a log or a root of the mean falls short of the mean, so the residuals make up the difference.
 
     It is Duan's factor for a log, and their variance for a square root. Both are weighted, as the totals are.
@@ -74,7 +74,10 @@ def smearing(steps: list[Step], own: Predictions) -> float | None:
         return None
     fitted, actual = (restore(values, own.table_rows, steps[:bend]) for values in (own.predicted, own.y))
     with np.errstate(all="ignore"):
-        return own.mean((np.exp if steps[bend].kind == "log" else np.square)(actual - fitted))
+        residuals = actual - fitted
+        if is_given:  # its bias is a fault to be judged, and must not be made up for
+            residuals -= own.mean(residuals)
+        return own.mean((np.exp if steps[bend].kind == "log" else np.square)(residuals))
 
 
 def restore(predicted: Floats, rows: Rows, steps: list[Step], smearing: float | None = None) -> Floats:

@@ -30,9 +30,8 @@ def predict_with_intervals(test: Tested, rows: Ints, smearing: float | None, inf
             block = scored.design.block(rows[known[part]])
             reach[known[part]] = of_effects if scored.encoding.absorbed else inference.variance_of(block)
         if scored.family.least_squares:
-            reach += inference.dispersion / (
-                inference.mean_weight if scored.data.weights is None else scored.data.weights[rows]
-            )
+            weights = np.zeros(len(rows)) if scored.data.weights is None else scored.data.weights[rows]
+            reach += inference.dispersion / np.where(weights > 0, weights, inference.mean_weight)
         reach = inference.critical_value * np.sqrt(reach * carried[rows])
     steps = own_units(scored.model, scored.data.frame).steps[scored.spec.name]
     ends = [restore(link.mean(link.link(mean) + side), rows, steps) for side in (-reach, reach)]

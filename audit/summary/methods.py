@@ -76,8 +76,7 @@ def methods(plan: Plan, specifications: Sequence[Specification], comparison: Com
         f"breaks, serial dependence, coverage, stability and leakage, marginal associations and the figures use a "
         f"seeded sample of at most {SUBSAMPLE_ROWS:,} rows; figures add the extreme rows.": rows > SUBSAMPLE_ROWS,
         "lag() and diff() look back by periods among the file's times, within clusters.": shifted,
-        "Each fold's coefficients are one Newton step from the full fit, which at this size is as good as a refit.": (
-            iterated and any_fitted and rows > limits.EXACT_REFIT_ROWS
-        ),
+        "Each fold's coefficients are one Newton step from the full fit. Rows that it would move far, as of a rare "
+        "level, are refitted exactly.": (iterated and any_fitted and rows > limits.EXACT_REFIT_ROWS),
     }
     return [sentence for sentence, applies in applicable.items() if applies]

@@ -104,7 +104,8 @@ def test_a_number_names_groups_only_if_its_effect_is_no_trend(name, levels, is_g
     """`school` may be years of schooling, and `s` may number students."""
     random = np.random.default_rng(3)
     number = random.integers(1, levels + 1, 4_000)
-    effects = random.normal(size=levels + 1) if is_group else np.linspace(-1.5, 1.5, levels + 1)
+    trend = np.linspace(-1.5, 1.5, levels + 1) if name == "school" else 2 * np.log(np.arange(levels + 1).clip(1))
+    effects = random.normal(size=levels + 1) if is_group else trend
     x = random.normal(size=4_000) + random.normal(size=levels + 1)[number] * is_group
     frame = pd.DataFrame({name: number, "x": x, "y": x + effects[number] + random.normal(size=4_000)})
     found = finding(audit.run(frame, "y ~ x").report, "cluster-dependence")

@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from pytest import approx
 
 import audit
+from audit.common import limits
 from audit.fitting.solver import compress, solution
 from audit.numerics.algebra import split_directions
 from audit.numerics.order_statistics import sorting_order
@@ -163,3 +164,23 @@ def test_a_column_that_few_rows_have_is_exact_in_a_large_fit(family):
     (spec,) = audit.run(frame, "y ~ x + rare", family=family).report.specifications
     assert [each.estimate for each in spec.coefficients] == approx(list(fit.params), rel=1e-6)
     assert [each.se["classical"] for each in spec.coefficients] == approx(list(fit.bse), rel=1e-5)
+
+
+@pytest.mark.parametrize("family", ["gamma", "negbin", "tweedie", "binomial"])
+def test_rare_levels_are_held_out_as_by_exact_refits(monkeypatch, family):
+    random = np.random.default_rng(2)
+    n = 12_000
+    level = np.concatenate([np.repeat(list("uvwxyz"), 2 if family == "gamma" else 12), random.choice(list("abc"), n)])[
+        :n
+    ]
+    frame = pd.DataFrame({"x": random.normal(size=n), "level": level})
+    amount = random.exponential(np.exp(0.3 * frame.x))
+    outcomes = {"gamma": amount, "negbin": random.poisson(5 * amount), "binomial": (amount > 0.7) * 1}
+    frame["y"] = outcomes.get(family, amount * random.binomial(1, 0.8, n))
+
+    def held_out_loss():
+        return audit.run(frame, "y ~ x + level", family=family).report.comparison.candidates[0].cv_loss
+
+    quick = held_out_loss()
+    monkeypatch.setattr(limits, "EXACT_REFIT_ROWS", n)
+    assert quick == approx(held_out_loss(), rel=2e-4)

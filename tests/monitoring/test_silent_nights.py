@@ -186,3 +186,26 @@ def test_a_column_may_have_the_name_of_a_field(draw, signed):
 
     result = audit.monitor(renamed(draw(1)), signed(renamed(draw(0)), "y ~ ci + evidence + region"))
     assert {"psi_ci", "psi_evidence", "coefficients_ci"} <= set(result.table("history"))
+
+
+def test_a_busy_spell_does_not_raise_the_rows_that_are_expected(draw, signed):
+    baseline = signed(draw(0, 1000))
+    for seed, rows in enumerate((1100, 1300, 1400, 1000), 1):
+        result = audit.monitor(draw(seed, rows), baseline)
+    assert "row-count" not in alarms(result)
+
+
+def test_groups_without_trials_are_no_news(draw, signed):
+    def groups(seed):
+        rows = draw(seed).assign(n=np.resize([0, 20, 30, 25, 20], 600))
+        return rows.assign(k=np.random.default_rng(seed).binomial(rows.n, 1 / (1 + np.exp(-rows.rate))))
+
+    assert "missingness" not in alarms(audit.monitor(groups(1), signed(groups(0), "cbind(k, n - k) ~ rate")))
+
+
+@pytest.mark.parametrize("spoil", [lambda y: y * 0 - 999, lambda y: y / 10, lambda y: y + 100, lambda y: y + 0.5])
+def test_effects_that_are_estimated_anew_hide_no_spoiled_outcomes(draw, signed, spoil):
+    baseline = signed(with_firms(draw(0)), "y ~ area + rate + region | firm")
+    night = with_firms(draw(1)).assign(firm=lambda rows: "new " + rows.firm, y=lambda rows: spoil(rows.y))
+    is_slight = 0 < spoil(10) - 10 < 1
+    assert ("frozen-error" in alarms(audit.monitor(night, baseline))) != is_slight

@@ -31,11 +31,11 @@ def test_single_precision_compares_as_it_prints():
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-def test_midnight_in_a_zone_keeps_its_date(as_text):
-    days = pd.Series(pd.date_range("2024-01-01", periods=120, tz="Europe/Berlin"))
-    frame = simulated(120).assign(day=days.astype(str) if as_text else days)
-    assert rows_used(frame, where="month(day) == 1") == 31
-    assert rows_used(frame, where="year(day) == 2024") == 120
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "UTC"])
+def test_page_one_says_when_a_zone_may_move_dates(as_text, zone):
+    days = pd.Series(pd.date_range("2024-01-01", periods=120, tz=zone))
+    data = audit.run(simulated(120).assign(day=days.astype(str) if as_text else days), "y ~ month(day)").report.data
+    assert any("'day' are read in UTC" in each for each in data.assumed) == (zone != "UTC")
 
 
 def test_a_blank_under_a_lag_is_missing():

@@ -69,7 +69,7 @@ class Subject:
     @cached_property
     def smearing(self) -> float | None:
         steps = own_units(self.model, self.data.frame).steps[self.spec.name]
-        found = smearing(steps, self.in_sample or self.held_out) if steps else None
+        found = smearing(steps, self.in_sample or self.held_out, is_given=self.model.is_given) if steps else None
         return found if found is not None and math.isfinite(found) else None
 
     @property

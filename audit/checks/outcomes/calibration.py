@@ -92,14 +92,17 @@ def _miscalibration(backtest: Backtest, samples: int) -> Miscalibration:
 def _scale(predictions: Predictions, actual: float, expected: float) -> dict[str, Any]:
     """The smaller of the two means, so that half the expected is as far off as twice."""
     family = predictions.family
+    yardstick = "the base rate" if family.events else "the mean"
     if family.proportion and actual + expected > 1:
         actual, expected = 1 - actual, 1 - expected
+        yardstick = "the rate of the rarer outcome" if family.events else "one minus the mean"
     mean = max(min(actual, expected), max(actual, expected) / 100)
     if family.least_squares:
         spread = _SDS * math.sqrt(predictions.mean(np.square(predictions.y - actual)))
-        if predictions.y.min() < 0 or not 0 < mean < spread:
+        if np.ptp(predictions.y) and (predictions.y.min() < 0 or not 0 < mean < spread):
             return {"scale": spread, "yardstick": ""}
-    return {"scale": mean, "yardstick": "the base rate" if family.events else "the mean"}
+        mean = abs(mean)
+    return {"scale": mean, "yardstick": yardstick}
 
 
 def _totals(predictions: Predictions, actual: float, expected: float) -> str:
@@ -170,6 +173,9 @@ def judge(found: list[Miscalibration], thresholds: Thresholds) -> Judgement:
     status = _status(worst, thresholds)
     value = worst.error / worst.scale
     numbers = {"p_value": worst.p_value, "mean_error": worst.error}
+    if status == "pass" and value >= thresholds["fail"]:
+        consequence = f"{worst.where}, {worst.totals}, but these rows are too noisy to tell whether that is chance."
+        return Judgement("inconclusive", consequence, "", value, numbers)
     if status == "pass":
         consequence = f"Predictions agree with outcomes, as far as the rows can show. {worst.where}, {worst.totals}."
         return Judgement(

@@ -45,6 +45,9 @@ def variants(inference: Inference, *, serial: bool) -> Iterator[Variant]:
             sandwiches.append(("cluster", "statsmodels' clustered", meats["cluster"]))
             sandwiches.append(("cluster", "R's or Stata's clustered", meats["cluster"] * (n - rank) / (n - 1)))
         yield from (Variant(kind, f"{name} standard errors", errors(meat)) for kind, name, meat in sandwiches[1::2])
+        yield from (
+            Variant("classical", name, errors(scale * np.eye(rank))) for name, scale in _other_dispersions(inference)
+        )
         inverse = np.linalg.inv(_observed_information(inference))
         yield Variant(
             "classical", "standard errors from the observed information", errors(inference.dispersion * inverse)
@@ -58,6 +61,16 @@ def variants(inference: Inference, *, serial: bool) -> Iterator[Variant]:
             name = f"statsmodels' HAC standard errors over {prose.count(lags, 'lag')}"
             yield Variant("HAC", name, errors(meat))
             yield Variant("HAC", f"{name}, with its correction", errors(meat * n / (n - rank)))
+
+
+def _other_dispersions(inference: Inference) -> Iterator[tuple[str, float]]:
+    solution = inference._solution
+    problem = solution.problem
+    if problem.family.is_quasi:
+        yield "standard errors at a dispersion of 1", 1.0
+    elif not problem.family.free_dispersion:
+        pearson = problem.working(problem.predictor(solution.beta), slice(None))[2]
+        yield "standard errors scaled by Pearson's dispersion", float(pearson @ pearson) / solution.df_resid
 
 
 def _observed_information(inference: Inference) -> Floats:

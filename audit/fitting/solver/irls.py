@@ -176,6 +176,31 @@ class OnRows:
             return Moments(window.products(z, folds), scores, np.array([deviances[part].sum() for part in parts]))
 
 
+@dataclass(frozen=True, eq=False)
+class PartlyQuadratic:
+    """Exact on the rows whose predictions move far, and quadratic on the many others."""
+
+    exact: OnRows
+    rest: Quadratic
+    is_quadratic = False
+
+    @classmethod
+    def of(cls, problem: Problem, axes: Axes, centre: Floats, is_exact: Mask) -> Surface:
+        width = stored_width(problem.design)
+        exact, rest = (
+            OnRows(problem, axes, problem.folds.windows(width, np.flatnonzero(rows))) for rows in (is_exact, ~is_exact)
+        )
+        if not rest.windows:
+            return exact
+        return cls(exact, Quadratic(axes, centre, rest.at(centre, range(problem.folds.count))))
+
+    def at(self, beta: Floats, folds: Sequence[int]) -> Moments:
+        return self.exact.at(beta, folds).plus(self.rest.at(beta, folds))
+
+    def deviance(self, beta: Floats, folds: Sequence[int]) -> float:
+        return self.exact.deviance(beta, folds) + self.rest.deviance(beta, folds)
+
+
 def expected_moments(problem: Problem, axes: Axes, beta: Floats) -> tuple[Floats, Floats]:
     """The expected curvature, on which standard errors rest where the steps use the observed one, and the slope."""
 

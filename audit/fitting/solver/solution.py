@@ -34,6 +34,7 @@ from audit.numerics.blocks import slices
 from audit.sampling.folds import FoldedRows
 from audit.sampling.sample import Sample
 from audit.scoring.folding import folds_for
+from audit.scoring.predictions import Predictions
 
 WARM_START_ROWS = 30_000
 _PILOT_FROM_ROWS = 3 * WARM_START_ROWS
@@ -193,13 +194,13 @@ def solve(problem: Problem, reduced: Reduced) -> Solution:
 def _with_better_parameter(problem: Problem, beta: Floats, most_rows: int | None = None) -> Problem | None:
     """The coefficients and a family's parameter are estimated in turn. They hardly depend on each other."""
     parameter = problem.family.parameter
-    if parameter is None or parameter.best_member is None:
+    if parameter is None or not parameter.estimated:
         return None
     most_rows = most_rows or parameter.most_rows or problem.sample.n
     rows = np.sort(problem.sample.shuffled[:most_rows]) if most_rows < problem.sample.n else None
     mu = problem.family.link.mean(problem.predictor(beta, rows))
     chosen = slice(None) if rows is None else rows
-    family = parameter.best_member(problem.y[chosen], mu, problem.sample.weights[chosen])
+    family = Predictions(problem.sample, chosen, problem.y[chosen], mu, problem.family, problem.family.loss).best_family
     assert family.parameter is not None
     if math.isclose(
         family.parameter.value, parameter.value, rel_tol=1e-7 if problem.sample.n <= _PILOT_FROM_ROWS else 1e-6
@@ -273,7 +274,8 @@ def _start(problem: Problem, reduced: Reduced, axes: Axes) -> Floats:
         return beta
     newton = likelihood(axes, reduced.indicators)
     tolerance = 1e-2 * abs(reduced.constant[0])
-    for rows, iterations in ((WARM_START_ROWS, 5), (max(n // 5, WARM_START_ROWS), 2)):
+    stages = [(WARM_START_ROWS, 5), (n // 5, 2)] if n // 5 > WARM_START_ROWS else [(WARM_START_ROWS, 5)]
+    for rows, iterations in stages:
         pilot = OnRows(problem, axes, _pilot(problem, rows))
         beta = descend(pilot, newton, axes, beta, [0], tolerance=tolerance, iterations=iterations).beta
     return beta

@@ -18,6 +18,7 @@ class Losses:
     log_se: float  # of the log of their ratio
     rows: int
     hint: str  # on the response
+    hidden: str  # a fault of the outcomes that effects which are estimated anew would absorb
 
 
 def measure(window: RefreshedRows) -> Losses | Skip:
@@ -38,9 +39,21 @@ def measure(window: RefreshedRows) -> Losses | Skip:
     worth_now = len(errors.y) / dependence.inflation(window.new_and_old.companions_of(rows), reference.residuals)
     now = max(before * math.sqrt(worth_before / worth_now), own / (errors.mean_loss or 1))
     log_se = math.hypot(before, now) * errors.loss.exponent
-    return Losses(
-        errors.loss.name, baseline_loss(window.baseline), window.loss, log_se, window.scored_rows, _hint(window)
-    )
+    losses = baseline_loss(window.baseline), window.loss
+    return Losses(errors.loss.name, *losses, log_se, window.scored_rows, _hint(window), _hidden(window))
+
+
+def _hidden(window: RefreshedRows) -> str:
+    name = window.baseline.model.encoding.response_columns[0]
+    before, now = window.columns[name], window.new_and_old.summaries[name]
+    if not window.has_seen_outcomes or before.minimum is None or before.maximum is None or now.median is None:
+        return ""
+    if now.minimum == now.maximum:
+        return f"{name} has one value in every row."
+    if factor := shifts.rescaled(before, now):
+        return wording.units_question(name, factor)
+    is_apart = not before.minimum <= now.median <= before.maximum
+    return f"Most values of {name} lie outside its range at sign-off." if is_apart else ""
 
 
 def _hint(window: RefreshedRows) -> str:
@@ -50,6 +63,8 @@ def _hint(window: RefreshedRows) -> str:
         factor := shifts.rescaled(window.columns[name], window.new_and_old.summaries[name])
     ):
         return wording.units_question(name, factor)
+    if window.has_seen_outcomes:
+        return ""
     predicted, actual = (prose.number(errors.mean(values)) for values in (errors.predicted, errors.y))
     return f"On average it predicts {predicted}, and the outcome is {actual}."
 
@@ -62,6 +77,12 @@ def judge(losses: Losses, thresholds: Thresholds) -> Judgement:
         f"The frozen model's {losses.name} is {prose.number(losses.now)} on {prose.count(losses.rows, 'row')}, "
         f"{prose.number(ratio)} times the {prose.number(losses.before)} held out at sign-off"
     )
+    is_rise = z > thresholds["z"] and ratio >= thresholds["warn"]
+    if losses.hidden and not is_rise:
+        consequence = f"{losses.hidden} The absorbed effects are estimated anew, so the error does not show that."
+        return Judgement("warn", consequence, "Check the outcomes' units and source.", ratio, numbers, is_root=True)
+    if z < -thresholds["z"]:
+        return Judgement("pass", f"{consequence}: a fall that is beyond chance.", "", ratio, numbers)
     if z <= thresholds["z"]:
         if ratio >= thresholds["fail"]:
             return Judgement(
@@ -70,7 +91,9 @@ def judge(losses: Losses, thresholds: Thresholds) -> Judgement:
         return Judgement("pass", f"{consequence}, which could be chance.", "", ratio, numbers)
     if (status := grade(ratio, thresholds)) == "info":
         return Judgement(status, f"{consequence}: a real rise, but a small one.", "", ratio, numbers)
-    return Judgement(status, f"{consequence}. {losses.hint}", CHECK.remedy, ratio, numbers, cause="a rise in error")
+    return Judgement(
+        status, f"{consequence}. {losses.hint}".strip(), CHECK.remedy, ratio, numbers, cause="a rise in error"
+    )
 
 
 CHECK: Check[RefreshedRows, Losses] = Check(
@@ -79,7 +102,8 @@ CHECK: Check[RefreshedRows, Losses] = Check(
     fault="the predictions are less accurate than at sign-off",
     rule="Scores the new rows with the signed coefficients, and compares that loss with the held-out loss at "
     "sign-off. The rise must be beyond chance (z > {z:g}). Warns at {warn:g} times the signed loss, and "
-    "fails at {fail:g} times.",
+    "fails at {fail:g} times. Where absorbed effects are estimated anew, it also warns on outcomes that are constant, "
+    "rescaled or mostly outside their signed range.",
     remedy="If the inputs and outcomes are sound, the model is out of date: audit and sign it again.",
     value="the ratio of the two losses",
     measure=measure,

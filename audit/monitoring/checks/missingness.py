@@ -55,7 +55,11 @@ def measure(window: RefreshedRows) -> list[Gap] | Skip:
             )
         )
     for reason, rows in window.used.lost_to("undefined", "impossible").items():
-        gaps.append(Gap(reason.of, reason.kind, 0.0, rows / n, excess_chance(rows, n, 0, m)))
+        # An audit refuses such rows, except for groups with no trials.
+        is_allowed = baseline.model.encoding.is_grouped and reason == Reason(
+            "undefined", baseline.model.encoding.response
+        )
+        gaps.append(_against_unused(window, reason.of, reason.kind, (rows, n), was_none=not is_allowed))
     return [*gaps, *_zero_weights(window), *_stopped_outcomes(window)] or Skip(
         "The model reads no input that is present."
     )
@@ -66,16 +70,22 @@ def _costs_rows(window: RefreshedRows, name: str) -> bool:
     return not window.arrival.predictable or Reason("missing", name) in window.used.dropped
 
 
+def _against_unused(window: RefreshedRows, name: str, fault: str, counts: tuple[int, int], *, was_none: bool) -> Gap:
+    """A baseline does not count such rows, but they were among those that the model did not use."""
+    signed = window.baseline.rows
+    unused = 0 if was_none else max(signed - window.baseline.model.rows, 0)
+    rows, among = counts
+    when = "or less at sign-off" if unused else "at sign-off"
+    return Gap(name, fault, unused / signed, rows / among, excess_chance(rows, among, unused, signed), when)
+
+
 def _zero_weights(window: RefreshedRows) -> Iterator[Gap]:
-    """A baseline does not count them, but they were among the rows that the model did not use."""
-    baseline = window.baseline
     for column in window.columns.values():
         if column.role == "weights" and _all_known(window):
             zeros = int(np.count_nonzero(window.frame.numbers(Name(column.name))[window.rows] == 0))
-            unused = 0 if (column.minimum or 0) > 0 else max(baseline.rows - baseline.model.rows, 0)
-            p_value = excess_chance(zeros, window.rows_held, unused, baseline.rows)
-            when = "or less at sign-off" if unused else "at sign-off"
-            yield Gap(column.name, "zero", unused / baseline.rows, zeros / window.rows_held, p_value, when)
+            yield _against_unused(
+                window, column.name, "zero", (zeros, window.rows_held), was_none=(column.minimum or 0) > 0
+            )
 
 
 def _stopped_outcomes(window: RefreshedRows) -> Iterator[Gap]:

@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import median_low
 
 from audit.checks.framework.check import Check, Judgement, Skip, Thresholds
@@ -8,7 +7,6 @@ from audit.monitoring.window import RefreshedRows
 from audit.records.findings import Status
 
 _RECENT_RUNS = 5
-_STEADY_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -21,12 +19,12 @@ class Counts:
 def measure(window: RefreshedRows) -> Counts | Skip:
     if not window.arrival.scoped and (skip := window.lacks_rows()):
         return skip
-    newer = window.freshness.newer_rows
-    recent = [run.rows for run in window.earlier if run.statuses.get(CHECK.name) == "pass"][-_RECENT_RUNS:]
-    keeps_old_rows = newer is not None and window.n - newer > window.baseline.rows / 4
+    recent = [run for run in window.earlier if run.statuses.get(CHECK.name) == "pass"][-_RECENT_RUNS:]
     # A file that has lost its old rows no longer shows that it kept them.
-    has_grown = len(recent) >= _STEADY_RUNS and all(a < b for a, b in pairwise((window.baseline.rows, *recent)))
-    return Counts(window.n, window.baseline.rows, median_low(recent) if recent and (keeps_old_rows or has_grown) else 0)
+    grows = (
+        window.keeps_signed_rows or sum(run.keeps_signed_rows and run.rows > window.baseline.rows for run in recent) > 1
+    )
+    return Counts(window.n, window.baseline.rows, median_low([run.rows for run in recent if grows] or [0]))
 
 
 def judge(counts: Counts, thresholds: Thresholds) -> Judgement:

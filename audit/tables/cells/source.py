@@ -12,6 +12,7 @@ from audit.tables.table import Inferred, Topic
 EMPTY = "empty row"
 NOTE = "note or comment"
 TOTALS = "totals row"
+IN_UTC = "The times in {} are read in UTC, which may change their dates. Remove the zone to keep the local ones."
 
 
 class Source(ABC):

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 
 from audit.common.arrays import Floats
 from audit.common.errors import AuditError
-from audit.numerics.whole_numbers import has_fractions
 from audit.records.plan import Reading
 from audit.tables.cells import arrow
 from audit.tables.cells.first_rows import EDGE_ROWS, FirstRows, sample_rows
-from audit.tables.cells.source import Source
+from audit.tables.cells.source import IN_UTC, Source
 from audit.tables.cells.spelling import clean_name
 from audit.tables.cells.stored import EXACT_INTEGERS, Cells, Texts, Words, from_dictionary, spell
 from audit.tables.table import ColumnError, Numbers
@@ -43,6 +42,8 @@ class Columnar(Source):
         name = self.header[position]
         if pa.types.is_duration(column.type) or pa.types.is_time(column.type):
             self.note_durations([timedelta()], position)
+        if pa.types.is_timestamp(column.type) and column.type.tz not in (None, "UTC"):
+            self.note("dates", IN_UTC.format(f"'{name}'"), debatable=True)
         try:
             return _cells(column)
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
@@ -86,10 +87,6 @@ def _cells(column: pa.ChunkedArray) -> Cells:
         return _cells(column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns")))
     if pa.types.is_date(kind):
         return _cells(column.cast(pa.timestamp("ms")))
-    if pa.types.is_timestamp(kind) and kind.tz not in (None, "UTC"):
-        local = _days(pc.local_timestamp(column))
-        if not has_fractions(local[~np.isnan(local)]):  # midnights are plain dates
-            return Numbers(local, is_date=True)
     if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         return Numbers(_days(column), is_date=pa.types.is_timestamp(kind))
     if pa.types.is_floating(kind) or pa.types.is_null(kind):

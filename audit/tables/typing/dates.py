@@ -46,6 +46,7 @@ _FORMS = (
 )
 # These are numbers unless the column is declared to hold dates.
 _COMPACT_FORMS = (f"{_NEAR_YEAR}(?:(?P<month>[0-9]{{2}})(?P<day>[0-9]{{2}})?)?",)
+HAS_OFFSET = re.compile(r":\d\d.*[-+](?!00(:?00)?$)\d\d(:?\d\d)?$")
 HAS_DATE_PARTS = re.compile(
     rf"(?i)^\d+[-/.] ?\d|^\d{{4}}\W?[qmw]\d|^q\d\W?\d{{4}}|\d\W*{_NAME}|\b({'|'.join(_MONTHS)}).*\d"
 )
@@ -135,6 +136,4 @@ def _first_day(year: Floats, month: Floats) -> Floats:
 def _seconds(parts: dict[str, Floats]) -> Floats:
     hour, minute, second, zone = (np.nan_to_num(parts[name]) for name in ("hour", "minute", "second", "zone"))
     hour = np.where(np.isnan(parts["half"]), hour, hour % 12 + parts["half"])
-    local = hour * 3600 + minute * 60 + second
-    # Midnights are plain dates, and in UTC many would be the day before.
-    return np.where(hour <= 24, local - zone * 60 * local.any(), np.nan)
+    return np.where(hour <= 24, hour * 3600 + (minute - zone) * 60 + second, np.nan)

@@ -4,6 +4,7 @@ import numpy as np
 
 from audit.common import clock
 from audit.common.arrays import Floats, Ints, Mask
+from audit.tables.cells.source import IN_UTC
 from audit.tables.cells.spelling import are_lists, is_marker, quoted
 from audit.tables.cells.stored import Cells, Texts
 from audit.tables.column_names import BIRTH_NAME
@@ -184,6 +185,8 @@ def _dates(texts: Texts, found: dates.ParsedDates, context: Context) -> Floats:
         context.note(
             "dates", f"The two-digit years in {{}} are read as {years.min()} to {years.max()}.", debatable=True
         )
+    if any(map(dates.HAS_OFFSET.search, texts.words.sample)):
+        context.note("dates", IN_UTC, debatable=True)
     kind = f"date in the order {order}" if differ.any() else "date"
     return _spread(texts, days, kind, context)
 
