@@ -1,10 +1,11 @@
 """Small dense linear algebra that copes with dependent columns."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from audit.common.arrays import Floats, Ints, Mask
 
@@ -16,6 +17,7 @@ CANCELLATION = 1e-13
 MOST_ROUNDING = 1e-8
 # Up to this size, eigenvalues cost no more than a Cholesky factor does.
 _SMALL = 100
+_CLEARLY_REGULAR = 1e4  # without pivoting, rounding can leave a dependent column this many times the floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,5 +153,11 @@ def upper_root(gram: Floats) -> Floats:
 
 def solve_gram(gram: Floats, right: Floats) -> Floats:
     """The smallest solution: a direction that the rows do not inform stays where it is."""
-    root = inverse_root(gram, 1e-15 * float(np.trace(gram)))
+    floor = 1e-15 * float(np.trace(gram))
+    if len(gram) > _SMALL:  # a large one is usually regular, and then needs no inverse
+        with suppress(np.linalg.LinAlgError):
+            factor = np.linalg.cholesky(gram)
+            if np.square(factor.diagonal()).min() > _CLEARLY_REGULAR * floor:
+                return np.asarray(cho_solve((factor.T, False), right, check_finite=False))
+    root = inverse_root(gram, floor)
     return np.asarray(root @ (root.T @ right))

@@ -184,3 +184,15 @@ def test_rare_levels_are_held_out_as_by_exact_refits(monkeypatch, family):
     quick = held_out_loss()
     monkeypatch.setattr(limits, "EXACT_REFIT_ROWS", n)
     assert quick == approx(held_out_loss(), rel=2e-4)
+
+
+@pytest.mark.parametrize("penalty", [{"alpha": 30.0}, {"C": 0.05}])
+def test_a_ridge_along_the_columns_is_the_same_ridge(rows, monkeypatch, penalty):
+    def audited():
+        formula = f"{'event' if 'C' in penalty else 'y'} ~ {TERMS}"
+        (spec,) = audit.run(rows, [{"formula": formula, "penalty": {"l1_ratio": 0, **penalty}}]).report.specifications
+        return [spec.validation.mean_loss, *(each.estimate for each in spec.coefficients)]
+
+    plain = audited()
+    as_if_large(monkeypatch)
+    assert audited() == approx(plain, rel=1e-6, abs=1e-9)

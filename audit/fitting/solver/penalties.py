@@ -21,7 +21,7 @@ from audit.fitting.solver.axes import Axes
 from audit.fitting.solver.compress import Reduced, Spreads
 from audit.fitting.solver.irls import Descent, Moments, Objective, Surface, descend
 from audit.fitting.solver.problem import Problem
-from audit.numerics.algebra import inverse_root, upper_root
+from audit.numerics.algebra import inverse_root, solve_gram, upper_root
 from audit.records.plan import Penalty
 
 _GRID = 17
@@ -91,11 +91,19 @@ class Shrinkage:
             slopes = shrunk * self.per_spread
             return np.append((target[0] - design[0, 1:] @ slopes) / design[0, 0], slopes)
 
+        def propose_ridge(moments: Moments, beta: Floats) -> Floats:
+            """Along the design's own columns, a ridge only adds to the curvature's diagonal."""
+            inverse = self.axes.inverse
+            stiffness = np.append(0, strength * np.square(spreads))
+            gram = moments.gram + np.diag(stiffness @ inverse.power(2))
+            return np.asarray(beta + inverse @ solve_gram(gram, moments.score - (stiffness * beta) @ inverse))
+
         def penalty(beta: Floats) -> float:
             b = beta[1:] * spreads
             return float(strength * (2 * self.l1_ratio * np.abs(b).sum() + (1 - self.l1_ratio) * b @ b))
 
-        return Objective(propose, penalty)
+        is_diagonal = self.axes.are_columns and not self.axes.basis.aliased.any() and spreads.all()
+        return Objective(propose_ridge if is_diagonal and not self.l1_ratio else propose, penalty)
 
     def fit(
         self, surface: Surface, strength: float, start: Floats, precision: float = 1e-7, moments: Moments | None = None
