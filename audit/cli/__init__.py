@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from contextlib import AbstractContextManager, closing, nullcontext
 lazy from importlib.metadata import version
 
 import typer
@@ -11,6 +12,7 @@ from audit.cli import batch, explain, init, monitor, render, run, sign, verify
 from audit.cli.process import tune_process
 from audit.common.errors import NO_MEMORY, AuditError, is_out_of_memory
 lazy from audit.cli.terminal import echo, plain
+lazy from audit.report.pdf.typesetter import Typesetter
 
 app = typer.Typer(
     help="Audit regression models: run the diagnostics, choose among specifications, and write a report to sign.",
@@ -38,6 +40,12 @@ def _common(
     pass
 
 
+def _head_start(words: list[str]) -> AbstractContextManager[Typesetter | None]:
+    """A small audit waits for WeasyPrint to load, so that begins even before the arguments are parsed."""
+    expects_pdf = words[:1] == ["run"] and not any(word.startswith(("-h", "--help", "--format")) for word in words)
+    return closing(Typesetter()) if expects_pdf else nullcontext()
+
+
 def main() -> None:
     if (
         sys.getfilesystemencoding() == "ascii"
@@ -45,7 +53,8 @@ def main() -> None:
         os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], {**os.environ, "PYTHONUTF8": "1"})
     tune_process()
     try:
-        app(prog_name="audit")
+        with _head_start(sys.argv[1:]) as typesetter:
+            app(prog_name="audit", obj=typesetter)
     except AuditError as error:
         echo(f"Error: {plain(str(error))}", err=True)
         sys.exit(2)

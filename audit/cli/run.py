@@ -16,6 +16,7 @@ commands = typer.Typer()
 
 @commands.command(epilog="Example: audit run sales.csv -s 'Sales ~ C(TV) + Radio' -s 'Sales ~ .' --cluster store")
 def run(
+    context: typer.Context,
     data: options.Data,
     plan: Annotated[
         Path | None, typer.Argument(metavar="[PLAN.toml]", help="A plan; options override its keys.")
@@ -80,11 +81,12 @@ def run(
 
     Exits with 0 if the audit passes, 1 if it fails, 2 if it cannot be done and 3 on a defect of ours.
     """
-    keys = options.plan_keys(locals(), "data", "plan", "spec", "in_batch")
+    keys = options.plan_keys(locals(), "context", "data", "plan", "spec", "in_batch")
 
     settings = make_plan(plan, spec or (), keys)
     # The publisher comes first: it loads the renderers while this process loads the numerics and computes.
-    with Publisher(settings, planned_out=out is None, in_batch=in_batch) as publisher, progress() as step:
+    publisher = Publisher(settings, planned_out=out is None, in_batch=in_batch, typesetter=context.obj)
+    with publisher, progress() as step:
         defer_numpy_tools()
         report = run_plan(data, settings, command=options.command_line(), plan_path=plan, progress=step).report
         step("Writing the report")

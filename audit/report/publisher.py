@@ -31,13 +31,17 @@ class Publisher:
         source: Path | None = None,
         planned_out: bool = False,
         in_batch: bool = False,
+        typesetter: Typesetter | None = None,
     ) -> None:
-        """`source` is the file that a report is read from. With `planned_out`, a plan file chose the folder."""
+        """`source` is the file that a report is read from. With `planned_out`, a plan file chose the folder.
+
+        `typesetter` is one that has a head start.
+        """
         self.plan = plan
         self._claim = Claim([FILE_NAMES[each] for each in plan.format], kind, source=source)
         self._in_batch = in_batch
         self._planned_out = planned_out
-        self._typesetter: Typesetter | None = None
+        self._typesetter = typesetter
 
     def __enter__(self) -> Self:
         destination.check_writable(Path(self.plan.out or destination.REPORTS))
@@ -46,7 +50,11 @@ class Publisher:
         if self.plan.templates and not Path(self.plan.templates).is_dir():
             raise AuditError(f"There is no directory of templates at {self.plan.templates}.")
         if "pdf" in self.plan.format:
-            self._typesetter = Typesetter(self.plan)
+            self._typesetter = self._typesetter or Typesetter()
+            self._typesetter.prepare(self.plan)
+        elif self._typesetter:
+            self._typesetter.close()
+            self._typesetter = None
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -51,7 +51,8 @@ class Backtest:
         if self.predictions.family.binary or self.is_table:
             return 1.0
         level = self.predictions.recalibrated
-        squares = np.square(level.y - level.predicted)
+        squares = level.y - level.predicted
+        squares *= squares
         if not level.family.least_squares:
             squares /= level.family.variance(level.predicted)
         if level.family.grouped:
@@ -68,8 +69,8 @@ class Backtest:
         """Of these rows or some of them."""
         actual = part.mean(part.y)
         expected = part.mean(part.predicted)
+        by_model = math.sqrt(self.variances(part) @ np.square(part.weights)) / float(part.weights.sum())
         residuals = part.y - part.predicted
-        by_model = math.sqrt(np.square(part.weights) @ self.variances(part)) / float(part.weights.sum())
         independent = by_model if self.is_table else max(by_model, np.nan_to_num(part.standard_error(residuals)))
         family = part.family
         if family.free_dispersion and family.link is LOG and actual < expected:

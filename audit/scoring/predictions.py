@@ -138,7 +138,8 @@ class Predictions:
 
     def lead_z(self, rival: Predictions) -> float:
         """By how many paired standard errors these have the smaller loss."""
-        lead = (rival.losses - self.losses) / (rival.mean_loss + self.mean_loss or 1)
+        lead = rival.losses - self.losses
+        lead /= rival.mean_loss + self.mean_loss or 1
         return self.mean(lead) / max(self.standard_error(lead), 1e-300)
 
     @cached_property

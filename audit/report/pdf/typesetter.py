@@ -6,15 +6,15 @@ import sys
 from contextlib import suppress
 from tempfile import TemporaryDirectory
 
-from audit.records.plan import Layout
 from audit.report.pdf import channel
+lazy from audit.records.plan import Layout
 lazy from audit.records.report import Report
 
 
 class Typesetter:
     """A plain subprocess: multiprocessing would rerun an unguarded script, and refuses to start within a pool."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self) -> None:
         # WeasyPrint copies fonts to temporary files, and a process that is killed cannot remove them.
         self._scratch = TemporaryDirectory(prefix="audit-", ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
@@ -24,6 +24,8 @@ class Typesetter:
             stderr=subprocess.DEVNULL,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         )
+
+    def prepare(self, layout: Layout) -> None:
         self._send(Layout(detail=layout.detail, paper=layout.paper, templates=layout.templates))
 
     def begin(self, report: Report, record: bytes) -> None:
