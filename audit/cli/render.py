@@ -8,7 +8,7 @@ lazy from audit.cli.terminal import say
 lazy from audit.common import prose
 lazy from audit.plan.loading import checked
 lazy from audit.records.monitoring import MonitorReport
-lazy from audit.records.plan import Plan
+lazy from audit.records.plan import Plan, formats_in
 lazy from audit.records.report import Audit
 lazy from audit.records.stored import Stored
 lazy from audit.report.publisher import Publisher
@@ -37,7 +37,7 @@ def render(
     inherited = {"name", "detail", "paper", "fail_on"}
     settings = report.plan.model_dump(include=inherited) if isinstance(report, Audit) else {}
     if format:
-        keys["format"] = format.replace(" ", "").split(",")
+        keys["format"] = formats_in(format)
     with Publisher(checked(Plan, settings | keys, "The options"), report.kind, source=source) as publisher:
         paths = publisher.write(report)
     say(f"Wrote {prose.listing(path.name for path in paths)} to {paths[0].parent}")

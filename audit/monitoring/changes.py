@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from itertools import takewhile
 from statistics import median_low
-from typing import Literal
 
 from audit.records.findings import ALARMS, Finding
-from audit.records.monitoring import Change, Run
+from audit.records.monitoring import Change, Run, State
 
-State = Literal["new", "persisting", "unjudged", "resolved"]
 _ORDER: tuple[State, ...] = ("new", "persisting", "unjudged", "resolved")
 _JUDGED_QUIET = ("pass", "info")
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 lazy import pandas as pd
 
-from audit.common.errors import AuditError, did_you_mean
+from audit.common.errors import AuditError
 from audit.fitting.fit import fit_together
 from audit.formula.completeness import Usable
 from audit.records.report import Audit
@@ -18,10 +18,7 @@ from audit.summary.intervals import predict_with_intervals
 
 
 def predict(study: Study, report: Audit, name: str, source: object) -> Any:
-    models = {model.spec.name: model for model in study.models}
-    if name not in models:
-        raise AuditError(f"There is no specification '{name}'.{did_you_mean(name, models)}")
-    model = models[name]
+    model = study.model_named(name)
     plan = study.plan.model_copy(update={"frequency": None, "segment": (), "grade": None})
     fit = (
         None

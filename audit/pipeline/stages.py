@@ -33,7 +33,7 @@ from audit.numerics.blocks import largest_first
 from audit.plots.overview import overview_figures
 from audit.records.findings import Finding, Override
 from audit.records.privacy import without_rows
-from audit.records.provenance import as_recorded, base_names, provenance
+from audit.records.provenance import TEST_FRAME, as_recorded, base_names, provenance
 from audit.records.report import Audit, ColumnSummary, Comparison, DataSummary, Role
 from audit.records.specification import Specification
 from audit.sampling.sample import Sample
@@ -114,7 +114,7 @@ def audit_study(
     )
 
     proposed = plan.proposed or recommended or models[0].spec.name
-    model = next(each for each in models if each.spec.name == proposed)
+    model = study.model_named(proposed)
     sample = fits[model].sample if model in fits else study.data.sample(model.usable.mask)
     data, findings = _describe_data(study, model, sample, units, columns, findings)
     findings, waivers = apply_waivers(findings, plan.waiver, today)
@@ -124,7 +124,7 @@ def audit_study(
     specifications = [each.specification for each in examined.values()]
     inputs = {**files, **{path: file_sha256(Path(path)) for spec in plan.spec for path in spec.files.values()}}
     if holdout is not None:
-        inputs[plan.test or "test data"] = holdout.data.table.sha256
+        inputs[plan.test or TEST_FRAME] = holdout.data.table.sha256
     names = base_names(inputs)
     recorded = as_recorded(study.stated, names)
     report = Audit(

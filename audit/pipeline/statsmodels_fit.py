@@ -9,7 +9,7 @@ lazy import pandas as pd
 lazy import statsmodels.api as sm
 
 from audit.common.arrays import Floats, Ints
-from audit.common.errors import AuditError, did_you_mean
+from audit.common.errors import AuditError
 from audit.models.model import Model
 from audit.records.base import SeType
 from audit.records.report import Audit
@@ -109,10 +109,8 @@ def why_not_refitted(fitted: Specification) -> str | None:
 
 
 def to_statsmodels(study: Study, report: Audit, name: str) -> Any:
-    by_name = {each.name: each for each in report.specifications}
-    if name not in by_name:
-        raise AuditError(f"There is no specification '{name}'.{did_you_mean(name, by_name)}")
-    if why := why_not_refitted(fitted := by_name[name]):
+    fitted = report.specification(study.model_named(name).spec.name)
+    if why := why_not_refitted(fitted):
         raise AuditError(f"{name} has no statsmodels fit: {why}.")
     rowset = Rowset.of(study, fitted)
     ours = [fitted.coefficients[column] for column in rowset.kept]

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from audit.common import limits
 from audit.common.errors import AuditError, did_you_mean
 from audit.records.base import Record
-from audit.records.plan import Comment, Penalty, Plan, Spec, Waiver
+from audit.records.plan import Comment, Penalty, Plan, Spec, Waiver, formats_in
 
 Specifications = Sequence[str | Mapping[str, Any]]
 
@@ -146,7 +146,7 @@ def _loosened(settings: Mapping[str, Any]) -> dict[str, Any]:
     loose = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in settings.items()}
     for key in _LISTS:
         if isinstance(loose.get(key), str):
-            loose[key] = loose[key].replace(" ", "").split(",") if key == "format" else [loose[key]]
+            loose[key] = formats_in(loose[key]) if key == "format" else [loose[key]]
     if isinstance(clusters := loose.get("cluster"), list | tuple) and len(clusters) == 1:
         loose["cluster"] = clusters[0]
     if type(loose.get("sheet")) is int:

@@ -16,6 +16,7 @@ from audit.portfolio.job import JobOutcome
 from audit.portfolio.listing import Delivery, read_portfolio
 from audit.portfolio.running import run_here, run_on_cluster
 from audit.records.findings import WORST_FIRST
+from audit.records.plan import formats_in
 from audit.report import destination
 from audit.report.destination import INDEX, Claim
 from audit.report.ownership import Origin, marked
@@ -42,7 +43,7 @@ def batch(
     scheduler: str | None = None,
 ) -> Batch:
     """Run a portfolio's jobs in local processes, or on the Dask cluster at `scheduler`, and write index.html."""
-    formats = formats.replace(" ", "").split(",") if isinstance(formats, str) else formats
+    formats = formats_in(formats) if isinstance(formats, str) else formats
     listed = read_portfolio(Path(portfolio), checked(Delivery, {"format": formats, "fail_on": fail_on}, "The options"))
     if workers is not None and workers < 1:
         raise AuditError(f"--workers cannot be {workers}. Give 1 or more.")

@@ -13,6 +13,8 @@ from audit.records.report import ColumnSummary, Provenance, Report
 from audit.records.seal import Sealed
 from audit.records.specification import PenaltySummary
 
+State = Literal["new", "persisting", "resolved", "unjudged"]  # unjudged: it alarmed, and now cannot be told
+
 
 class Encoded(Record):
     """A specification, ready to meet new rows."""
@@ -87,7 +89,7 @@ class Change(Record):
     """A check that alarms in this run, or did in the previous one."""
 
     check: str
-    state: Literal["new", "persisting", "resolved", "unjudged"]  # unjudged: it alarmed, and now cannot be told
+    state: State
     status: Status  # in this run
     previous: Status | None  # null on the first run
     waived: bool

@@ -189,3 +189,8 @@ class Plan(Reading, Layout):
 
     def with_weights_as_frequency(self) -> Plan:
         return self.model_copy(update={"frequency": self.weights, "weights": None})
+
+
+def formats_in(text: str) -> list[str]:
+    """As --format lists them."""
+    return text.replace(" ", "").split(",")

@@ -18,6 +18,7 @@ from audit.records.report import Provenance
 from audit.records.specification import Specification
 
 PACKAGE = "regression-audit"
+TEST_FRAME = "test data"  # the name of a test sample that was no file
 _LIBRARIES = (PACKAGE, "numpy", "scipy", "pyarrow", "pandas", "statsmodels", "scikit-learn")
 # These say where and how documents are written, and change no number.
 _NOT_ANALYSIS = {"out", "format", "fail_on", *Layout.model_fields}

@@ -16,15 +16,13 @@ from audit.models.estimator import Estimator
 from audit.pipeline.statsmodels_fit import Rowset, why_not_refitted
 from audit.plan.fitted_objects import estimator_of
 from audit.records.plan import Plan
-from audit.records.provenance import plan_sha256
+from audit.records.provenance import TEST_FRAME, plan_sha256
 from audit.records.report import Audit
 from audit.signoff import earlier_release
 from audit.signoff.crosscheck import REFITTED_CELLS, disagreements, types_compared
 from audit.signoff.differences import NOISE, PRECISION, Tolerance, differences
 from audit.signoff.inputs import find_again
 from audit.signoff.saved import Saved, stored_audit
-
-_TEST_FRAME = "test data"  # how provenance names a test sample that was no file
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def verify(
     tolerance = _tolerance(rerun.report)
     faults += _other_input("The data", stated.data.sha256, found.data.sha256)
     for recorded, now in moved.items():
-        rerun_hash = file_sha256(Path(now)) if now else found.provenance.files.get(_TEST_FRAME)
+        rerun_hash = file_sha256(Path(now)) if now else found.provenance.files.get(TEST_FRAME)
         faults += _other_input(recorded, stated.provenance.files.get(recorded), rerun_hash)
     rejudged = None
     if is_earlier:
@@ -136,7 +134,7 @@ def _relocated(stated: Audit, near: Sequence[Path], *, has_test: bool) -> tuple[
     """The plan with its files where they now are, and that place by each recorded name; none for a frame."""
     plan = stated.plan
     hashes = stated.provenance.files
-    if _TEST_FRAME in hashes and not plan.test and not has_test:
+    if TEST_FRAME in hashes and not plan.test and not has_test:
         raise AuditError("The audit had a data frame as its test sample. Pass it to audit.verify() as `test`.")
     paths = filter(
         None, (None if has_test else plan.test, *(path for spec in plan.spec for path in spec.files.values()))
@@ -144,7 +142,7 @@ def _relocated(stated: Audit, near: Sequence[Path], *, has_test: bool) -> tuple[
     moved = {path: str(find_again(path, hashes.get(path), near)) for path in paths}
     specs = tuple(spec.model_copy(update={key: moved[path] for key, path in spec.files.items()}) for spec in plan.spec)
     if has_test:
-        moved[plan.test or _TEST_FRAME] = ""
+        moved[plan.test or TEST_FRAME] = ""
     return plan.model_copy(update={"spec": specs, "test": moved.get(plan.test or "") or None}), moved
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from audit.common.arrays import Floats
-from audit.common.errors import about
+from audit.common.errors import AuditError, about, did_you_mean
 from audit.formula import syntax
 from audit.formula.syntax import Name, Node
 from audit.formula.terms import Formula, parse_formula
@@ -32,6 +32,12 @@ class Study:
     estimators: Sequence[Estimator] = ()
     # For each estimator that could be cloned: its own predictions, if the clone's have taken their place.
     cloned: Mapping[str, Floats | None] = field(default_factory=dict)
+
+    def model_named(self, name: str) -> Model:
+        models = {model.spec.name: model for model in self.models}
+        if name not in models:
+            raise AuditError(f"There is no specification '{name}'.{did_you_mean(name, models)}")
+        return models[name]
 
 
 def _about(spec: Spec) -> str:
